@@ -1,0 +1,1 @@
+"""Problems, counts and diffs."""

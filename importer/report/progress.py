@@ -1,0 +1,16 @@
+"""How far a job has come."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Progress(NamedTuple):
+    stage: str
+    """The file being read, or what is being done after that."""
+    commands: int
+    fraction: float
+    """Of all the job's input, by size."""
+
+
+OnProgress = Callable[[Progress], None]
+"""Called between chunks. An exception that it raises cancels the job, which then changes nothing."""

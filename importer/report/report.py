@@ -1,0 +1,77 @@
+"""What a job did, or would do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from importer.kinds import KIND_NAMES
+from importer.report.change import Change
+from importer.report.problem import Problem
+
+Result = Literal["success", "partial", "failed", "refused"]
+Summary = dict[str, dict[str, int]]
+
+COUNTERS = ("added", "updated", "removed", "unchanged")
+_EXIT_CODES = {"success": 0, "partial": 1, "failed": 1, "refused": 3}
+
+
+def empty_summary() -> Summary:
+    return {kind: dict.fromkeys(COUNTERS, 0) for kind in KIND_NAMES}
+
+
+@dataclass
+class Report:
+    job: str
+    result: Result = "success"
+    dry_run: bool = False
+    commands: int = 0
+    summary: Summary = field(default_factory=empty_summary)
+    problems: list[Problem] = field(default_factory=list)
+    changes: Iterable[Change] | None = None
+    """Of a dry run. They are kept on disk, and can be read more than once."""
+    requires: list[dict[str, Any]] | None = None
+    """What `assume_existing` took as given."""
+    model: dict[str, dict[str, int]] | None = None
+    """How many entries of each section of the operating model were added, updated or removed."""
+
+    @property
+    def ok(self) -> bool:
+        return self.result == "success"
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES[self.result]
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "warning"]
+
+    def to_dict(self, *, changes: bool = True) -> dict[str, Any]:
+        """The report as `--json` prints it."""
+        data: dict[str, Any] = {
+            "job": self.job,
+            "result": self.result,
+            "dryRun": self.dry_run,
+            "commands": self.commands,
+            "summary": self.summary,
+            "problems": [problem.to_dict() for problem in self.problems],
+        }
+        if self.requires is not None:
+            data["requires"] = self.requires
+        if self.model is not None:
+            data["model"] = self.model
+        if changes and self.changes is not None:
+            data["changes"] = [change.to_dict() for change in self.changes]
+        return data
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        problems = [Problem(**problem) for problem in data["problems"]]
+        return cls(
+            data["job"], data["result"], data["dryRun"], data["commands"], data["summary"], problems,
+            model=data.get("model"),
+        )  # fmt: skip

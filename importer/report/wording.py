@@ -1,0 +1,53 @@
+"""The small phrases that messages are made of."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+_LONGEST_QUOTE = 120
+
+
+def printable(text: str) -> str:
+    """Users' text with whatever would steer a terminal, or not show at all, spelled out."""
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def quote(value: object) -> str:
+    text = str(value)
+    if len(text) > _LONGEST_QUOTE:
+        text = text[: _LONGEST_QUOTE - 3] + "..."
+    return printable(json.dumps(text, ensure_ascii=False))
+
+
+def plural(count: int, noun: str) -> str:
+    if count != 1:
+        noun = (
+            noun[:-1] + "ies" if noun.endswith(("ty", "ry")) else noun + ("es" if noun.endswith(("ch", "s")) else "s")
+        )
+    return f"{count:,} {noun}"
+
+
+def article(noun: str) -> str:
+    return f"{'an' if noun[0].lower() in 'aeio' else 'a'} {noun}"
+
+
+def listing(items: Iterable[str], conjunction: str = "and", most: int = 10) -> str:
+    shown = list(items)
+    if len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def nearest(word: str, candidates: Collection[str], most: int = 3) -> list[str]:
+    from rapidfuzz import fuzz, process  # only a job with problems needs it
+
+    matches = process.extract(
+        word[:300], sorted(candidates), scorer=fuzz.ratio, processor=str.casefold, score_cutoff=65, limit=most
+    )
+    return [match for match, score, _ in matches if score >= matches[0][1] - 5]
+
+
+def did_you_mean(word: str, candidates: Collection[str]) -> str:
+    matches = nearest(word, candidates)
+    return f"; did you mean {listing(map(quote, matches), 'or')}?" if matches else ""

@@ -1,0 +1,58 @@
+"""Keeping memory flat: work in chunks, and put aside on disk what has to wait."""
+
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import IO, Any, Generic, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def chunked(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+class Spool(Generic[T]):
+    """An append-only list that overflows into a nameless temporary file."""
+
+    def __init__(self, item_type: Any, chunk_size: int = 2000) -> None:
+        self._item_type = item_type
+        self._chunk_size = chunk_size
+        self._file: IO[bytes] | None = None
+        self._extents: list[tuple[int, int]] = []
+        self._tail: list[T] = []
+
+    def append(self, item: T) -> None:
+        self._tail.append(item)
+        if len(self._tail) >= self._chunk_size:
+            self._overflow()
+
+    def _overflow(self) -> None:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lives as long as the spool
+            weakref.finalize(self, self._file.close)
+        data = memoryview(msgspec.msgpack.encode(self._tail))
+        self._extents.append((self._file.seek(0, 2), len(data)))
+        while data:
+            data = data[self._file.write(data) :]
+        self._tail = []
+
+    def chunks(self) -> Iterator[list[T]]:
+        for offset, length in self._extents:
+            assert self._file is not None
+            self._file.seek(offset)
+            yield msgspec.msgpack.decode(self._file.read(length), type=list[self._item_type])  # type: ignore[name-defined]
+        if self._tail:
+            yield self._tail
+
+    def __iter__(self) -> Iterator[T]:
+        for chunk in self.chunks():
+            yield from chunk
+
+    def __len__(self) -> int:
+        return len(self._extents) * self._chunk_size + len(self._tail)
