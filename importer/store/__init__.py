@@ -1,0 +1,1 @@
+"""Tables, migrations, and bulk reads and writes: the only catalog SQL."""

@@ -1,0 +1,144 @@
+"""Opening a catalog: its address, its format version, and its one write transaction."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from importer.errors import CatalogError, UsageError
+from importer.log import log
+from importer.store import tables
+from importer.store.dialect import Dialect
+from importer.store.sqlite import SQLite
+from importer.store.store import Store
+
+
+class Database:
+    def __init__(self, url: str | os.PathLike[str], seed: Callable[[Store], None]) -> None:
+        """`seed` fills a new catalog."""
+        self.dialect = dialect_for(os.fspath(url))
+        self._seed = seed
+
+    @contextmanager
+    def read(self) -> Iterator[Store]:
+        """A snapshot of the catalog or, where there is none, of an empty one."""
+        with self._translating_errors():
+            if self.dialect.exists():
+                with self.dialect.engine.connect() as connection, connection.begin():
+                    self.dialect.begin_read(connection)
+                    if revision := self._revision(connection):
+                        if revision != tables.REVISION:
+                            raise CatalogError(f"{self.dialect.label} has an older format; any job upgrades it")
+                        yield Store(connection, self.dialect)
+                        return
+            with self._writing(SQLite(None), commit=False) as store:
+                yield store
+
+    @contextmanager
+    def write(self, *, commit: bool = True, on_wait: Callable[[], None] = lambda: None) -> Iterator[Store]:
+        """The write transaction. Unless it is to `commit`, it neither creates nor alters a catalog."""
+        with self._translating_errors():
+            present = self._is_present()
+            dialect = self.dialect if present or commit else SQLite(None)
+            if commit and not present:
+                # Committed apart, so that a job that is killed leaves a catalog that opens.
+                with dialect.engine.connect() as connection:
+                    dialect.prepare(connection)
+                with self._writing(dialect, True, on_wait):
+                    pass
+            with self._writing(dialect, commit, on_wait) as store:
+                yield store
+
+    @contextmanager
+    def _writing(self, dialect: Dialect, commit: bool, on_wait: Callable[[], None] = lambda: None) -> Iterator[Store]:
+        with dialect.engine.connect() as connection, connection.begin() as transaction:
+            if not dialect.try_begin_write(connection):
+                log.warning("waiting_for_another_job", catalog=dialect.label)
+                while not dialect.try_begin_write(connection):
+                    on_wait()
+            revision = self._revision(connection)
+            if revision is None:
+                self._create(Store(connection, dialect))
+            elif revision != tables.REVISION:
+                from importer.store.migrations import upgrade  # Alembic is slow to import
+
+                upgrade(connection)
+            store = Store(connection, dialect)
+            yield store
+            if commit:
+                store.save_counter()
+            else:
+                transaction.rollback()
+
+    def _is_present(self) -> bool:
+        if not self.dialect.exists():
+            return False
+        with self.dialect.engine.connect() as connection, connection.begin():
+            self.dialect.begin_read(connection)
+            return self._revision(connection) is not None
+
+    def _revision(self, connection: sa.Connection) -> str | None:
+        if not sa.inspect(connection).has_table(tables.version.name):
+            return None
+        revision: str | None = connection.scalar(sa.select(tables.version))
+        if revision is None:
+            raise CatalogError(f"{self.dialect.label} is damaged: its format version is missing")
+        if revision > tables.REVISION:
+            raise CatalogError(
+                f"{self.dialect.label} was written by a newer version of importer"
+                f" (format {revision}, and this one reads up to {tables.REVISION}); upgrade importer"
+            )
+        return revision
+
+    def _create(self, store: Store) -> None:
+        # The migrations build the same schema, and a test holds them to it.
+        tables.metadata.create_all(store.connection, checkfirst=False)
+        tables.version.create(store.connection)
+        store.connection.execute(tables.version.insert().values(version_num=tables.REVISION))
+        store.connection.execute(tables.counter.insert().values(next_pk=1))
+        self._seed(store)
+        store.save_counter()
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        failures: tuple[type[Exception], ...] = (sa.exc.DBAPIError, *self.dialect.errors, *SQLite.errors)
+        try:
+            yield
+        except failures as error:
+            reason = " ".join(str(getattr(error, "orig", error)).partition("\n")[0].split())
+            if reason == "file is not a database":
+                raise CatalogError(f"{self.dialect.label} is not a catalog: {reason}") from None
+            raise CatalogError(f"cannot use the catalog {self.dialect.label}: {reason}") from None
+
+
+def dialect_for(address: str) -> Dialect:
+    # An address may hold a password, so no message here repeats it.
+    if "://" not in address:
+        if "password=" in address or ("@" in address and ":" in address.partition("@")[0][2:]):
+            raise UsageError("the catalog's address is neither a path nor a URL such as postgresql://user@host/name")
+        return _sqlite(address)
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        raise UsageError("the catalog's URL is not of the form postgresql://user:password@host:port/name") from None
+    if url.get_backend_name() == "sqlite":
+        return _sqlite(url.database or "")
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise UsageError(f"a catalog is in SQLite or PostgreSQL, not {url.get_backend_name()}")
+    if "@" in f"{url.host}{url.database}" or (
+        url.password and address.partition("?")[2].count("@") > 0 and not url.database
+    ):
+        raise UsageError('the catalog\'s URL has more than one "@"; write one in a password as %40')
+    try:
+        from importer.store.postgres import PostgreSQL
+    except ImportError:
+        raise CatalogError("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from None
+    return PostgreSQL(url)
+
+
+def _sqlite(path: str) -> SQLite:
+    if path in ("", ":memory:"):
+        raise UsageError("a catalog needs a file: one in memory would be lost after each job")
+    return SQLite(Path(path).expanduser())

@@ -1,0 +1,53 @@
+"""What differs between the databases: connecting, locking, and moving many rows through the driver."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+
+class Dialect(ABC):
+    engine: sa.Engine
+    label: str
+    """The catalog's name in messages; never holds a password."""
+    errors: tuple[type[Exception], ...]
+    """What the driver raises."""
+
+    @abstractmethod
+    def exists(self) -> bool:
+        """Whether connecting would find a database, not make one."""
+
+    @abstractmethod
+    def prepare(self, connection: sa.Connection) -> None:
+        """Ready a database that has no catalog yet, or refuse it. Runs outside any transaction."""
+
+    @abstractmethod
+    def begin_read(self, connection: sa.Connection) -> None:
+        """Start a snapshot that neither waits nor sees half a job."""
+
+    @abstractmethod
+    def try_begin_write(self, connection: sa.Connection) -> bool:
+        """Start the one write transaction, waiting only a moment for it."""
+
+    @abstractmethod
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None: ...
+
+    @abstractmethod
+    def lookup(
+        self,
+        connection: sa.Connection,
+        table: sa.Table,
+        wanted: str,
+        by: Sequence[str],
+        keys: Collection[Any],
+    ) -> list[tuple[Any, ...]]:
+        """The `wanted` columns of each key's rows, at one index probe a key. Keys of one column are bare."""
+
+    @abstractmethod
+    def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:
+        """`column IN pks`, with all of them in one parameter."""
+
+
+def driver(connection: sa.Connection) -> Any:
+    return connection.connection.driver_connection

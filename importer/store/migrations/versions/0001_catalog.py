@@ -1,0 +1,79 @@
+"""The first catalog format."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+TYPES: dict[str, sa.types.TypeEngine[Any]] = {
+    "int": INTEGER,
+    "text": TEXT,
+    "bytes": sa.LargeBinary(),
+    "bool": sa.Boolean(),
+}
+
+
+def create(name: str, columns: str, key: str, unique: str = "", indexed: str = "") -> None:
+    """Columns are `name:type`, with `?` after one that may be NULL."""
+    table = f"importer_{name}"
+    op.create_table(
+        table,
+        *(
+            sa.Column(column, TYPES[kind.rstrip("?")], nullable=kind.endswith("?"), autoincrement=False)
+            for column, kind in (spec.split(":") for spec in columns.split())
+        ),
+        sa.PrimaryKeyConstraint(*key.split(",")),
+    )
+    for spec in [*unique.split(), *indexed.split()]:
+        op.create_index(f"{table}_by_{spec.split(',')[0]}", table, spec.split(","), unique=spec in unique.split())
+
+
+def versioned(name: str, columns: str, unique: str = "", indexed: str = "", past: str = "") -> None:
+    create(name, f"pk:int {columns} job:int", "pk", unique, indexed)
+    create(f"{name}_past", f"pk:int {columns} job:int until:int", "until,pk", indexed=f"pk job {past}")
+
+
+def upgrade() -> None:
+    versioned("model_entry", "definition:text")
+    versioned(
+        "resource",
+        "uuid:text kind:int parent:int scope:int name:text name_key:text? display_name:text"
+        " type:int status:int facts:text born:int",
+        unique="uuid name_key,scope",
+        indexed="parent job,kind",
+        past="uuid",
+    )
+    versioned(
+        "relation",
+        "source:int type:int target:int",
+        unique="source,type,target",
+        indexed="target,type,source job",
+        past="source target",
+    )
+    create("leg", "asset:int holder:int", key="asset,holder", indexed="holder,asset")
+    versioned(
+        "mapping",
+        "uuid:text system:text entity:text resource:int? url:text description:text"
+        " last_sync_date:int sync_action:text born:int",
+        unique="uuid entity,system resource,system",
+        indexed="job",
+        past="resource",
+    )
+    versioned("sync", "name:text state:bytes", unique="name")
+    versioned("claim", "stated:text owned:text?")
+    versioned("mark", "status:int former_status:int")
+    versioned("spoiler", "sync:text batch:text")
+    create(
+        "job",
+        "number:int uuid:text verb:text subject:text sync:text? actor:text started:int finished:int"
+        " result:text report:text pruned:bool",
+        key="number",
+        unique="uuid",
+        indexed="sync,number",
+    )
+    create("counter", "next_pk:int", key="next_pk")

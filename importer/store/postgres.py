@@ -1,0 +1,85 @@
+"""PostgreSQL, through psycopg."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import msgspec
+import psycopg
+import sqlalchemy as sa
+
+from importer.store.dialect import Dialect, driver
+
+# One lock for each schema, since each schema can hold a catalog.
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('importer'), hashtext(coalesce(current_schema(), '')))"
+
+
+class PostgreSQL(Dialect):
+    errors = (psycopg.Error,)
+
+    def __init__(self, url: sa.URL) -> None:
+        self.label = sa.URL.create(
+            "postgresql", url.username, None, url.host, url.port, url.database
+        ).render_as_string()
+        self.engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
+            # A plan prepared while a table was empty would scan it for the rest of the job.
+            connect_args={"prepare_threshold": None, "client_encoding": "utf8"},
+            poolclass=sa.NullPool,
+        )
+
+    def exists(self) -> bool:
+        return True
+
+    def prepare(self, connection: sa.Connection) -> None:
+        """Nothing to do: our tables have a prefix, and may stand beside others."""
+
+    def begin_read(self, connection: sa.Connection) -> None:
+        driver(connection).execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off")
+
+    def try_begin_write(self, connection: sa.Connection) -> bool:
+        raw = driver(connection)
+        try:
+            # A stricter level would take its snapshot before the lock, and miss the job that held it.
+            raw.execute(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 1000; {_LOCK}")
+        except psycopg.errors.LockNotAvailable:
+            raw.rollback()
+            return False
+        # The statistics know nothing of what this job writes, so tell the planner to trust the indexes.
+        raw.execute("SET LOCAL lock_timeout TO DEFAULT; SET LOCAL jit = off; SET LOCAL enable_seqscan = off")
+        return True
+
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
+        with driver(connection).cursor().copy(f"COPY {table.name} FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types([_type_name(column) for column in table.columns])
+            for row in rows:
+                copy.write_row(row)
+
+    def lookup(
+        self,
+        connection: sa.Connection,
+        table: sa.Table,
+        wanted: str,
+        by: Sequence[str],
+        keys: Collection[Any],
+    ) -> list[tuple[Any, ...]]:
+        if not keys:
+            return []
+        columns = [list(keys)] if len(by) == 1 else zip(*keys, strict=True)
+        arrays = ", ".join(["json_array_elements_text(%s::json)"] * len(by))
+        match = " AND ".join(f"t.{name} = k.{name}::{_type_name(table.c[name])}" for name in by)
+        # OFFSET 0 keeps the subquery from being flattened into a join that scans the table.
+        query = (
+            f"SELECT t.* FROM ROWS FROM ({arrays}) k({', '.join(by)}),"
+            f" LATERAL (SELECT {wanted} FROM {table.name} t WHERE {match} OFFSET 0) t"
+        )
+        parameters = [msgspec.json.encode(column).decode() for column in columns]
+        found: list[tuple[Any, ...]] = driver(connection).execute(query, parameters, binary=True).fetchall()
+        return found
+
+    def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:
+        array = sa.literal("{" + ",".join(map(str, pks)) + "}", sa.Text)
+        return column == sa.any_(sa.cast(array, sa.ARRAY(sa.BigInteger)))
+
+
+def _type_name(column: sa.Column[Any]) -> str:
+    return {int: "int8", str: "text", bytes: "bytea"}[column.type.python_type]

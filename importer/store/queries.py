@@ -1,0 +1,116 @@
+"""Reads that are more than a look-up by key."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import starmap
+
+import sqlalchemy as sa
+from pyroaring import BitMap64
+
+from importer.kinds import COMMUNITY
+from importer.spool import chunked
+from importer.store.rows import Claim, Mapping, Resource
+from importer.store.store import Store
+from importer.store.tables import VERSIONS, leg, mapping, relation, resource
+
+
+def in_name_order(store: Store, kind: int) -> Iterator[Resource]:
+    """The resources of a kind by name path, then id."""
+    parent, grandparent = resource.alias(), resource.alias()
+    path = [
+        sa.func.coalesce(grandparent.c.name, ""),
+        sa.func.coalesce(parent.c.name, ""),
+        sa.func.coalesce(parent.c.uuid, ""),
+    ]
+    query = (
+        sa.select(resource)
+        .outerjoin(parent, parent.c.pk == resource.c.parent)
+        .outerjoin(grandparent, grandparent.c.pk == parent.c.scope)
+        .where(resource.c.kind == kind)
+        .order_by(*([] if kind == COMMUNITY else path), resource.c.name, resource.c.uuid)
+    )
+    return starmap(Resource, store.stream(query))
+
+
+def mappings_in_order(store: Store, system: str | None = None, orphaned: bool = False) -> Iterator[Mapping]:
+    query = sa.select(mapping).order_by(mapping.c.system, mapping.c.entity)
+    if system is not None:
+        query = query.where(mapping.c.system == system)
+    if orphaned:
+        query = query.where(mapping.c.resource.is_(None))
+    return starmap(Mapping, store.stream(query))
+
+
+def names(store: Store, kind: int, parent: int | None, limit: int) -> list[str]:
+    """Some names of a kind, within a parent if one is given."""
+    query = sa.select(resource.c.name).where(resource.c.kind == kind).limit(limit)
+    return list(store.connection.scalars(query if parent is None else query.where(resource.c.parent == parent)))
+
+
+def entities(store: Store, system: str, limit: int) -> list[str]:
+    return list(store.connection.scalars(sa.select(mapping.c.entity).where(mapping.c.system == system).limit(limit)))
+
+
+def children(store: Store, parents: BitMap64) -> BitMap64:
+    return _matching(store, resource.c.pk, resource.c.parent, parents)
+
+
+def occupied(store: Store, containers: BitMap64, leaving: BitMap64) -> Counter[int]:
+    """How many children each container keeps, once those that are `leaving` have gone."""
+    kept: Counter[int] = Counter()
+    for chunk in chunked(containers):
+        query = sa.select(resource.c.pk, resource.c.parent).where(store.dialect.among(resource.c.parent, chunk))
+        kept.update(parent for pk, parent in store.stream(query) if pk not in leaving)
+    return kept
+
+
+def holders_of(store: Store, assets: BitMap64) -> BitMap64:
+    """The complex relations that have one of these assets as a leg."""
+    return _matching(store, leg.c.holder, leg.c.asset, assets)
+
+
+def leg_rows(store: Store, assets: Collection[int]) -> list[tuple[int, int]]:
+    """(asset, complex relation)"""
+    return store.dialect.lookup(store.connection, leg, "t.asset, t.holder", ["asset"], assets)
+
+
+def index_legs(store: Store, assets_by_holder: dict[int, set[int]]) -> None:
+    for chunk in chunked(assets_by_holder):
+        store.connection.execute(leg.delete().where(store.dialect.among(leg.c.holder, chunk)))
+        store.dialect.insert(store.connection, leg, [(asset, pk) for pk in chunk for asset in assets_by_holder[pk]])
+
+
+def mappings_of(store: Store, resources: BitMap64) -> BitMap64:
+    return _matching(store, mapping.c.pk, mapping.c.resource, resources)
+
+
+def relations_of(store: Store, assets: BitMap64) -> BitMap64:
+    return _matching(store, relation.c.pk, relation.c.source, assets) | _matching(
+        store, relation.c.pk, relation.c.target, assets
+    )
+
+
+def _matching(store: Store, wanted: sa.Column[int], column: sa.Column[int], pks: BitMap64) -> BitMap64:
+    # Streamed: one key can have any number of rows.
+    queries = (sa.select(wanted).where(store.dialect.among(column, chunk)) for chunk in chunked(pks))
+    return BitMap64(pk for query in queries for (pk,) in store.stream(query))
+
+
+def with_descendants(store: Store, roots: BitMap64) -> BitMap64:
+    found, level = BitMap64(roots), roots
+    while level := children(store, level) - found:
+        found |= level
+    return found
+
+
+def with_fact(store: Store, key: str) -> BitMap64:
+    """The resources that may have values under a key of their facts."""
+    query = sa.select(resource.c.pk).where(resource.c.facts.contains(f'"{key}":['))
+    return BitMap64(pk for (pk,) in store.stream(query))
+
+
+def claims_between(store: Store, low: int, high: int, *, divergent: bool = False) -> BitMap64:
+    """Claims by `pk`; if `divergent`, those whose owned values are not the stated ones."""
+    claim = VERSIONS[Claim].current
+    query = sa.select(claim.c.pk).where(claim.c.pk >= low, claim.c.pk < high)
+    return BitMap64(pk for (pk,) in store.stream(query.where(claim.c.owned.is_not(None)) if divergent else query))

@@ -1,0 +1,131 @@
+"""The stored rows. Field order is column order.
+
+Every row has a `pk` that is never reused, and the number of the `job` that wrote this version of it.
+A reference to nothing is 0.
+"""
+
+import hashlib
+from typing import TypeVar
+
+import msgspec
+
+_LONGEST_KEY = 400  # characters: at four bytes each, well inside a PostgreSQL btree entry
+
+
+class Resource(msgspec.Struct, gc=False):
+    """A community, domain, asset or complex relation."""
+
+    pk: int
+    uuid: str
+    kind: int
+    parent: int
+    scope: int
+    """Where the name is unique: the parent, or 0 for a community."""
+    name: str
+    name_key: str | None
+    """None for a complex relation, and for a resource that waits for its name."""
+    display_name: str
+    type: int
+    status: int
+    facts: str
+    """Attributes, tags, owners, legs and description: see `importer.model.facts`."""
+    born: int
+    """The job that created it; 0 for a built-in."""
+    job: int = 0
+
+
+class Relation(msgspec.Struct, gc=False):
+    pk: int
+    source: int
+    type: int
+    target: int
+    job: int = 0
+
+
+class Mapping(msgspec.Struct, gc=False):
+    pk: int
+    uuid: str
+    system: str
+    entity: str
+    resource: int | None
+    """None for an orphan: NULL, so that the unique index lets a system have many."""
+    url: str
+    description: str
+    last_sync_date: int
+    sync_action: str
+    born: int
+    job: int = 0
+
+
+class ModelEntry(msgspec.Struct, gc=False):
+    pk: int
+    definition: str
+    job: int = 0
+
+
+class Sync(msgspec.Struct, gc=False):
+    pk: int
+    name: str
+    state: bytes
+    job: int = 0
+
+
+class Claim(msgspec.Struct, gc=False):
+    """The values that one sync stated about one resource."""
+
+    pk: int
+    stated: str
+    owned: str | None
+    """Those that it may withdraw; None when they are the stated ones."""
+    job: int = 0
+
+
+class Mark(msgspec.Struct, gc=False):
+    """The asset with this `pk` was given `status` for being missing."""
+
+    pk: int
+    status: int
+    former_status: int
+    job: int = 0
+
+
+class Spoiler(msgspec.Struct, gc=False):
+    """A batch that started and has not succeeded."""
+
+    pk: int
+    sync: str
+    batch: str
+    job: int = 0
+
+
+class Job(msgspec.Struct):
+    number: int
+    uuid: str
+    verb: str
+    subject: str
+    """What the verb was given: files, an identifier or the job to undo."""
+    sync: str | None
+    actor: str
+    started: int
+    finished: int
+    result: str
+    report: str
+    pruned: bool = False
+
+
+Versioned = Resource | Relation | Mapping | ModelEntry | Sync | Claim | Mark | Spoiler
+Row = TypeVar("Row", bound=Versioned)
+
+
+def name_key(name: str) -> str:
+    """A name in a form that fits an index. Digested keys are longer than any plain one, so never equal it."""
+    if len(name) <= _LONGEST_KEY:
+        return name
+    return name[:_LONGEST_KEY] + hashlib.sha256(name.encode()).hexdigest()
+
+
+def same(one: Versioned | None, other: Versioned | None) -> bool:
+    """Whether two versions of a row say the same, whichever job wrote them."""
+    if one is None or other is None:
+        return one is other
+    return msgspec.structs.astuple(one)[:-1] == msgspec.structs.astuple(other)[:-1]

@@ -1,0 +1,107 @@
+"""SQLite: a file, or a nameless scratch database."""
+
+import sqlite3
+import time
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from importer.errors import CatalogError
+from importer.store import tables
+from importer.store.dialect import Dialect, driver
+
+_PATIENCE_MS = 60_000  # for the brief locks of recovery and checkpoints
+_MOMENT_MS = 250
+
+
+class SQLite(Dialect):
+    errors = (sqlite3.Error,)
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path and path.absolute()
+        self.label = str(path or "scratch catalog")
+        self.engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.NullPool)
+
+    def _connect(self) -> sqlite3.Connection:
+        # By default the driver begins transactions itself, too late for savepoints and DDL.
+        connection = sqlite3.connect(
+            self.path or "", isolation_level=None, timeout=_PATIENCE_MS / 1000, check_same_thread=False
+        )
+        connection.executescript("PRAGMA cache_size=-49152; PRAGMA synchronous=FULL")
+        return connection
+
+    def exists(self) -> bool:
+        return self.path is not None and self.path.exists()
+
+    def prepare(self, connection: sa.Connection) -> None:
+        self._refuse_foreign(connection)
+        driver(connection).execute("PRAGMA page_size=8192")
+        # Changing the journal mode does not wait for other connections by itself.
+        while not _unless_busy(driver(connection), "PRAGMA journal_mode=WAL"):
+            time.sleep(0.01)
+
+    def _refuse_foreign(self, connection: sa.Connection) -> None:
+        names = {name for (name,) in driver(connection).execute("SELECT name FROM sqlite_master")}
+        if names and tables.version.name not in names:
+            raise CatalogError(f"{self.label} is not a catalog: it is another program's SQLite database")
+
+    def begin_read(self, connection: sa.Connection) -> None:
+        driver(connection).execute("BEGIN")
+        self._refuse_foreign(connection)
+
+    def try_begin_write(self, connection: sa.Connection) -> bool:
+        raw = driver(connection)
+        raw.execute(f"PRAGMA busy_timeout={_MOMENT_MS}")
+        began = _unless_busy(raw, "BEGIN IMMEDIATE")
+        raw.execute(f"PRAGMA busy_timeout={_PATIENCE_MS}")
+        return began
+
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
+        # OR FAIL spares SQLite a statement journal; any failure rolls back the whole job anyway.
+        for values, part in _value_lists(rows, len(table.columns)):
+            driver(connection).execute(f"INSERT OR FAIL INTO {table.name} {values}", [*chain.from_iterable(part)])
+
+    def lookup(
+        self,
+        connection: sa.Connection,
+        table: sa.Table,
+        wanted: str,
+        by: Sequence[str],
+        keys: Collection[Any],
+    ) -> list[tuple[Any, ...]]:
+        match = " AND ".join(f"t.{name} = k.column{n}" for n, name in enumerate(by, 1))
+        found: list[tuple[Any, ...]] = []
+        for values, part in _value_lists(list(keys), len(by)):
+            found += driver(connection).execute(
+                f"SELECT {wanted} FROM ({values}) k CROSS JOIN {table.name} t ON {match}",
+                part if len(by) == 1 else [*chain.from_iterable(part)],
+            )
+        return found
+
+    def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:
+        each = sa.func.json_each(msgspec.json.encode(list(pks)).decode()).table_valued("value")
+        return column.in_(sa.select(each.c.value))
+
+
+def _value_lists(items: Sequence[Any], width: int) -> Iterator[tuple[str, Sequence[Any]]]:
+    """Many rows to a statement beat `executemany`; a few fixed sizes keep the statements cached."""
+    start = 0
+    row = f"({','.join('?' * width)})"
+    for size in (250, 16, 1):
+        while len(items) - start >= size:
+            yield "VALUES " + ",".join([row] * size), items[start : start + size]
+            start += size
+
+
+def _unless_busy(connection: sqlite3.Connection, statement: str) -> bool:
+    try:
+        connection.execute(statement)
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise
+        return False
+    return True

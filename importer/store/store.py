@@ -1,0 +1,129 @@
+"""Bulk reads and versioned writes within one transaction."""
+
+import os
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count, starmap
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec.structs import astuple
+
+from importer.spool import chunked
+from importer.store import tables
+from importer.store.dialect import Dialect
+from importer.store.rows import Row, Versioned
+from importer.store.tables import VERSIONS
+
+
+class Store:
+    """A write keeps the version that it replaces, so every job has its before and after.
+
+    The versions that job J wrote have `job = J`; those that it replaced are past rows with `until = J`.
+    """
+
+    def __init__(self, connection: sa.Connection, dialect: Dialect) -> None:
+        self.connection = connection
+        self.dialect = dialect
+        self.job = 0
+        self.first_pk = 0
+        """Rows from this `pk` on are new in this transaction."""
+        self._pks: Iterator[int] | None = None
+        # A UUID version 7 (RFC 9562) that ends in a counter: its index then grows at one end.
+        time_bits, noise = f"{time.time_ns() // 1_000_000:012x}", os.urandom(10).hex()
+        self._uuid_prefix = f"{time_bits[:8]}-{time_bits[8:]}-7{noise[:3]}-a{noise[3:6]}-"
+        self._uuid_offset = int(noise[6:18], 16) >> 1
+
+    @property
+    def pks(self) -> Iterator[int]:
+        """The keys that no row of any table has ever had."""
+        if self._pks is None:
+            self.first_pk = self.connection.execute(sa.select(tables.counter)).scalar_one()
+            self._pks = count(self.first_pk)
+        return self._pks
+
+    def begin_job(self, number: int) -> None:
+        self.job = number
+        next(self.pks)
+
+    def save_counter(self) -> None:
+        self.connection.execute(tables.counter.update().values(next_pk=next(self.pks)))
+
+    def new_uuid(self, pk: int) -> str:
+        return f"{self._uuid_prefix}{pk + self._uuid_offset:012x}"
+
+    @contextmanager
+    def savepoint(self) -> Iterator[sa.NestedTransaction]:
+        """Kept at the end of the block unless rolled back in it. An exception ends the whole transaction."""
+        savepoint = self.connection.begin_nested()
+        yield savepoint
+        if savepoint.is_active:
+            savepoint.commit()
+
+    def find(self, row: type[Row], by: str, keys: Collection[Any]) -> list[Row]:
+        """The rows whose indexed columns `by` (apart by spaces) match a key."""
+        return list(starmap(row, self.pluck(row, by, keys, "*")))
+
+    def pluck(self, row: type[Any], by: str, keys: Collection[Any], columns: str) -> list[tuple[Any, ...]]:
+        """As `find`, but only some columns."""
+        wanted = ", ".join(f"t.{name}" for name in columns.split())
+        return self.dialect.lookup(self.connection, VERSIONS[row].current, wanted, by.split(), keys)
+
+    def find_past(self, row: type[Row], by: str, keys: Collection[Any]) -> list[tuple[Row, int]]:
+        """Replaced versions, each with the job that replaced it."""
+        found = self.dialect.lookup(self.connection, VERSIONS[row].past, "t.*", by.split(), keys)
+        return [(row(*values[:-1]), values[-1]) for values in found]
+
+    def get(self, row: type[Row], pks: Collection[int]) -> dict[int, Row]:
+        return {found.pk: found for found in self.find(row, "pk", pks)}
+
+    def each(self, row: type[Row], pks: Iterable[int]) -> Iterator[list[Row]]:
+        """The rows that exist, by the chunk. It is safe to write between chunks."""
+        for chunk in chunked(pks):
+            yield self.find(row, "pk", chunk)
+
+    def scan(self, row: type[Row], **equal: Any) -> Iterator[Row]:
+        """All rows with these column values, in `pk` order. Do not write to the table meanwhile."""
+        table = VERSIONS[row].current
+        return starmap(row, self.stream(sa.select(table).filter_by(**equal).order_by(table.c.pk)))
+
+    def stream(self, query: sa.Select[*tuple[Any, ...]]) -> Iterator[Any]:
+        with self.connection.execute(query, execution_options={"yield_per": 2000}) as result:
+            for part in result.partitions():
+                yield from part
+
+    def insert(self, rows: Sequence[Versioned]) -> None:
+        """Add rows of one type."""
+        if rows:
+            for row in rows:
+                row.job = self.job
+            self.dialect.insert(self.connection, VERSIONS[type(rows[0])].current, list(map(astuple, rows)))
+
+    def replace(self, rows: Sequence[Versioned]) -> None:
+        """Write rows of one type over those with their keys. Among them, unique values may change hands."""
+        if rows:
+            self.delete(type(rows[0]), [row.pk for row in rows])
+            self.insert(rows)
+
+    def delete(self, row: type[Versioned], pks: Iterable[int], *, keep_history: bool = True) -> None:
+        current, past = VERSIONS[row]
+        for chunk in chunked(pks):
+            among = self.dialect.among(current.c.pk, chunk)
+            if keep_history:
+                # A version that this job wrote itself is no one's "before".
+                replaced = sa.select(current, sa.literal(self.job, sa.BigInteger)).where(
+                    among, current.c.job != self.job
+                )
+                self.connection.execute(past.insert().from_select(past.c.keys(), replaced))
+            self.connection.execute(current.delete().where(among))
+
+    def revert(self, row: type[Versioned], pks: Iterable[int]) -> None:
+        """Put rows back as they were before this job, as if it had never touched them."""
+        current, past = VERSIONS[row]
+        for chunk in chunked(pks):
+            self.delete(row, chunk, keep_history=False)
+            replaced = (past.c.until == self.job) & self.dialect.among(past.c.pk, chunk)
+            versions = sa.select(*(past.c[column.name] for column in current.c)).where(replaced)
+            self.connection.execute(current.insert().from_select(current.c.keys(), versions))
+            self.connection.execute(past.delete().where(replaced))

@@ -1,0 +1,81 @@
+"""The schema. Each versioned table has a twin, `..._past`, with the versions that jobs have replaced."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+
+from importer.store import rows
+
+REVISION = "0001"
+PREFIX = "importer_"  # a PostgreSQL schema may hold other people's tables too
+
+metadata = sa.MetaData()
+
+# SQLite makes only an INTEGER key its row id. "C" makes PostgreSQL sort as SQLite does.
+_INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_COLUMN_TYPES: dict[Any, sa.types.TypeEngine[Any]] = {
+    int: _INTEGER,
+    int | None: _INTEGER,
+    str: _TEXT,
+    str | None: _TEXT,
+    bytes: sa.LargeBinary(),
+    bool: sa.Boolean(),
+}
+
+
+class Versions(NamedTuple):
+    current: sa.Table
+    past: sa.Table
+
+
+def _columns(row: type[msgspec.Struct]) -> list[sa.Column[Any]]:
+    return [
+        sa.Column(f.name, _COLUMN_TYPES[f.type], nullable=isinstance(None, f.type), autoincrement=False)
+        for f in msgspec.structs.fields(row)
+    ]
+
+
+def _table(name: str, columns: list[sa.Column[Any]], key: str, unique: str = "", indexed: str = "") -> sa.Table:
+    """`unique` and `indexed` list indexes apart by spaces, and the columns of one by commas."""
+    indexes = [
+        sa.Index(f"{PREFIX}{name}_by_{spec.split(',')[0]}", *spec.split(","), unique=is_unique)
+        for specs, is_unique in ((unique, True), (indexed, False))
+        for spec in specs.split()
+    ]
+    return sa.Table(PREFIX + name, metadata, *columns, sa.PrimaryKeyConstraint(*key.split(",")), *indexes)
+
+
+def _versioned(name: str, row: type[msgspec.Struct], unique: str = "", indexed: str = "", past: str = "") -> Versions:
+    until = sa.Column("until", _INTEGER, nullable=False)
+    return Versions(
+        _table(name, _columns(row), "pk", unique, indexed),
+        _table(f"{name}_past", [*_columns(row), until], "until,pk", indexed=f"pk job {past}"),
+    )
+
+
+VERSIONS: dict[type[Any], Versions] = {
+    rows.ModelEntry: _versioned("model_entry", rows.ModelEntry),
+    rows.Resource: _versioned("resource", rows.Resource, "uuid name_key,scope", "parent job,kind", "uuid"),
+    rows.Relation: _versioned(
+        "relation", rows.Relation, "source,type,target", "target,type,source job", "source target"
+    ),
+    rows.Mapping: _versioned("mapping", rows.Mapping, "uuid entity,system resource,system", "job", "resource"),
+    rows.Sync: _versioned("sync", rows.Sync, "name"),
+    rows.Claim: _versioned("claim", rows.Claim),
+    rows.Mark: _versioned("mark", rows.Mark),
+    rows.Spoiler: _versioned("spoiler", rows.Spoiler),
+}
+
+resource = VERSIONS[rows.Resource].current
+relation = VERSIONS[rows.Relation].current
+mapping = VERSIONS[rows.Mapping].current
+
+# Derived from the complex relations' facts, so that one can be found from its assets.
+leg = _table("leg", [sa.Column(name, _INTEGER) for name in ("asset", "holder")], "asset,holder", indexed="holder,asset")
+job = _table("job", _columns(rows.Job), "number", "uuid", "sync,number")
+counter = _table("counter", [sa.Column("next_pk", _INTEGER, autoincrement=False)], "next_pk")
+
+# Alembic's own table, kept apart from `metadata` as Alembic expects.
+version = sa.Table(PREFIX + "version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
