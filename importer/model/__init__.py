@@ -1,0 +1,1 @@
+"""The operating model: types, statuses, roles and users."""

@@ -1,0 +1,1 @@
+"""The published JSON Schemas, which define every input format."""
