@@ -1,0 +1,1 @@
+"""Typed, schema-checked commands."""

@@ -1,0 +1,33 @@
+from importer.commands.binder import Binder, Raw
+from importer.commands.command import ResourceCommand
+from importer.commands.lists import Lists
+from importer.commands.resource import complete
+from importer.kinds import ASSET
+from importer.model.entry import ASSET_TYPES, STATUSES
+
+
+def bind(raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
+    command = ResourceCommand(binder.number, ASSET, binder.asset(raw["identifier"], "/identifier"), [])
+    # A loop over the fields that are there costs less than asking for each that may be.
+    for field, value in raw.items():
+        if value is None or field == "resourceType" or field == "identifier":
+            continue
+        if field == "type":
+            command.type = binder.named(ASSET_TYPES, value, "/type")
+        elif field == "attributes":
+            lists.attributes(value)
+        elif field == "relations":
+            command.links = binder.links(value, "/relations", binder.relation_key)
+        elif field == "displayName":
+            command.display_name = value or None
+        elif field == "name":
+            command.name = value
+        elif field == "domain":
+            command.container = binder.domain(value, "/domain")
+        elif field == "status":
+            command.status = binder.named(STATUSES, value, "/status")
+        elif field == "tags":
+            lists.tags(value)
+        elif field == "responsibilities":
+            lists.owners(value)
+    return complete(command, raw, binder, lists)

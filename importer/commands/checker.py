@@ -1,0 +1,88 @@
+"""Raw commands to typed ones, with every problem that shows without the catalog's contents."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from importer.commands import asset, community, complex_relation, domain, mapping
+from importer.commands.binder import Binder, Raw
+from importer.commands.command import Chunk, Command
+from importer.commands.lists import Lists
+from importer.errors import InputError
+from importer.model.model import Model
+from importer.readers.json_scanner import TOO_DEEP
+from importer.readers.json_values import is_too_deep
+from importer.readers.source import Source
+from importer.report.problem import Fault, Problem, steps_of
+from importer.schemas.schema import Schema
+
+Bind = Callable[[Raw, Binder, Lists], Command]
+
+_FORMS: dict[str, tuple[str, Bind]] = {
+    "Community": ("communityCommand", community.bind),
+    "Domain": ("domainCommand", domain.bind),
+    "Asset": ("assetCommand", asset.bind),
+    "Complex Relation": ("complexRelationCommand", complex_relation.bind),
+    "Mapping": ("mappingCommand", mapping.bind),
+}
+_CHUNK_BYTES = 8 * 2**20  # ends a chunk of very large commands early
+
+
+def checked_chunks(source: Source, model: Model, chunk_size: int) -> Iterator[Chunk]:
+    problems: list[Problem] = []
+    checker = Checker(model, problems)
+    commands: list[Command] = []
+    count = seen = weight = 0
+    fatal = False
+    try:
+        for count, raw in enumerate(source.read(model, problems), 1):
+            command = checker.check(raw, count)
+            if command is not None:
+                if len(problems) > seen:
+                    command.failed = any(problem.severity == "error" for problem in problems[seen:])
+                commands.append(command)
+                weight += len(getattr(command, "facts", ""))
+            if count % chunk_size == 0 or weight > _CHUNK_BYTES:
+                yield Chunk(commands, problems[:], count, source.fraction_read())
+                commands, weight = [], 0
+                problems.clear()
+            seen = len(problems)
+    except InputError as error:
+        problems += error.problems
+        fatal = True
+    yield Chunk(commands, problems, count, 1.0, fatal)
+
+
+class Checker:
+    def __init__(self, model: Model, problems: list[Problem]) -> None:
+        self._binder = Binder(model, problems)
+        self._lists = Lists(self._binder)
+        self._forms = {name: (Schema("commands", definition), bind) for name, (definition, bind) in _FORMS.items()}
+        self._any_command = Schema("commands", "command")
+
+    def check(self, raw: Any, number: int) -> Command | None:
+        """None when too little of the command is right to tell what it is about."""
+        self._binder.number = number
+        try:
+            schema, bind = self._forms[raw["resourceType"]]
+        except (KeyError, TypeError):
+            self._explain(raw, self._any_command)
+            return None
+        if not schema.accepts(raw):
+            # Bind the fields that are right, so that one run finds their problems too.
+            wrong = {step for fault in self._explain(raw, schema) for step in steps_of(fault.path)[:1]}
+            raw = {field: value for field, value in raw.items() if field not in wrong}
+            if not schema.accepts(raw):
+                return None
+        self._lists.start()
+        return bind(raw, self._binder, self._lists)
+
+    def _explain(self, raw: Any, schema: Schema) -> list[Fault]:
+        if is_too_deep(raw):
+            faults = [Fault("limit", TOO_DEEP)]
+        elif isinstance(raw, list):
+            faults = [Fault("schema", "this is a nested array, not a command; join the arrays into one")]
+        else:
+            faults = schema.explain(raw) or [Fault("schema", "this is not a valid command")]
+        for fault in faults:
+            self._binder.fail(fault, "")
+        return faults

@@ -1,0 +1,72 @@
+"""Commands as the applier gets them: checked, and with the model's names turned into keys."""
+
+import msgspec
+
+from importer.commands.reference import Link, Ref
+from importer.kinds import MAPPING
+from importer.model import facts
+from importer.report.problem import Problem
+
+
+class ResourceCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, tag_field="form", gc=False):
+    """About a community, domain, asset or complex relation. None and 0 state nothing."""
+
+    number: int
+    kind: int
+    subject: Ref
+    keys: list[str]
+    """The single fields, and the keys of `facts`, that it states."""
+    facts: str = facts.EMPTY
+    type: int = 0
+    display_name: str | None = None
+    links: tuple[Link, ...] = ()
+    name: str | None = None
+    container: Ref | None = None
+    status: int = 0
+    action: str | None = None
+    blanks: tuple[tuple[str, str], ...] = ()
+    """The key and path of each list that holds only blanks."""
+    exact_legs: bool = False
+    """A complex relation with no identifier: its type and exactly its legs identify it."""
+    failed: bool = False
+    """It has an error, and comes along only so that its references are checked and its dependents blamed on it."""
+
+
+class Target(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    kind: int | None
+    """None for `dgcId`, which may be any resource."""
+    ref: Ref
+    path: str
+
+
+class MappingCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=1, tag_field="form", gc=False):
+    number: int
+    id: str | None
+    system: str | None
+    entity: str | None
+    found_by: Target | None
+    new_system: str | None
+    new_entity: str | None
+    target: Target | None
+    url: str | None = None
+    description: str | None = None
+    last_sync_date: int | None = None
+    action: str | None = None
+    failed: bool = False
+
+    @property
+    def kind(self) -> int:
+        return MAPPING
+
+
+Command = ResourceCommand | MappingCommand
+
+
+class Chunk(msgspec.Struct, array_like=True):
+    commands: list[Command]
+    problems: list[Problem]
+    count: int
+    """How many commands have been read so far, these included."""
+    fraction: float
+    fatal: bool = False
+    """The rest of the file cannot be read."""

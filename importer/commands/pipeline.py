@@ -1,0 +1,85 @@
+"""Reading and checking a large file in a child process, while this one applies it."""
+
+import gc
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Generator
+from contextlib import suppress
+
+import msgspec
+
+from importer.commands.command import Chunk
+from importer.model.assuming import AssumingModel
+from importer.model.model import Model
+from importer.readers.source import Source
+
+WORTH_A_PROCESS = 2 * 2**20  # bytes; below it, starting one costs more than it saves
+
+
+def chunks_of(source: Source, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
+    """Close the generator to end the child."""
+    # An assuming model learns from the file, so it has to stay in this process.
+    if source.origin.size >= WORTH_A_PROCESS and _can_spawn() and not isinstance(model, AssumingModel):
+        yield from _from_child(source, model, chunk_size)
+    else:
+        from importer.commands.checker import checked_chunks
+
+        yield from checked_chunks(source, model, chunk_size)
+
+
+def _can_spawn() -> bool:
+    # A host that embeds Python, such as uWSGI, is its own `sys.executable`.
+    return os.name == "posix" and "python" in os.path.basename(sys.executable).lower()  # noqa: PTH119
+
+
+def _from_child(source: Source, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
+    # Not multiprocessing: forking is unsafe with threads, and spawning would run the caller's script again.
+    # If this process is killed, the child's next write fails and it ends.
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        pass_fds=source.origin.descriptors,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        process_group=0,  # Ctrl-C is for this process to handle
+    )
+    assert child.stdin
+    assert child.stdout
+    decode = msgspec.msgpack.Decoder(Chunk).decode
+    try:
+        with suppress(BrokenPipeError), child.stdin:
+            pickle.dump((source, model, chunk_size), child.stdin)
+        while size := int.from_bytes(child.stdout.read(8)):
+            data = child.stdout.read(size)
+            if len(data) < size:
+                break
+            yield decode(data)
+        # Only a clean exit says that the whole file was read.
+        if child.wait():
+            raise ChildProcessError(f"the process that read {source.origin.name} ended with status {child.returncode}")
+    finally:
+        child.kill()
+        child.stdout.close()
+        child.wait()
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    gc.set_threshold(100_000)
+    from importer.commands.checker import checked_chunks
+
+    try:
+        source, model, chunk_size = pickle.load(sys.stdin.buffer)
+    except (EOFError, pickle.UnpicklingError):
+        sys.exit(1)  # the parent is gone
+    for chunk in checked_chunks(source, model, chunk_size):
+        data = msgspec.msgpack.encode(chunk)
+        sys.stdout.buffer.write(len(data).to_bytes(8) + data)
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,38 @@
+"""What the commands about the four kinds of resource have in common."""
+
+from importer.commands.binder import Binder, Raw
+from importer.commands.command import ResourceCommand
+from importer.commands.lists import Lists
+from importer.model import facts
+
+# The single fields, as `ResourceCommand.keys` has them beside the keys of facts.
+NAME, DISPLAY_NAME, CONTAINER, TYPE, STATUS = "name", "display_name", "container", "type", "status"
+
+
+def complete(command: ResourceCommand, raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
+    """Add the collected facts and the action, and note which keys the command states."""
+    keys = command.keys
+    if lists.facts:
+        command.facts = facts.encode_stated(lists.facts)
+        keys += lists.facts
+    command.blanks = lists.blanks
+    if command.type:
+        keys.append(TYPE)
+    if command.display_name:
+        keys.append(DISPLAY_NAME)
+    if command.name:
+        keys.append(NAME)
+    if command.container is not None:
+        keys.append(CONTAINER)
+    if command.status:
+        keys.append(STATUS)
+    if "syncAction" in raw:
+        command.action = action(raw, binder)
+    return command
+
+
+def action(raw: Raw, binder: Binder) -> str | None:
+    given: str | None = raw.get("syncAction")
+    if given == "REMOVE":
+        binder.warn("REMOVE", "we remove this, while an import into Collibra never removes anything", "/syncAction")
+    return given

@@ -1,0 +1,1 @@
+"""Bytes to raw commands that know their position."""

@@ -1,0 +1,48 @@
+"""From what a caller passes to the sources that read it."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import IO, Any
+
+from importer.errors import InputError, UsageError
+from importer.readers.json_file import JsonFile
+from importer.readers.objects import Objects
+from importer.readers.origin import Origin
+from importer.readers.source import Source
+from importer.report.problem import Problem
+
+Input = str | os.PathLike[str] | IO[bytes] | Source | Iterable[Mapping[str, Any]] | Iterable[str | os.PathLike[str]]
+
+
+def open_inputs(inputs: Iterable[Input]) -> tuple[list[Source], list[Problem]]:
+    """The sources, and a problem for each input that cannot be opened."""
+    sources, problems = [], []
+    for one in _flattened(inputs):
+        try:
+            sources.append(_open(one))
+        except InputError as error:
+            problems += error.problems
+    if not sources and not problems:
+        raise UsageError("give at least one file or iterable of commands")
+    return sources, problems
+
+
+def _flattened(inputs: Iterable[Input]) -> Iterator[Any]:
+    for one in inputs:
+        if isinstance(one, list | tuple) and one and all(isinstance(path, str | os.PathLike) for path in one):
+            yield from one
+        else:
+            yield one
+
+
+def _open(one: Any) -> Source:
+    if isinstance(one, Source):
+        return one
+    if isinstance(one, str | os.PathLike):
+        return JsonFile(Origin.of_path(one))
+    if isinstance(one, io.TextIOBase | Mapping | bytes):
+        raise UsageError(f"expected a path, a binary file or an iterable of commands, not a {type(one).__name__}")
+    if hasattr(one, "read"):
+        return JsonFile(Origin.of_stream(one, str(getattr(one, "name", "<stream>"))))
+    return Objects(one)

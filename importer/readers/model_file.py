@@ -1,0 +1,81 @@
+"""A model file, or a saved REST listing of types."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from importer.errors import InputError
+from importer.model.listings import from_listing, is_listing
+from importer.model.loading import Document
+from importer.readers.json_file import undecodable
+from importer.readers.json_positions import Positions
+from importer.readers.json_scanner import MAX_COMMAND_BYTES, TOO_DEEP, as_text, space_end
+from importer.readers.json_values import is_too_deep, keep_repeats, pool_repeats, scrub_text
+from importer.readers.origin import Origin
+from importer.report.problem import Fault, Problem
+from importer.schemas.schema import Schema
+
+ModelInput = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@contextmanager
+def model_document(source: ModelInput) -> Iterator[Document]:
+    """The checked document. An `InputError` raised in the block has its problems placed in the file too."""
+    origin = None if isinstance(source, Mapping) else Origin.of_path(source)
+    text, has_places = "", False
+    try:
+        text = _text(origin) if origin else json.dumps(source, default=str)
+        document = _parse(text)
+        if is_listing(document):
+            try:
+                document = from_listing(document)
+            except Fault as fault:
+                raise InputError(fault.problem()) from None
+        else:
+            has_places = origin is not None
+        if faults := Schema("model").explain(document):
+            raise InputError(*(fault.problem() for fault in faults))
+        yield document
+    except InputError as error:
+        positions = Positions(text, space_end(text, 0))
+        for problem in error.problems:
+            problem.file = origin.name if origin else "<model>"
+            if has_places:
+                offset = positions.offset(problem.path or "")
+                problem.line, problem.column = (
+                    text.count("\n", 0, offset) + 1,
+                    offset - text.rfind("\n", 0, offset),
+                )
+        raise
+
+
+def _text(origin: Origin) -> str:
+    if origin.size > MAX_COMMAND_BYTES:
+        raise InputError(Problem("limit", f"a model file is limited to {MAX_COMMAND_BYTES >> 20} MB"))
+    try:
+        with as_text(origin.open()) as stream:
+            return stream.read()
+    except UnicodeError:
+        raise InputError(undecodable(origin)) from None
+
+
+def _parse(text: str) -> Any:
+    try:
+        document = json.loads(text, object_pairs_hook=keep_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            Problem("syntax", f"this is not JSON: {error.msg}", line=error.lineno, column=error.colno)
+        ) from None
+    except ValueError:
+        raise InputError(Problem("limit", "a number has more digits than the limit of 4,300")) from None
+    except RecursionError:
+        raise InputError(Problem("limit", TOO_DEEP)) from None
+    if is_too_deep(document):
+        raise InputError(Problem("limit", TOO_DEEP))
+    problems = [fault.problem() for fault in scrub_text(document)]
+    problems += [Problem(p.code, p.message, path=p.path) for p in pool_repeats(document, 0) if p.severity == "error"]
+    if problems:
+        raise InputError(*problems)
+    return document

@@ -1,0 +1,28 @@
+"""What the rest of a job needs from any kind of input."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol, runtime_checkable
+
+from importer.model.model import Model
+from importer.readers.origin import Origin
+from importer.report.problem import Problem
+
+
+@runtime_checkable
+class Source(Protocol):
+    """A source is pickled to a child process when it is large, and may be read more than once."""
+
+    origin: Origin
+
+    def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
+        """Yield raw commands, numbered from 1 in that order. Raise `InputError` where reading cannot go on.
+
+        A problem with one command goes into `problems`, with its number, before that command is yielded;
+        if it is an error, the command fails.
+        """
+
+    def fraction_read(self) -> float:
+        """How far the running `read` has come."""
+
+    def locate(self, model: Model, problems: list[Problem]) -> None:
+        """Give problems that have a command and a path their line and column."""
