@@ -1,0 +1,65 @@
+"""What the parts of the applier share while they apply one file."""
+
+from importer.applier.dependencies import Dependencies
+from importer.applier.failures import Failures
+from importer.applier.ledger import Ledger
+from importer.applier.options import Options
+from importer.applier.repeats import Repeats
+from importer.applier.unresolved import Unresolved
+from importer.model.model import Model
+from importer.report.problem import Fault, Problem
+from importer.resolvers.cache import Cache
+from importer.resolvers.faults import Missing
+from importer.resolvers.resources import Resolver
+from importer.store.store import Store
+
+
+class Context:
+    def __init__(
+        self, store: Store, model: Model, options: Options, ledger: Ledger, failures: Failures, now: int
+    ) -> None:
+        self.store, self.model, self.options, self.ledger, self.failures = (
+            store,
+            model,
+            options,
+            ledger,
+            failures,
+        )
+        self.now = now
+        """The job's start, in milliseconds."""
+        self.cache = Cache(store)
+        self.resolver = Resolver(self.cache)
+        self.first_pk = next(store.pks)
+        """Rows from this `pk` on are new in this file."""
+        self.warnings: dict[str | None, Problem] = {}
+        self.repeats = Repeats(self.warn)
+        self.dependencies = Dependencies() if options.continue_on_error else None
+        self.unresolved = Unresolved(self.resolver, failures)
+        self.retyped: dict[int, int] = {}
+        """Assets whose type changed, with the command that changed it."""
+        self.failed_late: set[int] = set()
+        """Commands that failed after they had changed something."""
+        self.is_ending = False
+        """Every command has been read, and those that wait have had every other chance."""
+
+    def warn(self, warning: Problem) -> None:
+        first = self.warnings.setdefault(warning.cause, warning)
+        first.count += first is not warning
+
+    def fail(self, number: int, fault: Fault) -> None:
+        if isinstance(fault, Missing):
+            self.unresolved.add(number, fault)
+        else:
+            self.failures.add(fault.problem(number))
+
+    def fail_late(self, number: int, fault: Fault) -> None:
+        self.failed_late.add(number)
+        self.fail(number, fault)
+
+    def is_abandoned(self, pk: int, kind: int) -> bool:
+        """Whether the running sync owns a resource and, for all that the file tells, no longer lists it."""
+        tracker = self.options.tracker
+        if tracker is None or not self.is_ending or pk in self.ledger.listed[kind]:
+            return False
+        # A command that is skipped may be the one that still lists it.
+        return tracker.abandons(pk) and not (self.options.continue_on_error and self.failures.blame)

@@ -1,0 +1,64 @@
+"""Deleting resources. Every way to remove one ends here, so every way keeps its mappings."""
+
+from collections import Counter
+
+from pyroaring import BitMap64
+
+from importer.kinds import ASSET
+from importer.model import facts
+from importer.model.model import Model
+from importer.spool import chunked
+from importer.store import queries
+from importer.store.rows import Mapping, Mark, Relation, Resource
+from importer.store.store import Store
+
+
+def not_empty(store: Store, pks: BitMap64) -> Counter[int]:
+    """Those of `pks` that would still have contents if all the others that can go went, with how many."""
+    parents = {
+        pk: parent
+        for chunk in chunked(pks)
+        for pk, kind, parent in store.pluck(Resource, "pk", chunk, "pk kind parent")
+        if kind < ASSET
+    }
+    kept = queries.occupied(store, BitMap64(parents), pks)
+    staying = list(kept)
+    while staying:
+        if (parent := parents[staying.pop()]) in parents:
+            if parent not in kept:
+                staying.append(parent)
+            kept[parent] += 1
+    return kept
+
+
+def delete(store: Store, model: Model, pks: BitMap64) -> None:
+    """Delete resources with their relations, and the complex relations that this leaves short of a leg."""
+    pks = pks | _shorten_legs(store, model, pks)
+    store.delete(Relation, queries.relations_of(store, pks))
+    for mappings in store.each(Mapping, queries.mappings_of(store, pks)):
+        for mapping in mappings:
+            mapping.resource = None
+        store.replace(mappings)
+    for chunk in chunked(pks):
+        queries.index_legs(store, {pk: set() for pk in chunk})
+    store.delete(Mark, pks)
+    store.delete(Resource, pks)
+
+
+def _shorten_legs(store: Store, model: Model, gone: BitMap64) -> BitMap64:
+    """Take assets out of the legs that hold them; return the complex relations that cannot do without them."""
+    broken = BitMap64()
+    for holders in store.each(Resource, queries.holders_of(store, gone) - gone):
+        for holder in holders:
+            stored = facts.decode(holder.facts)
+            for leg, assets in facts.legs_in(stored).items():
+                left = stored[f"{facts.LEG}{leg}"] = [str(asset) for asset in assets if asset not in gone]
+                if len(left) < min(model[leg].min, len(assets)):
+                    broken.add(holder.pk)
+            holder.facts = facts.encode(stored)
+            if not facts.assets_in(holder.facts):
+                broken.add(holder.pk)
+        kept = [holder for holder in holders if holder.pk not in broken]
+        store.replace(kept)
+        queries.index_legs(store, {holder.pk: facts.assets_in(holder.facts) for holder in kept})
+    return broken

@@ -1,0 +1,42 @@
+"""The problems of one file, each root cause once, and the commands that fail for them."""
+
+from importer.commands.command import Command
+from importer.report.problem import Problem
+from importer.spool import Spool
+
+
+class Failures:
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.problems: list[Problem] = []
+        self.blame: dict[int, Problem] = {}
+        """Each failed command's first problem."""
+        self.unapplied: Spool[Command] = Spool(Command)
+        """Commands that might have created something, and did not."""
+        self._by_cause: dict[str, Problem] = {}
+        self._last_counted: dict[int, int | None] = {}
+
+    def add(self, problem: Problem) -> Problem:
+        """Returns the problem that stands for it in the report."""
+        problem.file = self.file
+        first = self._by_cause.setdefault(problem.cause, problem) if problem.cause else problem
+        if first is problem:
+            self.problems.append(problem)
+            if problem.severity == "error" and problem.command:
+                self.blame.setdefault(problem.command, problem)
+        elif problem.severity == "error" and problem.command:
+            self.block(problem.command, first)
+            if problem.command < (first.command or 0):
+                first.command, first.path = problem.command, problem.path
+        return first
+
+    def known(self, cause: str) -> Problem | None:
+        return self._by_cause.get(cause)
+
+    def block(self, number: int, root: Problem) -> None:
+        """Count a command as failing for a problem that is reported already."""
+        is_counted = self.blame.get(number) is root or self._last_counted.get(id(root)) == number
+        if not is_counted and (root.file, root.command) != (self.file, number):
+            root.count += 1
+            self._last_counted[id(root)] = number
+        self.blame.setdefault(number, root)

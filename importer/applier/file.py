@@ -1,0 +1,164 @@
+"""One pass over one file: its commands in order, then what waited, then relations, then removals."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+from pyroaring import BitMap64
+
+from importer.applier.context import Context
+from importer.applier.mappings import Mappings
+from importer.applier.relations import Relations
+from importer.applier.removals import Removals
+from importer.applier.resources import Resources
+from importer.applier.soundness import misfits_around
+from importer.applier.waiting import Waiting
+from importer.commands.command import Command, MappingCommand, ResourceCommand
+from importer.commands.reference import Ref
+from importer.commands.resource import STATUS
+from importer.kinds import ASSET, COMMUNITY, CONTAINER_FIELD, CONTAINER_KIND
+from importer.report.problem import Fault, pointer
+from importer.resolvers.faults import Key, Missing, Pending, keys_of, name_key, pair_key
+from importer.resolvers.lookahead import look_ahead
+from importer.spool import Spool
+
+
+class FilePass:
+    def __init__(self, context: Context, on_stage: Callable[[str], None]) -> None:
+        self._context = context
+        self._on_stage = on_stage
+        self._mappings = Mappings(context)
+        self._relations = Relations(context)
+        self._resources = Resources(context, self._mappings, self._relations)
+        self._removals = Removals(context)
+        self._waiting = Waiting(context)
+        self._newly_failed: Spool[Command] = Spool(Command)
+
+    def apply(self, commands: list[Command], skipped: BitMap64) -> None:
+        """`skipped` are the commands that failed in an earlier pass."""
+        for command in self._in_turn(commands):
+            if skipped and command.number in skipped:
+                self._set_aside(command, is_new=False)
+            elif command.failed:
+                self._set_aside(command)
+            elif command.action == "REMOVE":
+                self._removals.commands.append(command)
+            else:
+                try:
+                    if isinstance(command, ResourceCommand):
+                        self._resources.apply(command)
+                    else:
+                        self._mappings.apply(command)
+                except Pending:
+                    self._waiting.add(command)
+                except Fault as fault:
+                    self._fail(command, fault)
+
+    def finish(self) -> None:
+        context = self._context
+        self._end_the_waiting()
+        self._resources.names.settle()
+        self._resources.legs.check()
+        self._relations.attach(lambda: self._on_stage("relations"))
+        context.resolver.assume = None
+        self._check_references_of_failed()
+        context.cache.flush()
+
+    def remove(self) -> None:
+        context = self._context
+        self._removals.apply()
+        for assets, message in misfits_around(context.store, context.model, BitMap64(context.retyped)):
+            for pk in assets & context.retyped.keys():
+                if context.retyped[pk] not in context.failures.blame:
+                    context.fail_late(context.retyped[pk], Fault("conflict", f"with this type, {message}", "/type"))
+        stated, ledger = context.repeats.stated, context.ledger
+        ledger.given_status |= stated[STATUS]
+        ledger.dated |= stated["last_sync_date"]
+        ledger.labelled |= stated["sync_action"]
+
+    def _in_turn(self, commands: list[Command]) -> Iterator[Command]:
+        look_ahead(self._context.resolver, commands)
+        yield from commands
+        if tracker := self._context.options.tracker:
+            tracker.record(self._resources.statements)
+            self._resources.statements = []
+        self._context.cache.flush()
+
+    def _end_the_waiting(self) -> None:
+        context = self._context
+
+        def in_turn(commands: list[Command]) -> Iterator[Command]:
+            self._on_stage("commands that waited")
+            return self._in_turn(commands)
+
+        self._waiting.retry(self._attempt, in_turn)
+        context.is_ending = True
+        if context.options.assume_existing:
+            context.resolver.assume = self._resources.stand_in
+        if context.options.assume_existing or context.options.tracker:
+            self._waiting.retry(self._attempt, in_turn)
+        for commands in self._waiting.take():
+            for command in in_turn(commands):
+                try:
+                    self._attempt(command)
+                except Pending as fault:
+                    self._fail(command, fault)
+
+    def _attempt(self, command: Command) -> Iterable[Key]:
+        try:
+            if isinstance(command, MappingCommand):
+                freed = self._mappings.apply(command)
+                return [pair_key(freed)] if freed else ()
+            self._resources.apply(command)
+        except Pending:
+            raise
+        except Fault as fault:
+            self._fail(command, fault)
+            return ()
+        if command.kind != COMMUNITY:
+            return ()
+        return [*keys_of(COMMUNITY, command.subject, 0), name_key(COMMUNITY, command.name or "", 0)]
+
+    def _fail(self, command: Command, fault: Fault) -> None:
+        self._context.fail(command.number, fault)
+        # One that only failed to find its subject would not have made it.
+        self._set_aside(command, makes=not (isinstance(fault, Missing) and fault.is_subject))
+
+    def _set_aside(self, command: Command, *, is_new: bool = True, makes: bool = True) -> None:
+        if command.action != "REMOVE":
+            if makes:
+                self._context.failures.unapplied.append(command)
+            if is_new:
+                self._newly_failed.append(command)
+
+    def _check_references_of_failed(self) -> None:
+        """A command may have more than one mistake, and one run is to report them all."""
+        context = self._context
+        if context.options.assume_existing:
+            return
+        for commands in self._newly_failed.chunks():
+            references = [(command.number, *reference) for command in commands for reference in _references(command)]
+            for kind in {kind for _, kind, _, _ in references}:
+                context.resolver.prefetch(kind, [ref for _, of_kind, ref, _ in references if of_kind == kind])
+            for number, kind, ref, path in references:
+                with suppress(Fault):
+                    try:
+                        context.resolver.require(kind, ref, path)
+                    except Missing as missing:
+                        context.fail(number, missing)
+            context.cache.flush()
+
+
+def _references(command: Command) -> Iterator[tuple[int | None, Ref, str]]:
+    """What a command needs to exist, besides its subject."""
+    if isinstance(command, MappingCommand):
+        yield from ((target.kind, target.ref, target.path) for target in (command.found_by, command.target) if target)
+        return
+    subject = command.subject
+    for container, path in ((subject.container, "/identifier"), (command.container, "")):
+        if container and not (path and (subject.id or subject.pair)):
+            yield CONTAINER_KIND[command.kind], container, f"{path}/{CONTAINER_FIELD[command.kind]}"
+    for links, path in ((subject.legs, "" if command.exact_legs else "/identifier"), (command.links, "")):
+        for link in links:
+            for index, ref in enumerate(link.targets):
+                if ref is not None:
+                    yield ASSET, ref, path + pointer("relations", link.key, index)

@@ -1,0 +1,171 @@
+"""Mappings: those that Mapping commands state, and those that an external pair in an identifier implies."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from importer.applier.context import Context
+from importer.applier.ledger import Ledger
+from importer.commands.command import MappingCommand
+from importer.commands.reference import Ref, describe_pair
+from importer.kinds import MAPPING
+from importer.report.problem import Fault
+from importer.resolvers.faults import Pending, pair_key
+from importer.resolvers.mappings import by_identifier, by_new_key, describe_mapping, in_system, target_of
+from importer.store import versions
+from importer.store.rows import Mapping, Resource, same
+from importer.store.store import Store
+
+
+class Mappings:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._cache = context.cache
+        self._resolver = context.resolver
+
+    def make_room(self, pair: tuple[str, str], resource: Resource) -> None:
+        """Raise unless the pair may point at the resource."""
+        mapping = self._cache.by_pair[pair]
+        if mapping is not None and mapping.resource == resource.pk:
+            return
+        rival = in_system(self._resolver, resource.pk, pair[1])
+        if rival is None:
+            return
+        if (
+            not self._context.is_abandoned(resource.pk, resource.kind)
+            or rival.pk in self._context.ledger.listed[MAPPING]
+        ):
+            raise self._mapped_already(resource, rival, "/identifier/externalEntityId")
+        # Recreated at its source under a new entity id: the new pair takes the resource over.
+        self._cache.move_mapping(rival, (rival.entity, rival.system), None)
+
+    def link(self, pair: tuple[str, str], resource: Resource) -> None:
+        mapping = self._cache.by_pair[pair]
+        if mapping is None:
+            mapping = self._create(None, pair, resource.pk)
+        elif mapping.resource is None:
+            self._cache.move_mapping(mapping, pair, resource.pk)
+        self._context.ledger.listed[MAPPING].add(mapping.pk)
+        self._context.repeats.seen.add(mapping.pk)
+
+    def apply(self, command: MappingCommand) -> tuple[str, str] | None:
+        """Returns the pair that the command set free, if any."""
+        context = self._context
+        target, found_by = (
+            target_of(self._resolver, command.target),
+            target_of(self._resolver, command.found_by),
+        )
+        mapping = by_identifier(self._resolver, command) or by_new_key(self._resolver, command)
+        freed = None
+        if mapping is None:
+            mapping = self._create_stated(command, target or found_by)
+            if mapping is None:
+                return None
+        elif found_by and mapping.resource not in (None, found_by.pk, target and target.pk):
+            current = self._resolver.describe(self._resolver.get(mapping.resource or 0))
+            message = f"{describe_mapping(mapping)} maps {current}; to re-point it, identify it without a target"
+            raise Pending("conflict", message, "/identifier")
+        else:
+            freed = self._move(mapping, command, target or found_by)
+
+        fields: list[tuple[str, str, Any]] = [
+            ("url", "externalEntityUrl", command.url),
+            ("description", "description", command.description),
+            ("last_sync_date", "lastSyncDate", command.last_sync_date),
+            ("sync_action", "syncAction", command.action),
+        ]
+        given = [(key, field, value) for key, field, value in fields if value is not None]
+        for key, field, value in given:
+            if value != getattr(mapping, key) and context.repeats.prevails(mapping.pk, key, command.number, field):
+                setattr(mapping, key, value)
+                self._cache.mapping_changed(mapping)
+        keys = (
+            [key for key, _, _ in given]
+            + ["target"] * bool(target)
+            + ["pair"] * bool(command.new_entity or command.new_system)
+        )
+        context.repeats.note(mapping.pk, keys, command.number)
+        context.ledger.listed[MAPPING].add(mapping.pk)
+        context.ledger.mapping_commands.add(mapping.pk)
+        return freed
+
+    def _create_stated(self, command: MappingCommand, target: Resource | None) -> Mapping | None:
+        system, entity = command.new_system or command.system, command.new_entity or command.entity
+        if system and entity:
+            self._refuse_rival(None, system, target, command)
+            return self._create(command.id, (entity, system), target.pk if target else None)
+        if self._resolver.assume is not None:
+            self._context.ledger.assumed[next(self._context.store.pks)] = (MAPPING, Ref(id=command.id))
+            return None
+        message = 'no such mapping; to create it, give "externalSystemId" and "externalEntityId"'
+        raise Pending("not-found", message, "/identifier")
+
+    def _move(self, mapping: Mapping, command: MappingCommand, target: Resource | None) -> tuple[str, str] | None:
+        prevails = self._context.repeats.prevails
+        old = (mapping.entity, mapping.system)
+        pair = (command.new_entity or mapping.entity, command.new_system or mapping.system)
+        if pair != old and not prevails(mapping.pk, "pair", command.number, "externalEntityId"):
+            pair = old
+        field = command.target.path[1:] if command.target else "identifier"
+        if target and target.pk != mapping.resource and not prevails(mapping.pk, "target", command.number, field):
+            target = None
+        resource = target.pk if target else mapping.resource
+        if (pair, resource) == (old, mapping.resource):
+            return None
+        if pair != old and self._cache.by_pair[pair] is not None:
+            fault = Pending("conflict", f"another mapping already has {describe_pair(pair)}", "/externalEntityId")
+            raise fault.awaiting(pair_key(pair))
+        self._refuse_rival(mapping, pair[1], self._resolver.get(resource) if resource else None, command)
+        self._cache.move_mapping(mapping, pair, resource)
+        return old
+
+    def _refuse_rival(
+        self, mapping: Mapping | None, system: str, target: Resource | None, command: MappingCommand
+    ) -> None:
+        rival = target and in_system(self._resolver, target.pk, system)
+        if target and rival and rival is not mapping:
+            raise self._mapped_already(target, rival, command.target.path if command.target else "/identifier")
+
+    def _mapped_already(self, resource: Resource, rival: Mapping, path: str) -> Fault:
+        message = (
+            f"{self._resolver.describe(resource)} is already mapped as {describe_mapping(rival)},"
+            " and a system maps a resource only once"
+        )
+        return Pending("conflict", message, path).awaiting(pair_key((rival.entity, rival.system)))
+
+    def _create(self, id: str | None, pair: tuple[str, str], resource: int | None) -> Mapping:
+        store = self._context.store
+        pk = next(store.pks)
+        mapping = Mapping(
+            pk,
+            id or store.new_uuid(pk),
+            pair[1],
+            pair[0],
+            resource,
+            "",
+            "",
+            self._context.now,
+            "ADD",
+            store.job,
+        )
+        self._cache.add_mapping(mapping)
+        if id:
+            self._cache.mapping_by_id[id] = mapping
+        return mapping
+
+
+def stamp_changed(store: Store, ledger: Ledger, now: int) -> None:
+    """Give the default date and action to the mappings that the job's commands have changed, all told."""
+    changed = versions.replaced_by(store, Mapping, store.job) & ledger.listed[MAPPING]
+    for pairs in versions.changes(store, Mapping, store.job, changed):
+        store.replace(
+            [
+                replace(
+                    after,
+                    last_sync_date=after.last_sync_date if after.pk in ledger.dated else now,
+                    sync_action=after.sync_action if after.pk in ledger.labelled else "UPDATE",
+                )
+                for before, after in pairs
+                if after and not same(before, after)
+            ]
+        )

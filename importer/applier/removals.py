@@ -1,0 +1,100 @@
+"""REMOVE commands, which come last in their file, and the `delete` verb."""
+
+from pyroaring import BitMap64
+
+from importer.applier import deletion
+from importer.applier.context import Context
+from importer.commands.command import Command, MappingCommand, ResourceCommand
+from importer.commands.reference import describe_pair
+from importer.errors import InputError
+from importer.kinds import ASSET
+from importer.model.builtin import builtins
+from importer.model.model import Model
+from importer.report.problem import Fault
+from importer.report.wording import plural
+from importer.resolvers.cache import Cache
+from importer.resolvers.faults import Missing
+from importer.resolvers.lookahead import look_ahead
+from importer.resolvers.mappings import by_identifier, in_system
+from importer.resolvers.resources import Resolver
+from importer.spool import Spool
+from importer.store import queries
+from importer.store.rows import Mapping, Resource
+from importer.store.store import Store
+
+
+class Removals:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.commands: Spool[Command] = Spool(Command, context.options.chunk_size)
+
+    def apply(self) -> None:
+        context = self._context
+        resources, mappings = BitMap64(), BitMap64()
+        containers: dict[int, list[int]] = {}
+        for commands in self.commands.chunks():
+            look_ahead(context.resolver, commands)
+            for command in commands:
+                try:
+                    found = self._subject(command)
+                except Missing:
+                    continue  # its container is absent, and so is it
+                except Fault as fault:
+                    context.fail(command.number, fault)
+                    continue
+                if found is not None:
+                    (mappings if isinstance(found, Mapping) else resources).add(found.pk)
+                    if command.kind < ASSET:
+                        containers.setdefault(found.pk, []).append(command.number)
+            context.cache.flush()
+        for pk, count in deletion.not_empty(context.store, resources).items():
+            resources.remove(pk)
+            for number in containers[pk]:
+                context.fail(number, _still_holds(context.resolver.describe(context.resolver.get(pk)), count))
+        context.store.delete(Mapping, mappings)
+        deletion.delete(context.store, context.model, resources)
+        context.cache.flush(forget=True)
+
+    def _subject(self, command: Command) -> Resource | Mapping | None:
+        resolver = self._context.resolver
+        found = by_identifier(resolver, command) if isinstance(command, MappingCommand) else self._resource(command)
+        if found is None:
+            return None
+        name = describe_pair((found.entity, found.system)) if isinstance(found, Mapping) else resolver.describe(found)
+        if found.pk in self._context.repeats.seen:
+            raise Fault("conflict", f"this file both states and removes {name}", "/syncAction")
+        if isinstance(found, Resource) and not found.born and found.pk not in self._context.ledger.assumed:
+            raise _built_in(name)
+        return found
+
+    def _resource(self, command: ResourceCommand) -> Resource | None:
+        resolver, subject = self._context.resolver, command.subject
+        if command.exact_legs:
+            return resolver.by_legs(resolver.legs(subject.legs, "/relations"), "/relations", exactly=True)
+        found = resolver.find(command.kind, subject, "/identifier")
+        # Found by its name, but it is another of that system's entities now.
+        if found and subject.pair and not subject.id:
+            mapping = in_system(resolver, found.pk, subject.pair[1])
+            return None if mapping and mapping.entity != subject.pair[0] else found
+        return found
+
+
+def remove_one(store: Store, model: Model, resource: Resource, *, recursive: bool) -> None:
+    """The `delete` verb."""
+    describe = Resolver(Cache(store)).describe
+    pks = BitMap64([resource.pk])
+    if recursive:
+        pks = queries.with_descendants(store, pks)
+    if built_ins := store.find(Resource, "pk", [seed.pk for seed in builtins()[1] if seed.pk in pks]):
+        raise InputError(_built_in(describe(built_ins[0])).problem())
+    if count := deletion.not_empty(store, pks)[resource.pk]:
+        raise InputError(_still_holds(describe(resource), count, "--recursive deletes its contents too").problem())
+    deletion.delete(store, model, pks)
+
+
+def _still_holds(name: str, count: int, advice: str = "remove its contents too") -> Fault:
+    return Fault("not-empty", f"{name} still holds {plural(count, 'resource')}; {advice}", "/identifier")
+
+
+def _built_in(name: str) -> Fault:
+    return Fault("conflict", f"{name} is built in, and cannot be removed", "/identifier")

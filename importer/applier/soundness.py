@@ -1,0 +1,45 @@
+"""Whether the relations and legs of some assets still fit their types."""
+
+from collections.abc import Iterator
+
+from pyroaring import BitMap64
+
+from importer.applier.complex_relations import leg_faults
+from importer.applier.relations import misfit
+from importer.kinds import COMPLEX_RELATION
+from importer.model import facts
+from importer.model.model import Model
+from importer.report.wording import quote
+from importer.store import queries
+from importer.store.rows import Relation, Resource
+from importer.store.store import Store
+
+Misfit = tuple[set[int], str]
+"""The assets involved, and what is wrong."""
+
+
+def misfits_around(store: Store, model: Model, assets: BitMap64) -> Iterator[Misfit]:
+    yield from misfit_relations(store, model, queries.relations_of(store, assets))
+    yield from misfit_legs(store, model, queries.holders_of(store, assets))
+
+
+def misfit_relations(store: Store, model: Model, pks: BitMap64) -> Iterator[Misfit]:
+    for relations in store.each(Relation, pks):
+        ends = store.get(Resource, {pk for relation in relations for pk in (relation.source, relation.target)})
+        for relation in relations:
+            source, target = ends[relation.source], ends[relation.target]
+            if message := misfit(model, source.type, relation.type, target.type):
+                between = f"the relation from {quote(source.name)} to {quote(target.name)}"
+                yield {source.pk, target.pk}, f"{between} would no longer fit: {message}"
+
+
+def misfit_legs(store: Store, model: Model, pks: BitMap64) -> Iterator[Misfit]:
+    for resources in store.each(Resource, pks):
+        holders = [resource for resource in resources if resource.kind == COMPLEX_RELATION]
+        assets = store.get(Resource, {pk for holder in holders for pk in facts.assets_in(holder.facts)})
+        for holder in holders:
+            for message in leg_faults(model, holder, assets):
+                yield (
+                    facts.assets_in(holder.facts),
+                    f"complex relation {holder.uuid} would no longer fit: {message}",
+                )

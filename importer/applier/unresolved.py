@@ -1,0 +1,113 @@
+"""References that found nothing by the file's end, traced to their root causes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from importer.applier.failures import Failures
+from importer.commands.command import Command, MappingCommand
+from importer.commands.reference import Ref, describe
+from importer.kinds import COMMUNITY, CONTAINER_KIND, DOMAIN
+from importer.report.problem import Problem
+from importer.resolvers.faults import Key, Missing, keys_of, name_key, pair_key
+from importer.resolvers.lookahead import look_ahead
+from importer.resolvers.resources import Resolver
+from importer.resolvers.suggestions import Suggester
+from importer.spool import Spool
+
+Maker = tuple[Failures, int]
+"""A failed command, of this file or an earlier one, that would have created what is missing."""
+
+
+class _Miss(msgspec.Struct, array_like=True, gc=False):
+    number: int
+    kind: int | None
+    ref: Ref
+    scope: int | None
+    path: str
+    advice: str
+    keys: tuple[tuple[Any, ...], ...]
+
+
+class Unresolved:
+    def __init__(self, resolver: Resolver, failures: Failures) -> None:
+        self._resolver = resolver
+        self._failures = failures
+        self._misses: Spool[_Miss] = Spool(_Miss)
+        self._wanted: set[Key] = set()
+
+    def add(self, number: int, missing: Missing) -> None:
+        miss = _Miss(number, missing.kind, missing.ref, missing.scope, missing.path, missing.message, missing.keys)
+        self._misses.append(miss)
+        self._wanted.update(missing.keys)
+
+    def report(self, files: list[Failures], suggester: Suggester) -> None:
+        """`files` are the job's so far, this one last."""
+        if not self._wanted:
+            return
+        makers = self._makers(files)
+        waiting_makers = {number for failures, number in makers.values() if failures is self._failures}
+        waits: dict[int, tuple[Maker, _Miss]] = {}
+        for miss in self._misses:
+            maker = next((makers[key] for key in miss.keys if key in makers), None)
+            if maker is None:
+                self._report_root(miss, suggester)
+            elif miss.number in waiting_makers:
+                waits.setdefault(miss.number, (maker, miss))
+        for miss in self._misses:
+            if maker := next((makers[key] for key in miss.keys if key in makers), None):
+                self._failures.block(miss.number, self._root(maker, waits))
+
+    def _report_root(self, miss: _Miss, suggester: Suggester) -> None:
+        cause = repr(miss.keys)
+        message = "" if self._failures.known(cause) else suggester.not_found(miss.kind, miss.ref, miss.scope)
+        if miss.advice:
+            message += f" {miss.advice[0].upper()}{miss.advice[1:]}" if message.endswith("?") else f"; {miss.advice}"
+        field = "id" if miss.ref.id else "externalEntityId" if miss.ref.pair else "name"
+        path = miss.path if miss.kind is None or miss.ref.legs else f"{miss.path}/{field}"
+        self._failures.add(Problem("not-found", message, command=miss.number, path=path, cause=cause))
+
+    def _root(self, maker: Maker, waits: dict[int, tuple[Maker, _Miss]]) -> Problem:
+        """Follow makers that only waited for another, and blame them all on where the chain ends."""
+        chain: dict[int, None] = {}
+        failures, number = maker
+        while number not in failures.blame and number not in chain:
+            chain[number] = None
+            (failures, number), _ = waits[number]
+        if number not in failures.blame:
+            miss = waits[number][1]
+            what = "a community cannot be its own ancestor" if miss.kind == COMMUNITY else "they wait in a circle"
+            message = f"{describe(miss.kind, miss.ref)} needs this command to come first: {what}"
+            failures.add(Problem("conflict", message, command=number, path=miss.path))
+        root = failures.blame[number]
+        for link in chain:
+            self._failures.block(link, root)
+        return root
+
+    def _makers(self, files: list[Failures]) -> dict[Key, Maker]:
+        makers: dict[Key, Maker] = {}
+        for failures in files:
+            for commands in failures.unapplied.chunks():
+                look_ahead(self._resolver, commands)
+                for command in commands:
+                    for key in self._wanted.intersection(self._keys_made_by(command)):
+                        makers.setdefault(key, (failures, command.number))
+                self._resolver.cache.flush()
+        return makers
+
+    def _keys_made_by(self, command: Command) -> Iterator[Key]:
+        if isinstance(command, MappingCommand):
+            entity, system = command.new_entity or command.entity, command.new_system or command.system
+            if entity and system:
+                yield pair_key((entity, system))
+            return
+        kind, subject = command.kind, command.subject
+        yield from keys_of(None, subject, None)
+        container = command.container or subject.container
+        if name := command.name or subject.name:
+            home = container and self._resolver.peek(CONTAINER_KIND[kind], container)
+            if kind == COMMUNITY or home:
+                yield name_key(kind, name, home.pk if home and kind != COMMUNITY else 0)
+            if kind == DOMAIN:
+                yield name_key(kind, name, None)

@@ -1,0 +1,103 @@
+"""What a command does to a resource that exists: absent fields keep their value, and listed sets are replaced."""
+
+from typing import Any
+
+from importer.applier.context import Context
+from importer.applier.names import Names
+from importer.commands.command import ResourceCommand
+from importer.commands.resource import CONTAINER, DISPLAY_NAME, NAME, STATUS, TYPE
+from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, RESOURCE_KINDS
+from importer.model import facts
+from importer.report.problem import Problem, portability
+from importer.store.rows import Resource
+
+_SINGLE_FACTS = (facts.DESCRIPTION, facts.LANGUAGE)
+
+
+class Updater:
+    def __init__(self, context: Context, names: Names) -> None:
+        self._context = context
+        self._names = names
+        self._seen = context.repeats.seen
+        self.previous = [0 for _ in RESOURCE_KINDS]
+        """By kind, what the last command was about."""
+
+    def update(self, resource: Resource, command: ResourceCommand, parent: Resource | None) -> None:
+        if (
+            command.facts == resource.facts
+            and command.type == resource.type
+            and command.display_name in (None, resource.display_name)
+            and command.status in (0, resource.status)
+            and command.name in (None, resource.name)
+            and (parent is None or parent.pk == resource.parent)
+            and resource.pk not in self._seen
+        ):
+            return
+        if parent is not None and resource.kind == COMMUNITY and parent.pk != resource.parent:
+            self._names.refuse_cycle(resource, parent)
+        self._warn_of_scattering(resource, command)
+        if self._update_fields(resource, command, parent) | self._update_facts(resource, command):
+            self._context.cache.changed(resource)
+
+    def _update_fields(self, resource: Resource, command: ResourceCommand, parent: Resource | None) -> bool:
+        context, number = self._context, command.number
+        container_field = CONTAINER_FIELD.get(resource.kind, "")
+        if resource.kind == COMPLEX_RELATION:
+            if resource.type and command.type not in (0, resource.type):
+                message = "a complex relation keeps the type that it was created with"
+                context.warn(Problem("ignored", message, "warning", None, number, "/complexRelationType", cause="type"))
+            return False
+        fields: list[tuple[str, str, Any, Any]] = [
+            (NAME, "name", resource.name, command.name),
+            (CONTAINER, container_field, resource.parent, parent and parent.pk),
+            (DISPLAY_NAME, "displayName", resource.display_name, command.display_name),
+            (TYPE, "type", resource.type, command.type),
+            (STATUS, "status", resource.status, command.status),
+        ]
+        new = {
+            key: given
+            for key, field, stored, given in fields
+            if given and given != stored and context.repeats.prevails(resource.pk, key, number, field)
+        }
+        if NAME in new or CONTAINER in new:
+            path = "/name" if NAME in new else f"/{container_field}"
+            self._names.place(resource, new.get(NAME, resource.name), new.get(CONTAINER, resource.parent), number, path)
+        if TYPE in new and resource.kind == ASSET:
+            context.retyped[resource.pk] = number
+        resource.display_name = new.get(DISPLAY_NAME, resource.display_name)
+        resource.type = new.get(TYPE, resource.type)
+        resource.status = new.get(STATUS, resource.status)
+        return bool(new)
+
+    def _update_facts(self, resource: Resource, command: ResourceCommand) -> bool:
+        if not command.blanks and command.facts in (facts.EMPTY, resource.facts):
+            return False
+        context = self._context
+        stored = facts.decode(resource.facts)
+        for key, path in command.blanks:
+            if key in stored:
+                message = "this blank leaves the stored value alone, while Collibra may erase it; write [] to clear it"
+                context.warn(portability("blank", message, command.number, path))
+        for key, values in facts.decode(command.facts).items():
+            if key in _SINGLE_FACTS:
+                if values != stored.get(key, []) and context.repeats.prevails(resource.pk, key, command.number, key):
+                    stored[key] = values
+            elif self._only_adds(key) or resource.pk in context.repeats.stated[key]:
+                stored[key] = values + stored.get(key, [])
+            else:
+                stored[key] = values
+        before, resource.facts = resource.facts, facts.encode(stored)
+        return resource.facts != before
+
+    def _only_adds(self, key: str) -> bool:
+        options = self._context.options
+        return options.attributes == "add" if key[0] == facts.ATTRIBUTE else options.tracker is not None
+
+    def _warn_of_scattering(self, resource: Resource, command: ResourceCommand) -> None:
+        if resource.pk not in self._seen or self.previous[resource.kind] == resource.pk:
+            return
+        if command.links or command.facts not in (facts.EMPTY, resource.facts):
+            message = (
+                "an earlier command is about this resource too; we pool them, while Collibra pools only neighbours"
+            )
+            self._context.warn(portability("scattered", message, command.number, "/identifier"))

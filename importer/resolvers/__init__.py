@@ -1,0 +1,1 @@
+"""An identifier to exactly one resource, a chunk at a time."""

@@ -1,0 +1,82 @@
+"""Loading what a chunk of commands will ask for, in a few queries and not one a command."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from importer.commands.command import Command, MappingCommand, ResourceCommand
+from importer.commands.reference import Ref
+from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_KIND
+from importer.resolvers.resources import Resolver
+
+
+def look_ahead(resolver: Resolver, commands: Sequence[Command]) -> None:
+    refs: defaultdict[int | None, list[Ref]] = defaultdict(list)
+    keyed: list[ResourceCommand] = []
+    mappings: list[MappingCommand] = []
+    for command in commands:
+        if isinstance(command, MappingCommand):
+            mappings.append(command)
+            for target in (command.found_by, command.target):
+                if target:
+                    refs[target.kind].append(target.ref)
+            continue
+        subject, kind = command.subject, command.kind
+        refs[kind].append(subject)
+        if subject.pair or subject.id:
+            keyed.append(command)
+        if kind == COMPLEX_RELATION:
+            refs[ASSET] += [ref for link in command.links for ref in link.targets if ref]
+    containers = {(c.kind, c.container) for c in commands if isinstance(c, ResourceCommand) and c.container}
+    for kind, container in containers:
+        refs[CONTAINER_KIND[kind]].append(container)
+    for some_kind, of_kind in refs.items():
+        resolver.prefetch(some_kind, of_kind)
+    _names_and_their_holders(resolver, keyed)
+    _mappings(resolver, mappings)
+
+
+def _names_and_their_holders(resolver: Resolver, commands: list[ResourceCommand]) -> None:
+    """The names that commands by id or pair will take, and the mappings of resources that they may adopt."""
+    cache = resolver.cache
+    homes: dict[tuple[int, Ref], int | None] = {}
+    wanted, adoptable, unmapped = [], [], []
+    for command in commands:
+        subject, kind = command.subject, command.kind
+        found = resolver.peek(kind, subject)
+        is_new_pair = subject.pair and not ((mapping := cache.by_pair[subject.pair]) and mapping.resource)
+        if found and is_new_pair:
+            unmapped.append(found.pk)
+        name = command.name or (found.name if found else subject.name)
+        container = command.container or (None if found else subject.container)
+        scope = 0 if kind == COMMUNITY else found.scope if found else None
+        if container and kind != COMMUNITY:
+            if (kind, container) not in homes:
+                home = resolver.peek(CONTAINER_KIND[kind], container)
+                homes[kind, container] = home.pk if home else None
+            scope = homes[kind, container]
+        if name and scope is not None and not (found and found.name == name and found.scope == scope):
+            wanted.append((name, scope))
+            if is_new_pair:
+                adoptable.append((name, scope))
+    cache.by_name.load(wanted)
+    cache.mappings_of.load([*unmapped, *(holder.pk for key in adoptable if (holder := cache.by_name[key]))])
+
+
+def _mappings(resolver: Resolver, commands: list[MappingCommand]) -> None:
+    cache = resolver.cache
+    cache.mapping_by_id.load(command.id for command in commands if command.id)
+    cache.by_pair.load((c.entity, c.system) for c in commands if c.entity and c.system)
+    targets = [[resolver.peek(t.kind, t.ref) for t in (c.found_by, c.target) if t] for c in commands]
+    cache.mappings_of.load(resource.pk for resources in targets for resource in resources if resource)
+    new_pairs, current_targets = [], []
+    for command, resources in zip(commands, targets, strict=True):
+        candidates = [
+            cache.mapping_by_id[command.id] if command.id else None,
+            cache.by_pair[command.entity, command.system] if command.entity and command.system else None,
+            *(mapping for resource in resources if resource for mapping in cache.mappings_of[resource.pk]),
+        ]
+        keys = [(command.entity, command.system), *((m.entity, m.system) for m in candidates if m)]
+        new_pairs += [(command.new_entity or entity, command.new_system or system) for entity, system in keys]
+        current_targets += [mapping.resource for mapping in candidates if mapping and mapping.resource]
+    cache.by_pair.load((entity, system) for entity, system in new_pairs if entity and system)
+    cache.mappings_of.load(current_targets)

@@ -1,0 +1,180 @@
+"""An identifier to exactly one community, domain, asset or complex relation."""
+
+from collections.abc import Callable, Iterable
+
+from importer.commands.reference import Link, Ref, describe_pair
+from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, CONTAINER_KIND, DOMAIN, noun
+from importer.model import facts
+from importer.report.problem import Fault, pointer
+from importer.report.wording import article, listing, quote
+from importer.resolvers.cache import Cache
+from importer.resolvers.faults import Missing
+from importer.store.rows import Resource
+
+Legs = dict[int, set[int]]
+"""The assets under each leg type."""
+
+
+class Resolver:
+    """A fault's path is relative to the identifier; `path` arguments say where that stands."""
+
+    def __init__(self, cache: Cache) -> None:
+        self.cache = cache
+        self.assume: Callable[[int | None, Ref, int | None], Resource] | None = None
+        """When set, makes a stand-in for what `require` does not find, given its kind, identifier and scope."""
+
+    def require(self, kind: int | None, ref: Ref, path: str) -> Resource:
+        found = self.find(kind, ref, path)
+        if found is not None:
+            return found
+        missing = self.missing(kind, ref, path)
+        if self.assume is None:
+            raise missing
+        return self.assume(kind, ref, missing.scope)
+
+    def missing(self, kind: int | None, ref: Ref, path: str, advice: str = "") -> Missing:
+        scope = None
+        if kind in CONTAINER_KIND and ref.name:
+            try:
+                scope = self.scope(kind, ref.container, path)
+            except Missing:
+                if not (ref.id or ref.pair):
+                    raise
+        return Missing(kind, ref, scope, path, advice)
+
+    def find(self, kind: int | None, ref: Ref, path: str) -> Resource | None:
+        """Raises `Missing` only for a container or leg that the identifier cannot do without."""
+        if ref.pair is None and ref.id is None:
+            if ref.name is None:
+                return self.by_legs(self.legs(ref.legs, f"{path}/relations"), path)
+            assert kind is not None
+            return self.named(kind, ref.name, self.scope(kind, ref.container, path), path)
+        by_id = self.cache.by_id[ref.id] if ref.id else None
+        mapping = self.cache.by_pair[ref.pair] if ref.pair else None
+        by_pair = self.cache.by_pk[mapping.resource] if mapping and mapping.resource else None
+        by_name = None
+        if ref.legs or (ref.name and (ref.container or kind == COMMUNITY)):
+            by_name = self._quietly(kind, Ref(ref.name, ref.container, legs=ref.legs), path)
+        found = by_id or by_pair or by_name
+        if found is None:
+            return None
+        if (by_pair or found) is found and (by_name or found) is found and kind in (found.kind, None):
+            return found
+        forms = {
+            f"id {ref.id}": by_id,
+            describe_pair(ref.pair or ("", "")): by_pair,
+            "the name" if ref.name else "the legs": by_name,
+        }
+        finds = [f"{form} finds {self.describe(one)}" for form, one in forms.items() if one]
+        if len(finds) == 1 or kind not in (found.kind, None):
+            raise Fault("conflict", f"{finds[0]}, which is not {article(noun(kind or 0))}", path)
+        raise Fault("conflict", f"this identifier means more than one resource: {listing(finds)}", path)
+
+    def _quietly(self, kind: int | None, ref: Ref, path: str) -> Resource | None:
+        assume, self.assume = self.assume, None
+        try:
+            return self.find(kind, ref, path)
+        except Missing:
+            return None
+        finally:
+            self.assume = assume
+
+    def get(self, pk: int) -> Resource:
+        resource = self.cache.by_pk[pk]
+        assert resource is not None
+        return resource
+
+    def scope(self, kind: int, container: Ref | None, path: str) -> int | None:
+        """Where a name of this kind is to be looked for; None for anywhere."""
+        if kind == COMMUNITY:
+            return 0
+        if container is None:
+            return None
+        return self.require(CONTAINER_KIND[kind], container, f"{path}/{CONTAINER_FIELD[kind]}").pk
+
+    def named(self, kind: int, name: str, scope: int | None, path: str) -> Resource | None:
+        if scope is not None:
+            return self.cache.by_name[name, scope]
+        if kind != DOMAIN:
+            return None
+        found = [
+            domain
+            for domain in map(self.get, self.cache.domains_named[name])
+            if domain.name == name and domain.name_key
+        ]
+        if len(found) > 1:
+            homes = sorted(quote(self.get(domain.parent).name) if domain.parent else "no community" for domain in found)
+            message = f'there is a domain {quote(name)} in each of {listing(homes)}; add its "community"'
+            raise Fault("ambiguous", message, path, cause=f"domain {name}")
+        return found[0] if found else None
+
+    def legs(self, links: Iterable[Link], path: str) -> Legs:
+        legs: Legs = {}
+        for link in links:
+            legs.setdefault(link.type, set()).update(
+                self.require(ASSET, ref, path + pointer(link.key, index)).pk
+                for index, ref in enumerate(link.targets)
+                if ref is not None
+            )
+        return legs
+
+    def by_legs(self, legs: Legs, path: str, *, exactly: bool = False) -> Resource | None:
+        """The complex relation that has these legs, and no others if `exactly`."""
+        found = []
+        for candidate in self._holding(legs):
+            has = facts.legs_in(facts.decode(candidate.facts))
+            if has == legs or (not exactly and all(assets <= has.get(leg, set()) for leg, assets in legs.items())):
+                found.append(candidate)
+        if len(found) > 1:
+            ids = listing(sorted(resource.uuid for resource in found))
+            raise Fault("ambiguous", f"these legs match the complex relations {ids}", path)
+        return found[0] if found else None
+
+    def _holding(self, legs: Legs) -> list[Resource]:
+        holders = sorted((self.cache.holders[asset] for assets in legs.values() for asset in assets), key=len)
+        pks = holders[0].intersection(*holders[1:]) if holders else set()
+        self.cache.by_pk.load(pks)
+        return list(map(self.get, pks))
+
+    def describe(self, resource: Resource) -> str:
+        if not resource.name:
+            return f"{noun(resource.kind)} {resource.uuid}"
+        within = f" in {self.describe(self.get(resource.parent))}" if resource.scope > 0 else ""
+        return f"{noun(resource.kind)} {quote(resource.name)}{within}"
+
+    def peek(self, kind: int | None, ref: Ref) -> Resource | None:
+        """What an identifier finds, without complaint."""
+        try:
+            return self._quietly(kind, ref, "")
+        except Fault:
+            return None
+
+    def prefetch(self, kind: int | None, refs: list[Ref]) -> None:
+        """Load what resolving these will need, in a few queries."""
+        if not refs:
+            return
+        cache = self.cache
+        cache.by_id.load([ref.id for ref in refs if ref.id])
+        cache.by_pair.load([ref.pair for ref in refs if ref.pair])
+        if kind == COMMUNITY:
+            cache.by_name.load([(ref.name, 0) for ref in refs if ref.name])
+        elif kind == COMPLEX_RELATION:
+            self._prefetch_by_legs([ref.legs for ref in refs if ref.legs])
+        elif kind is not None:
+            names: dict[Ref | None, list[str]] = {}
+            for ref in refs:
+                if ref.name:
+                    names.setdefault(ref.container, []).append(ref.name)
+            bare = names.pop(None, [])
+            cache.domains_named.load(bare if kind == DOMAIN else ())
+            self.prefetch(CONTAINER_KIND[kind], [container for container in names if container])
+            homes = [(self.peek(CONTAINER_KIND[kind], ref), within) for ref, within in names.items() if ref]
+            cache.by_name.load([(name, home.pk) for home, within in homes if home for name in within])
+
+    def _prefetch_by_legs(self, identifiers: list[tuple[Link, ...]]) -> None:
+        refs = [[ref for link in links for ref in link.targets if ref] for links in identifiers]
+        self.prefetch(ASSET, [ref for legs in refs for ref in legs])
+        assets = [[asset.pk for ref in legs if (asset := self.peek(ASSET, ref))] for legs in refs]
+        self.cache.holders.load(pk for legs in assets for pk in legs)
+        rarest = (min((self.cache.holders[pk] for pk in legs), key=len) for legs in assets if legs)
+        self.cache.by_pk.load(pk for holders in rarest if len(holders) < 100 for pk in holders)

@@ -1,0 +1,80 @@
+"""One resource, as `show` and `delete` are told of it."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+from importer.commands.reference import Ref, describe
+from importer.errors import InputError, UsageError
+from importer.kinds import ASSET, COMMUNITY, DOMAIN
+from importer.model.model import UUID
+from importer.readers.json_values import UNSTORABLE
+from importer.report.problem import Fault, Problem
+from importer.report.wording import quote
+from importer.resolvers.cache import Cache
+from importer.resolvers.faults import Missing
+from importer.resolvers.resources import Resolver
+from importer.resolvers.suggestions import Suggester
+from importer.store.rows import Resource
+from importer.store.store import Store
+
+
+class Selection(TypedDict, total=False):
+    """The arguments of a `Selector`."""
+
+    id: str | None
+    external: tuple[str, str] | None
+    community: str | None
+    domain: str | None
+    asset: str | None
+
+
+@dataclass(frozen=True)
+class Selector:
+    id: str | None = None
+    external: tuple[str, str] | None = None
+    """The system and the entity."""
+    community: str | None = None
+    domain: str | None = None
+    asset: str | None = None
+
+    def __post_init__(self) -> None:
+        by_name = any(name is not None for name in (self.community, self.domain, self.asset))
+        if (self.id is not None) + (self.external is not None) + by_name != 1:
+            raise UsageError(
+                "name one resource: by id, by external system and entity, or by community, domain and asset"
+            )
+        if self.asset is not None and self.domain is None:
+            raise UsageError("an asset's name needs its domain")
+        if self.id is not None and not UUID.fullmatch(str(self.id)):
+            raise UsageError(f"{quote(self.id)} is not a UUID")
+        require_storable(self.community, self.domain, self.asset, *(self.external or ()))
+
+    def _reference(self) -> tuple[int | None, Ref]:
+        if self.id is not None:
+            return None, Ref(id=str(self.id).lower())
+        if self.external is not None:
+            return None, Ref(pair=(self.external[1], self.external[0]))
+        kind, ref = COMMUNITY, None
+        for level, name in ((COMMUNITY, self.community), (DOMAIN, self.domain), (ASSET, self.asset)):
+            if name is not None:
+                kind, ref = level, Ref(name, ref)
+        assert ref is not None
+        return kind, ref
+
+    def __str__(self) -> str:
+        return describe(*self._reference())
+
+    def find(self, store: Store) -> Resource:
+        try:
+            return Resolver(Cache(store)).require(*self._reference(), "")
+        except Missing as missing:
+            message = Suggester(store).not_found(missing.kind, missing.ref, missing.scope)
+            raise InputError(Problem("not-found", message)) from None
+        except Fault as fault:
+            raise InputError(Problem(fault.code, fault.message)) from None
+
+
+def require_storable(*texts: str | None) -> None:
+    for text in texts:
+        if text is not None and (not text or UNSTORABLE.search(text)):
+            raise UsageError(f"{quote(text)} is empty, or holds a character that no name can")
