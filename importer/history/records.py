@@ -1,0 +1,100 @@
+"""Reading the history: jobs, their changes, and what happened to one resource."""
+
+import json
+from collections import defaultdict
+from datetime import UTC, datetime
+from typing import Any
+
+from pyroaring import BitMap64
+
+from importer.errors import InputError
+from importer.history.job import spooled_changes
+from importer.report.problem import Problem
+from importer.report.report import Report
+from importer.report.wording import listing, quote
+from importer.resolvers.selector import Selector, require_storable
+from importer.store import jobs
+from importer.store.rows import Job, Mapping, Relation, Resource, Versioned
+from importer.store.store import Store
+from importer.views.diff import changes_of, model_with_past
+
+_SHORTEST_PREFIX = 4
+
+
+def find_job(store: Store, key: str) -> Job:
+    """By its id, the start of its id, or `last`."""
+    require_storable(key)
+    if key == "last":
+        found = jobs.latest(store, 1)
+    else:
+        found = jobs.starting_with(store, key.lower()) if len(key) >= _SHORTEST_PREFIX else []
+    if not found:
+        raise InputError(Problem("not-found", f"no job {quote(key)}; `importer jobs` lists them"))
+    if len(found) > 1:
+        raise InputError(Problem("ambiguous", f"{quote(key)} starts the ids {listing(job.uuid for job in found)}"))
+    return found[0]
+
+
+def describe_job(job: Job) -> dict[str, Any]:
+    report = json.loads(job.report)
+    return {
+        "job": job.uuid,
+        "verb": job.verb,
+        "subject": job.subject,
+        "sync": job.sync,
+        "actor": job.actor,
+        "started": timestamp(job.started),
+        "finished": timestamp(job.finished),
+        "result": job.result,
+        "commands": report["commands"],
+        "summary": report["summary"],
+        "errors": sum(problem["severity"] == "error" for problem in report["problems"]),
+        "pruned": job.pruned,
+    }
+
+
+def timestamp(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def report_of(store: Store, job: Job, *, with_changes: bool = True) -> Report:
+    report = Report.from_dict(json.loads(job.report))
+    if with_changes and not job.pruned:
+        report.changes = spooled_changes(store, job.number)
+    return report
+
+
+def history_of(store: Store, selector: Selector) -> list[dict[str, Any]]:
+    """The jobs that changed a resource, its relations or its mappings, oldest first. An id finds a deleted one too."""
+    deleted = store.find_past(Resource, "uuid", [str(selector.id).lower()]) if selector.id else []
+    try:
+        pks = {selector.find(store).pk}
+    except InputError:
+        if not deleted:
+            raise
+        pks = set()
+    pks |= {version.pk for version, _ in deleted}
+
+    touched: defaultdict[int, defaultdict[type, BitMap64]] = defaultdict(lambda: defaultdict(BitMap64))
+    lookups: list[tuple[type[Versioned], str]] = [
+        (Resource, "pk"),
+        (Relation, "source"),
+        (Relation, "target"),
+        (Mapping, "resource"),
+    ]
+    for row, column in lookups:
+        for version in store.find(row, column, pks):
+            touched[version.job][row].add(version.pk)
+        for version, until in store.find_past(row, column, pks):
+            touched[version.job][row].add(version.pk)
+            touched[until][row].add(version.pk)
+    model = model_with_past(store)
+    return [
+        {key: value for key, value in describe_job(job).items() if key not in ("commands", "summary", "errors")}
+        | {
+            "changes": []
+            if job.pruned
+            else [change.to_dict() for change in changes_of(store, model, job.number, touched[job.number])]
+        }
+        for job in reversed(jobs.numbered(store, touched))
+    ]

@@ -1,0 +1,1 @@
+"""Cycles, ownership and the guard."""

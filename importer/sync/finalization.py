@@ -1,0 +1,170 @@
+"""Withdrawing what a sync stated before and its ending cycle did not."""
+
+from collections import Counter, defaultdict
+from functools import cached_property, partial
+from itertools import islice
+
+from pyroaring import BitMap64
+
+from importer.applier import deletion
+from importer.history.job import Job
+from importer.kinds import ASSET, MAPPING, RELATION
+from importer.model import facts
+from importer.report.wording import listing, plural, quote
+from importer.spool import chunked
+from importer.store import versions
+from importer.store.rows import Mapping, Relation, Resource
+from importer.sync import marks
+from importer.sync.claims import Claims
+from importer.sync.guard import FEW, Guard
+from importer.sync.policy import Policy
+from importer.sync.state import State
+
+
+class Finalization:
+    """Withdraws first and asks the guard afterwards, so that the guard counts what really goes."""
+
+    def __init__(self, job: Job, state: State, others: list[State], claims: Claims, policy: Policy) -> None:
+        self._job, self._store, self._state, self._claims, self._policy = (
+            job,
+            job.store,
+            state,
+            claims,
+            policy,
+        )
+        self._guard = Guard(state.name, policy)
+        self._missing = state.all_held - state.listed
+        self._elsewhere = BitMap64.union(BitMap64(), *(other.all_held - other.absent for other in others))
+        self._withdrawable = (self._missing & state.owned) - self._elsewhere
+        self._marked = marks.marked(job.store)
+        self._counted = (state.baseline | self._missing) - self._marked
+        self._kept = BitMap64()
+        """Missing, and still this sync's to withdraw some day."""
+        self._notes: list[str] = []
+
+    def run(self) -> None:
+        """If the guard objects, the job is refused, and the caller rolls it back."""
+        state = self._state
+        self._resources()
+        self._mappings()
+        self._relations()
+        self._values()
+        if self._guard.reasons:
+            self._job.refuse(*self._guard.reasons)
+            return
+        for note in self._notes:
+            self._job.warn("kept", note)
+        released = self._missing - self._kept
+        self._claims.release(released & state.resources)
+        state.release(released)
+        state.absent, state.baseline = self._kept, state.all_held
+
+    def _resources(self) -> None:
+        store, state, policy = self._store, self._state, self._policy
+        missing = BitMap64(
+            pk
+            for chunk in chunked(self._missing & state.resources)
+            for pk, born in store.pluck(Resource, "pk", chunk, "pk born")
+            if born
+        )
+        due = missing & self._withdrawable
+        self._note(missing & self._elsewhere, "another sync still lists it", "another sync still lists them")
+        self._note(
+            missing - due - self._elsewhere,
+            "no sync created or adopted it",
+            "no sync created or adopted them",
+        )
+        assets = due & state.held[ASSET]
+        if not state.listed:
+            self._guard.object("lists nothing")
+        elif not state.listed.intersect(state.held[ASSET]) and (
+            owned := (missing & state.owned & state.held[ASSET]) - self._marked
+        ):
+            self._guard.object(f"lists no asset, and owns {len(owned):,}")
+
+        if policy.on_missing == "remove":
+            self._kept = BitMap64(deletion.not_empty(store, due))
+            self._note(self._kept, "it still has contents", "they still have contents")
+            verb, withdrawn = "remove", due - self._kept
+            deletion.delete(store, self._job.model, withdrawn)
+        else:
+            self._kept = BitMap64(due)
+            status = policy.status(self._job.model)
+            verb, withdrawn = "mark as missing", assets if status else BitMap64()
+            marks.mark(store, withdrawn, status)
+            self._note(due - withdrawn, *[f"on-missing is {policy.on_missing}"] * 2)
+        self._guard.weigh(
+            verb, len(withdrawn - self._marked), "resources", lambda: len(self._counted & state.resources)
+        )
+
+    def _note(self, pks: BitMap64, why_one: str, why_many: str) -> None:
+        if pks:
+            some = self._store.find(Resource, "pk", list(islice(pks, 5)))
+            names = [quote(resource.name or resource.uuid) for resource in some] + [f"{len(pks) - 5:,} more"] * (
+                len(pks) > 5
+            )
+            verb, why = ("stays", why_one) if len(pks) == 1 else ("stay", why_many)
+            self._notes.append(f"{plural(len(pks), 'missing resource')} {verb}, as {why}: {listing(names)}")
+
+    def _mappings(self) -> None:
+        """A dropped Mapping command takes its mapping along, unless the resource has gone or is kept as missing."""
+        held, dropped = self._state.held[MAPPING], BitMap64()
+        for mappings in self._store.each(Mapping, self._withdrawable & held):
+            for mapping in mappings:
+                if mapping.resource:
+                    stays = self._policy.on_missing == "keep" or mapping.resource in self._kept
+                    (self._kept if stays else dropped).add(mapping.pk)
+        self._store.delete(Mapping, dropped)
+        self._guard.weigh("remove", len(dropped), "mappings", lambda: len(self._counted & held))
+
+    def _relations(self) -> None:
+        store, listed, held = self._store, self._state.listed, self._state.held[RELATION]
+        untouchable = self._kept | self._marked
+        dropped: defaultdict[int, BitMap64] = defaultdict(BitMap64)
+        for relations in store.each(Relation, self._withdrawable & held):
+            for relation in relations:
+                if relation.source in untouchable or relation.target in untouchable:
+                    self._kept.add(relation.pk)
+                elif relation.source in listed or relation.target in listed:
+                    dropped[relation.type].add(relation.pk)
+        for type, pks in dropped.items():
+            label = quote(self._job.model.label(self._job.model[type]))
+            self._guard.weigh(
+                "withdraw", self._unreplaced(type, pks), f"relations {label}", partial(self._relations_before, type)
+            )
+            store.delete(Relation, pks)
+
+    def _unreplaced(self, type: int, dropped: BitMap64) -> int:
+        """A new relation of the type replaces one dropped relation that shares an end with a new one."""
+        if len(dropped) <= FEW:
+            return len(dropped)
+        state, sources, targets, new = self._state, BitMap64(), BitMap64(), 0
+        for relations in self._store.each(Relation, (state.listed & state.held[RELATION]) - state.baseline):
+            for relation in relations:
+                if relation.type == type:
+                    sources.add(relation.source)
+                    targets.add(relation.target)
+                    new += 1
+        chunks = self._store.each(Relation, dropped)
+        return len(dropped) - min(
+            new, sum(r.source in sources or r.target in targets for chunk in chunks for r in chunk)
+        )
+
+    def _relations_before(self, type: int) -> int:
+        counted, marked = self._counted & self._state.held[RELATION], self._marked
+        chunks = (versions.as_of(self._store, Relation, set(chunk), self._store.job) for chunk in chunked(counted))
+        relations = (relation for chunk in chunks for relation in chunk.values())
+        return sum(r.type == type and r.source not in marked and r.target not in marked for r in relations)
+
+    def _values(self) -> None:
+        self._claims.withdraw_dropped()
+        for key, count in self._claims.lost.items():
+            name = quote(self._job.model[facts.entry_of(key)].name)
+            self._guard.weigh("withdraw", count, f"values of {name}", partial(self._values_before, key))
+
+    def _values_before(self, key: str) -> int:
+        return self._values_stated[key] + self._claims.lost[key]
+
+    @cached_property
+    def _values_stated(self) -> Counter[str]:
+        return self._claims.count_stated(self._counted & self._state.resources)

@@ -1,0 +1,66 @@
+"""Keys back to the names that people know."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from importer.kinds import COMPLEX_RELATION, CONTAINER_FIELD
+from importer.model import facts
+from importer.model.model import Model
+from importer.store import versions
+from importer.store.rows import Resource
+from importer.store.store import Store
+
+_CAPACITY = 20_000
+
+
+class Namer:
+    def __init__(self, store: Store, model: Model, job: int | None = None) -> None:
+        """With a `job`, names are as that job left them."""
+        self.store, self.model, self._job = store, model, job
+        self._rows: dict[int, Resource] = {}
+
+    def load(self, pks: Iterable[int | None]) -> None:
+        """Ready these resources, with their containers and legs. Those of earlier calls may be let go."""
+        if len(self._rows) > _CAPACITY:
+            self._rows.clear()
+        wanted = {pk for pk in pks if pk}
+        while wanted := wanted - self._rows.keys():
+            if self._job is None:
+                found = self.store.get(Resource, wanted)
+            else:
+                found = versions.as_of(self.store, Resource, wanted, self._job)
+            self._rows |= found
+            wanted = {
+                pk for resource in found.values() for pk in references_of(resource, with_parent=resource.scope > 0)
+            }
+
+    def __getitem__(self, pk: int) -> Resource:
+        return self._rows[pk]
+
+    def identifier(self, resource: Resource) -> dict[str, Any]:
+        """By name, or by id where there is no name path."""
+        if resource.kind == COMPLEX_RELATION or resource.scope < 0:
+            return {"id": resource.uuid}
+        if not resource.scope:
+            return {"name": resource.name}
+        return {"name": resource.name, CONTAINER_FIELD[resource.kind]: self.identifier(self[resource.parent])}
+
+    def path(self, resource: Resource) -> tuple[str, ...]:
+        return (*self.path(self[resource.parent]), resource.name) if resource.scope > 0 else (resource.name,)
+
+    def label(self, resource: Resource) -> str:
+        """For display only: names may hold the separator."""
+        if resource.kind != COMPLEX_RELATION:
+            return " > ".join(self.path(resource)) if resource.name else resource.uuid
+        assets = sorted(self[pk].name for pk in facts.assets_in(resource.facts))
+        more = f" and {len(assets) - 5:,} more" if len(assets) > 5 else ""
+        return f"{self.entry(resource.type)} of {', '.join(assets[:5])}{more}"
+
+    def entry(self, pk: int) -> str | None:
+        return self.model.label(self.model[pk]) if pk else None
+
+
+def references_of(resource: Resource, with_parent: bool = True) -> set[int]:
+    if resource.kind == COMPLEX_RELATION:
+        return facts.assets_in(resource.facts)
+    return {resource.parent} if resource.parent and with_parent else set()

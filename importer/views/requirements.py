@@ -1,0 +1,54 @@
+"""What a validation took as given."""
+
+from typing import Any
+
+from pyroaring import BitMap64
+
+from importer.applier.ledger import Ledger
+from importer.commands.reference import Ref, describe
+from importer.kinds import CONTAINER_FIELD, CONTAINER_KIND, KIND_NAMES, MAPPING, RESOURCE_KINDS
+from importer.model.assuming import AssumingModel
+from importer.model.entry import NOUNS
+from importer.model.model import UUID
+from importer.report.wording import quote
+from importer.store import queries
+from importer.store.rows import Mapping, Resource
+from importer.store.store import Store
+
+
+def requirements(store: Store, model: AssumingModel, ledger: Ledger) -> list[dict[str, Any]]:
+    """Also takes the stand-ins out of the dry run's catalog, since the files do not add them."""
+    stated = BitMap64.union(*(ledger.listed[kind] for kind in RESOURCE_KINDS)) - BitMap64(ledger.assumed_subjects)
+    assumed = {pk: value for pk, value in ledger.assumed.items() if pk not in stated}
+    store.delete(Mapping, queries.mappings_of(store, BitMap64(assumed)) - ledger.mapping_commands)
+    store.delete(Resource, assumed)
+    entries = [
+        {
+            "resourceType": NOUNS[entry.section].title(),
+            "identifier": {"id": entry.id} if UUID.fullmatch(entry.name) else {"name": label},
+            "description": f"{NOUNS[entry.section]} {quote(label)}",
+        }
+        for entry in model.assumed
+        for label in [entry.name if entry.public_id or UUID.fullmatch(entry.name) else model.label(entry)]
+    ]
+    return entries + [
+        {
+            "resourceType": "Resource" if kind is None else KIND_NAMES[kind],
+            "identifier": _identifier(kind, ref),
+            "description": describe(kind, ref) if kind != MAPPING or ref.id else "a mapping of a listed target",
+        }
+        for kind, ref in assumed.values()
+    ]
+
+
+def _identifier(kind: int | None, ref: Ref) -> dict[str, Any]:
+    entity, system = ref.pair or (None, None)
+    fields: dict[str, Any] = {
+        "id": ref.id,
+        "externalSystemId": system,
+        "externalEntityId": entity,
+        "name": ref.name,
+    }
+    if ref.container and kind is not None:
+        fields[CONTAINER_FIELD[kind]] = _identifier(CONTAINER_KIND[kind], ref.container)
+    return {field: value for field, value in fields.items() if value}
