@@ -1,0 +1,3 @@
+from importer.cli.main import main
+
+main()

@@ -1,0 +1,326 @@
+"""The Python API. Each verb opens one transaction and passes it down."""
+
+import getpass
+import os
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, Unpack
+
+import structlog
+from pyroaring import BitMap64
+
+from importer.applier.options import ListMode, Options
+from importer.applier.removals import remove_one
+from importer.errors import CatalogError, InputError, UsageError
+from importer.history import model_jobs, records
+from importer.history.job import Job, Order, now, perform
+from importer.history.undo import undo
+from importer.log import log
+from importer.model.assuming import AssumingModel
+from importer.model.builtin import seed, stored_model
+from importer.model.loading import Document
+from importer.model.model import UUID
+from importer.readers.inputs import Input, open_inputs
+from importer.readers.model_file import ModelInput
+from importer.readers.source import Source
+from importer.report.progress import OnProgress, Progress
+from importer.report.report import Report
+from importer.report.wording import printable, quote
+from importer.resolvers.selector import Selection, Selector, require_storable
+from importer.spool import chunked
+from importer.store import jobs, queries, versions
+from importer.store.database import Database
+from importer.store.rows import Mapping
+from importer.store.store import Store
+from importer.sync.cycle import Synchronization, announce_batch, check_id
+from importer.sync.overview import overview
+from importer.sync.policy import DEFAULT_MAX_SHARE, Policy
+from importer.views.commands import CommandWriter
+from importer.views.details import details
+from importer.views.export import export
+from importer.views.namer import Namer
+from importer.views.requirements import requirements
+
+
+class Catalog:
+    """A catalog in SQLite or PostgreSQL. It holds no connection between calls, and threads may share it.
+
+    Verbs that write return a `Report`, also when the input is wrong. They take `dry_run`, and `job_id`: a UUID
+    under which the job is done at most once.
+    """
+
+    def __init__(
+        self,
+        url: str | os.PathLike[str] = "catalog.db",
+        *,
+        actor: str | None = None,
+        on_progress: OnProgress | None = None,
+        chunk_size: int = 2000,
+    ) -> None:
+        """`actor` is whom the history names; by default, the user who runs the program."""
+        if chunk_size < 1:
+            raise UsageError("chunk_size is at least 1")
+        self.database = Database(url, seed)
+        self._actor = printable(actor or _user())
+        self._on_progress = on_progress or (lambda progress: None)
+        self._chunk_size = chunk_size
+
+    def run(
+        self,
+        *inputs: Input,
+        continue_on_error: bool = False,
+        relations: ListMode = "replace",
+        attributes: ListMode = "replace",
+        dry_run: bool = False,
+        job_id: str | None = None,
+    ) -> Report:
+        """Apply files, or iterables of commands, one after another."""
+        options = Options(continue_on_error, relations, attributes, chunk_size=self._chunk_size)
+        sources, unopened = open_inputs(inputs)
+        order = self.order("run", _names(sources), dry_run, job_id)
+        return self.perform(order, lambda job: job.apply(sources, unopened, options))
+
+    def validate(
+        self,
+        *inputs: Input,
+        assume_existing: bool = False,
+        strict: bool = False,
+        model: ModelInput | Sequence[ModelInput] = (),
+    ) -> Report:
+        """A dry run that lists problems, not changes. `model` files are loaded for this check only."""
+        return self._validate(inputs, assume_existing, strict, model)[0]
+
+    def _validate(
+        self,
+        inputs: Sequence[Input],
+        assume_existing: bool,
+        strict: bool,
+        model: ModelInput | Sequence[ModelInput],
+    ) -> tuple[Report, AssumingModel | None]:
+        sources, unopened = open_inputs(inputs)
+        assuming = None
+
+        def work(job: Job) -> None:
+            nonlocal assuming
+            model_jobs.load_models(job, model if isinstance(model, list | tuple) else [model])  # type: ignore[list-item]
+            job.report.model = None
+            if assume_existing:
+                job.model = assuming = AssumingModel(job.model)
+            job.apply(sources, unopened, Options(assume_existing=assume_existing, chunk_size=self._chunk_size))
+            if assuming:
+                job.report.requires = requirements(job.store, assuming, job.ledger)
+            for warning in job.report.warnings if strict else ():
+                warning.severity, job.report.result = "error", "failed"
+
+        order = Order(str(uuid.uuid4()), "validate", "", self._actor, dry_run=True, with_changes=False)
+        return self.perform(order, work), assuming
+
+    def sync(
+        self,
+        id: str,
+        *inputs: Input,
+        batch: bool = False,
+        on_missing: str = "remove",
+        adopt: bool = False,
+        force: bool = False,
+        max_share: float = DEFAULT_MAX_SHARE,
+        continue_on_error: bool = False,
+        attributes: ListMode = "replace",
+        dry_run: bool = False,
+        job_id: str | None = None,
+    ) -> Report:
+        """Apply the inputs and withdraw what this sync no longer states; with `batch`, leave that to `finalize`."""
+        check_id(id)
+        policy = Policy(on_missing, force, max_share)
+        if batch and on_missing != "remove":
+            raise UsageError("a batch withdraws nothing; give on-missing to finalize")
+        options = Options(continue_on_error, attributes=attributes, chunk_size=self._chunk_size)
+        job_id = _job_id(job_id)
+        if batch and not dry_run:
+            self.spoil(id, job_id)
+        sources, unopened = open_inputs(inputs)
+        order = self.order("batch" if batch else "sync", _names(sources), dry_run, job_id, sync=id)
+        if batch:
+            return self.perform(order, lambda job: Synchronization(job, id).batch(sources, unopened, options, adopt))
+        return self.perform(order, lambda job: Synchronization(job, id).full(sources, unopened, options, policy, adopt))
+
+    def spoil(self, id: str, batch: str | None = None) -> None:
+        """Say that a batch of the open cycle will not arrive, so that its finalization withdraws nothing."""
+        check_id(id)
+        with self._writing() as store:
+            announce_batch(store, id, _job_id(batch))
+
+    def finalize(
+        self,
+        id: str,
+        *,
+        on_missing: str = "remove",
+        force: bool = False,
+        max_share: float = DEFAULT_MAX_SHARE,
+        dry_run: bool = False,
+        job_id: str | None = None,
+    ) -> Report:
+        """End a cycle of batches."""
+        check_id(id)
+        policy = Policy(on_missing, force, max_share)
+        order = self.order("finalize", "", dry_run, job_id, sync=id)
+        return self.perform(order, lambda job: Synchronization(job, id).finalize(policy))
+
+    def syncs(self) -> list[dict[str, Any]]:
+        with self.database.read() as store:
+            return overview(store)
+
+    def forget(self, id: str, *, dry_run: bool = False, job_id: str | None = None) -> Report:
+        """Stop tracking a sync. No resource is touched."""
+        check_id(id)
+        return self.perform(
+            self.order("forget", "", dry_run, job_id, sync=id), lambda job: Synchronization(job, id).forget()
+        )
+
+    def export(self, community: str | None = None) -> Iterator[dict[str, Any]]:
+        """The sorted commands that rebuild the catalog, or one community of it."""
+        with self.database.read() as store:
+            root = None if community is None else Selector(community=community).find(store)
+            yield from export(store, stored_model(store), root)
+
+    def show(self, **selection: Unpack[Selection]) -> dict[str, Any]:
+        """One resource's command, with its `id`."""
+        with self.database.read() as store:
+            resource = Selector(**selection).find(store)
+            [command] = CommandWriter(Namer(store, stored_model(store))).resources([resource])
+            return {"id": resource.uuid, **command}
+
+    def details(self, **selection: Unpack[Selection]) -> dict[str, Any]:
+        """One resource for people: its fields, its relations in both directions, and its mappings."""
+        with self.database.read() as store:
+            return details(store, stored_model(store), Selector(**selection).find(store))
+
+    def history(self, **selection: Unpack[Selection]) -> list[dict[str, Any]]:
+        """Who changed a resource, when and how, oldest first."""
+        with self.database.read() as store:
+            return records.history_of(store, Selector(**selection))
+
+    def delete(
+        self,
+        *,
+        recursive: bool = False,
+        dry_run: bool = False,
+        job_id: str | None = None,
+        **selection: Unpack[Selection],
+    ) -> Report:
+        """Delete a resource and, if `recursive`, its contents. Their mappings stay."""
+        selector = Selector(**selection)
+        return self.perform(
+            self.order("delete", str(selector), dry_run, job_id),
+            lambda job: remove_one(job.store, job.model, selector.find(job.store), recursive=recursive),
+        )
+
+    def mappings(self, system: str | None = None, *, orphaned: bool = False) -> Iterator[dict[str, Any]]:
+        require_storable(system)
+        with self.database.read() as store:
+            writer = CommandWriter(Namer(store, stored_model(store)))
+            for chunk in chunked(queries.mappings_in_order(store, system, orphaned)):
+                yield from writer.mapping_records(chunk)
+
+    def prune_mappings(self, system: str | None = None, *, dry_run: bool = False, job_id: str | None = None) -> Report:
+        """Delete the mappings whose resource is gone."""
+        require_storable(system)
+
+        def work(job: Job) -> None:
+            orphans = queries.mappings_in_order(job.store, system, orphaned=True)
+            job.store.delete(Mapping, BitMap64(orphan.pk for orphan in orphans))
+
+        return self.perform(self.order("prune mappings", system or "", dry_run, job_id), work)
+
+    def load_model(self, *files: ModelInput, dry_run: bool = False, job_id: str | None = None) -> Report:
+        """Add and update types, statuses, roles and users, from model files or saved REST listings."""
+        subject = ", ".join(os.fspath(file) if isinstance(file, str | os.PathLike) else "<model>" for file in files)
+        return self.perform(
+            self.order("model load", subject, dry_run, job_id), lambda job: model_jobs.load_models(job, files)
+        )
+
+    def dump_model(self) -> Document:
+        with self.database.read() as store:
+            return model_jobs.dump_model(store)
+
+    def infer_model(self, *inputs: Input) -> Document:
+        """A model file for the types that the inputs use and the catalog lacks."""
+        report, model = self._validate(inputs, True, False, ())
+        if unread := [
+            problem for problem in report.errors if problem.code in ("unreadable", "syntax", "schema", "limit")
+        ]:
+            raise InputError(*unread)
+        assert model is not None
+        return model_jobs.inferred_model(model)
+
+    def jobs(self, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
+        """Newest first, failed ones too."""
+        with self.database.read() as store:
+            return [records.describe_job(job) for job in jobs.latest(store, limit, offset)]
+
+    def job(self, id: str, *, changes: bool = True) -> Report:
+        """A job's report, with its changes unless they are pruned. `id` may be a job id's start, or "last"."""
+        with self.database.read() as store:
+            return records.report_of(store, records.find_job(store, id), with_changes=changes)
+
+    def undo(self, id: str, *, force: bool = False, dry_run: bool = False, job_id: str | None = None) -> Report:
+        """Put back what a job changed, as a new job."""
+
+        def work(job: Job) -> None:
+            target = records.find_job(job.store, id)
+            job.subject = target.uuid
+            undo(job, target, force=force)
+
+        require_storable(id)
+        return self.perform(self.order("undo", id, dry_run, job_id), work)
+
+    def prune_history(
+        self, *, keep: int | None = None, older_than: timedelta | None = None, dry_run: bool = False
+    ) -> int:
+        """Drop the changes of jobs that are beyond the latest `keep` and `older_than` that; returns how many jobs."""
+        if keep is None and older_than is None:
+            raise UsageError("say which history to prune: how many jobs to keep, or how old")
+        with self._writing(commit=not dry_run) as store:
+            last = jobs.next_number(store) - 1 - (keep or 0)
+            if older_than is not None:
+                last = min(last, jobs.last_before(store, now() - older_than // timedelta(milliseconds=1)))
+            return versions.prune(store, last)
+
+    def order(self, verb: str, subject: str, dry_run: bool, job_id: str | None, sync: str | None = None) -> Order:
+        return Order(_job_id(job_id), verb, printable(subject), self._actor, dry_run, sync)
+
+    def perform(self, order: Order, work: Callable[[Job], None]) -> Report:
+        """Do some work as one job. With `order`, this is what the other edges build their own verbs on."""
+        with structlog.contextvars.bound_contextvars(job=order.id):
+            with self._writing(commit=not order.dry_run) as store:
+                report = perform(store, order, work, self._on_progress)
+            log.info("job_finished", result=report.result, commands=report.commands, problems=len(report.problems))
+        return report
+
+    @contextmanager
+    def _writing(self, *, commit: bool = True) -> Iterator[Store]:
+        waiting = Progress("waiting for another job", 0, 0.0)
+        try:
+            with self.database.write(commit=commit, on_wait=lambda: self._on_progress(waiting)) as store:
+                yield store
+        except OSError as error:  # such as a full disk under a temporary file
+            raise CatalogError(f"the job could not go on, and changed nothing: {error}") from error
+
+
+def _names(sources: Sequence[Source]) -> str:
+    return ", ".join(source.origin.name for source in sources)
+
+
+def _job_id(given: str | None) -> str:
+    if given is not None and not UUID.fullmatch(str(given)):
+        raise UsageError(f"a job id is a UUID, not {quote(given)}")
+    return str(given or uuid.uuid4()).lower()
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"

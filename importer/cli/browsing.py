@@ -1,0 +1,118 @@
+"""export, show, delete and mappings."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from importer.cli import options, output
+from importer.cli.session import verb
+from importer.kinds import TARGET_FIELD
+from importer.report.change import Change
+from importer.spool import chunked
+
+if TYPE_CHECKING:
+    from importer.catalog import Catalog
+
+
+@click.command()
+@click.option("--community", metavar="NAME", help="Only this community and all within it.")
+@click.option("--json", is_flag=True, expose_value=False, help="The default.")
+@verb
+def export(catalog: "Catalog", community: str | None) -> None:
+    """Print the sorted commands that rebuild the catalog.
+
+    \b
+    Examples:
+      importer export > backup.json
+      importer export --community Finance
+    """
+    output.array(catalog.export(community))
+
+
+@click.command()
+@options.selection
+@click.option("--history", is_flag=True, help="Tell who changed it, when and how.")
+@options.as_json
+@verb
+def show(catalog: "Catalog", history: bool, as_json: bool, **selection: Any) -> None:
+    """Show one resource.
+
+    \b
+    Examples:
+      importer show --community Data --domain Warehouse --asset sales.orders
+      importer show --external DWH sales.orders --history
+    """
+    if as_json:
+        output.document(catalog.history(**selection) if history else catalog.show(**selection))
+    elif history:
+        for job in catalog.history(**selection):
+            what = " ".join(filter(None, (job["verb"], job["sync"], job["subject"])))
+            output.line(f"{output.moment(job['finished'])} {job['actor']}: {what} (job {job['job']})", "1")
+            output.changes(
+                (Change(c["resourceType"], c["action"], c["name"], c["fields"]) for c in job["changes"]), "  "
+            )
+    else:
+        resource = catalog.details(**selection)
+        output.line(f"{resource['resourceType']} {resource['name']}", "1")
+        rows = [("id", resource["id"])]
+        rows += [
+            (field, "\n".join(value) if isinstance(value, list) else value)
+            for field, value in resource["fields"].items()
+        ]
+        rows += [(relation["role"], relation["name"]) for relation in resource["relations"]]
+        rows += [("mapped as", " ".join(mapping.values())) for mapping in resource["mappings"]]
+        output.table(["", ""], rows)
+
+
+@click.command()
+@options.selection
+@click.option("--recursive", is_flag=True, help="Delete a community's or domain's contents too.")
+@options.writes
+@verb
+def delete(catalog: "Catalog", as_json: bool, **settings: Any) -> None:
+    """Delete one resource. Its mappings stay, as orphans.
+
+    \b
+    Examples:
+      importer delete --external DWH sales.orders
+      importer delete --community Data --domain Staging --recursive --dry-run
+    """
+    output.finish(catalog.delete(**settings), as_json)
+
+
+@click.command()
+@click.option("--system", metavar="SYSTEM", help="Only those of this external system.")
+@click.option("--orphaned", is_flag=True, help="Only those whose resource is gone.")
+@click.option("--prune", is_flag=True, help="Delete the orphaned ones.")
+@options.writes
+@verb
+def mappings(catalog: "Catalog", system: str | None, orphaned: bool, prune: bool, dry_run: bool, as_json: bool) -> None:
+    """List the mappings from external ids to resources.
+
+    \b
+    Examples:
+      importer mappings --system DWH --orphaned
+      importer mappings --prune --dry-run
+    """
+    if prune:
+        output.finish(catalog.prune_mappings(system, dry_run=dry_run), as_json)
+    found = catalog.mappings(system, orphaned=orphaned)
+    if as_json:
+        output.array(found)
+        return
+    page = None
+    for page in chunked(found):
+        output.table(["system", "entity", "resource", "id"], map(_mapping_row, page))
+    if page is None:
+        output.line("No mappings.")
+
+
+def _mapping_row(mapping: dict[str, Any]) -> list[object]:
+    target = next(
+        (f"{field} {mapping[field].get('name', '')}" for field in TARGET_FIELD if field in mapping),
+        "(orphan)",
+    )
+    return [mapping["externalSystemId"], mapping["externalEntityId"], target, mapping["dgcId"]]
+
+
+COMMANDS = [export, show, delete, mappings]

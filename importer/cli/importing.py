@@ -1,0 +1,66 @@
+"""run and validate."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from importer.cli import options, output
+from importer.cli.session import verb
+
+if TYPE_CHECKING:
+    from importer.catalog import Catalog
+
+
+@click.command()
+@options.files
+@options.continue_on_error
+@options.list_mode("relations")
+@options.list_mode("attributes")
+@options.writes
+@verb
+def run(catalog: "Catalog", files: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Apply command files, in one transaction.
+
+    \b
+    Examples:
+      importer run communities.json assets.json
+      importer run assets.json --dry-run
+      ./extract.sh | importer run - --json
+    """
+    output.finish(catalog.run(*files, **settings), as_json)
+
+
+@click.command()
+@options.files
+@click.option("--assume-existing", is_flag=True, help="Take unknown resources and types as given, and list them.")
+@click.option("--strict", is_flag=True, help="Treat warnings as errors.")
+@click.option("--model", multiple=True, metavar="FILE", help="Load a model file for this check only.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "github"]),
+    default="text",
+    help="github prints annotations for GitHub Actions.",
+)
+@options.as_json
+@verb
+def validate(catalog: "Catalog", files: tuple[str, ...], style: str, as_json: bool, **settings: Any) -> None:
+    """Tell every problem in command files, and change nothing.
+
+    \b
+    Examples:
+      importer validate assets.json
+      importer validate assets.json --assume-existing --strict --format github
+    """
+    report = catalog.validate(*files, **settings)
+    if as_json:
+        output.finish(report, as_json)
+    (output.annotations if style == "github" else output.problems)(report.problems)
+    for requirement in report.requires or ():
+        output.line(f"requires {requirement['description']}")
+    output.line(f"{'Valid' if report.ok else 'Not valid'}: {output.tally(report) or 'no commands'}.", "1")
+    sys.exit(report.exit_code)
+
+
+COMMANDS = [run, validate]

@@ -1,0 +1,67 @@
+"""model load, dump and infer."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from importer.cli import options, output
+from importer.cli.session import verb
+
+if TYPE_CHECKING:
+    from importer.catalog import Catalog
+
+_always_json = click.option("--json", is_flag=True, expose_value=False, help="The default.")
+
+
+@click.group()
+def model() -> None:
+    """Load, print or infer the operating model: types, statuses, roles and users.
+
+    \b
+    Example:
+      importer model infer assets.json > model.json && importer model load model.json
+    """
+
+
+@model.command()
+@options.files
+@options.writes
+@verb
+def load(catalog: "Catalog", files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Add and update entries, from model files or saved Collibra REST listings.
+
+    \b
+    Example:
+      importer model load assetTypes.json attributeTypes.json
+    """
+    output.finish(catalog.load_model(*files, dry_run=dry_run), as_json)
+
+
+@model.command()
+@_always_json
+@verb
+def dump(catalog: "Catalog") -> None:
+    """Print the whole model as a model file.
+
+    \b
+    Example:
+      importer model dump > model.json
+    """
+    output.document(catalog.dump_model())
+
+
+@model.command()
+@options.files
+@_always_json
+@verb
+def infer(catalog: "Catalog", files: tuple[str, ...]) -> None:
+    """Print a model file for the types that some files use and the catalog lacks.
+
+    \b
+    Example:
+      importer model infer assets.json > model.json
+    """
+    output.document(catalog.infer_model(*files))
+
+
+COMMANDS = [model]

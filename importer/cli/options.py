@@ -1,0 +1,46 @@
+"""Options that several verbs share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+writes = together(
+    click.option("--dry-run", is_flag=True, help="Do the job, show its changes by field, and roll it back."),
+    as_json,
+)
+continue_on_error = click.option(
+    "--continue-on-error",
+    is_flag=True,
+    help="Apply all but the commands that fail and those that depend on them.",
+)
+selection = together(
+    click.option("--id", metavar="UUID", help="The resource's id."),
+    click.option("--external", nargs=2, metavar="SYSTEM ENTITY", help="The pair that it is mapped as."),
+    click.option("--community", metavar="NAME", help="A community, or the one that holds the domain."),
+    click.option("--domain", metavar="NAME", help="A domain, or the one that holds the asset."),
+    click.option("--asset", metavar="NAME", help="An asset's full name."),
+)
+
+
+def list_mode(what: str) -> Decorator:
+    return click.option(
+        f"--{what}",
+        type=click.Choice(["replace", "add"]),
+        default="replace",
+        help=f"Whether listed {what} replace the stored ones of their type (the default), or are added to them.",
+    )

@@ -1,0 +1,134 @@
+"""Printing results. Users' text is never markup, and never steers the terminal."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+import msgspec
+
+from importer.cli.session import current
+from importer.report.change import Change
+from importer.report.problem import Problem
+from importer.report.report import COUNTERS, Report
+from importer.report.wording import plural, printable
+
+_SIGNS = {"added": ("+", "32"), "updated": ("~", "33"), "removed": ("-", "31")}
+
+
+def line(text: str = "", colour: str = "") -> None:
+    current().end_progress()
+    text = printable(text).replace("\n", "\\n")
+    print(f"\x1b[{colour}m{text}\x1b[0m" if colour and _has_colour() else text)
+
+
+def _has_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+def document(value: Any) -> None:
+    current().end_progress()
+    print(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def array(items: Iterable[Any]) -> None:
+    """A JSON array of any length, an element to a line."""
+    opening = "[\n"
+    for item in items:
+        sys.stdout.write(opening + msgspec.json.format(msgspec.json.encode(item), indent=0).decode())
+        opening = ",\n"
+    print("[]" if opening == "[\n" else "\n]")
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    current().end_progress()
+    rows = list(rows)
+    grid = Table(box=box.SIMPLE_HEAD, show_header=any(headers), pad_edge=False, show_edge=False)
+    for index, header in enumerate(headers):
+        is_number = all(isinstance(row[index], int) for row in rows)
+        grid.add_column(header, justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(str(cell or ""))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 400).print(grid)
+
+
+def finish(report: Report, as_json: bool) -> NoReturn:
+    show_report(report, as_json)
+    sys.exit(report.exit_code)
+
+
+def show_report(report: Report, as_json: bool) -> None:
+    if as_json and report.changes is None:
+        document(report.to_dict())
+    elif as_json:
+        current().end_progress()
+        head = json.dumps(report.to_dict(changes=False), indent=2, ensure_ascii=False)
+        sys.stdout.write(head.removesuffix("\n}") + ',\n  "changes": ')
+        array(report.changes or ())
+        print("}")
+    else:
+        changes(report.changes or ())
+        problems(report.problems)
+        rows = [[kind, *counts.values()] for kind, counts in report.summary.items() if any(counts.values())]
+        rows += [
+            [section, counts["added"], counts["updated"], 0, 0] for section, counts in (report.model or {}).items()
+        ]
+        if rows:
+            table(["", *COUNTERS], rows)
+        line(_verdict(report), "1")
+
+
+def changes(all_changes: Iterable[Change], indent: str = "") -> None:
+    for change in all_changes:
+        sign, colour = _SIGNS[change.action]
+        line(f"{indent}{sign} {change.resource_type} {change.name}", colour)
+        if change.resource_type == "Relation":
+            continue
+        for field, values in change.fields.items():
+            before, after = (json.dumps(values[side], ensure_ascii=False) for side in ("before", "after"))
+            shown = {"added": after, "removed": before}.get(change.action, f"{before} -> {after}")
+            line(f"{indent}    {field}: {shown}")
+
+
+def problems(all_problems: Iterable[Problem]) -> None:
+    for problem in all_problems:
+        line(str(problem), "31" if problem.severity == "error" else "33")
+
+
+def annotations(all_problems: Iterable[Problem]) -> None:
+    """GitHub Actions workflow commands."""
+
+    def escaped(text: object, special: str) -> str:
+        return "".join(f"%{ord(char):02X}" if char in special else char for char in str(text))
+
+    for problem in all_problems:
+        place = {"file": problem.file, "line": problem.line, "col": problem.column, "title": problem.code}
+        properties = ",".join(key + "=" + escaped(value, "%\r\n:,") for key, value in place.items() if value)
+        line(f"::{problem.severity} {properties}::" + escaped(problem.message, "%\r\n"))
+
+
+def tally(report: Report) -> str:
+    counts = [(report.commands, "command"), (len(report.errors), "error"), (len(report.warnings), "warning")]
+    return ", ".join(plural(count, noun) for count, noun in counts if count)
+
+
+def _verdict(report: Report) -> str:
+    outcome = {
+        "success": "Done",
+        "partial": "Done in part",
+        "failed": "Failed, and nothing was changed",
+        "refused": "Refused, and nothing was changed",
+    }[report.result]
+    if report.dry_run:
+        outcome = "Dry run, nothing was changed" + ("" if report.ok else f"; the result would be {report.result}")
+    return f"{outcome}{': ' + tally(report) if tally(report) else ''}.{'' if report.dry_run else f' Job {report.job}'}"
+
+
+def moment(timestamp: str) -> str:
+    return f"{timestamp[:10]} {timestamp[11:19]}Z"
