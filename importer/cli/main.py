@@ -1,12 +1,14 @@
 """The `importer` command. Heavy imports wait until a verb runs, so that `--help` answers at once."""
 
 import gc
+import pkgutil
 import signal
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import click
 
-from importer.cli import browsing, history, importing, model, syncing
 from importer.cli.session import Session
 
 
@@ -38,8 +40,8 @@ def cli(context: click.Context, db: str, verbose: int, log_format: str) -> None:
     context.obj = Session(db, verbose, log_format)
 
 
-for module in (importing, syncing, browsing, history, model):
-    for command in module.COMMANDS:
+for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    for command in getattr(import_module(f"importer.cli.{module.name}"), "COMMANDS", ()):
         cli.add_command(command)
 
 

@@ -37,7 +37,7 @@ def load_models(job: Job, files: Iterable[ModelInput]) -> None:
 
 
 def dump_model(store: Store) -> Document:
-    """With the built-in containers under their shipped names and current ids, so that loading it elsewhere gives those."""
+    """With the built-in containers under their shipped names and their current ids."""
     model, seeds = stored_model(store), builtins()[1]
     document = dump(model, model.entries.values())
     stored = store.get(Resource, [seed.pk for seed in seeds])
