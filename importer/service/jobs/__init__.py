@@ -1,0 +1,1 @@
+"""Jobs: the queue that servers submit to, and the worker process that runs them."""

@@ -1,0 +1,65 @@
+"""A job as its submitter sees it."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import msgspec
+
+from importer.report.report import Report, Result
+from importer.report.wording import plural
+from importer.service.jobs.task import Task
+from importer.store import rows
+
+State = Literal["waiting", "running", "canceling", "done", "canceled", "error"]
+UNFINISHED: tuple[State, ...] = ("waiting", "running", "canceling")
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    actor: str
+    """The key's name."""
+    task: Task
+    state: State
+    """A job that is "done" has a `result` and a report. One that is "canceled" or in "error" changed nothing."""
+    result: Result | None
+    message: str
+    """How it ended, in a sentence."""
+    stage: str
+    commands: int
+    fraction: float
+    submitted: int
+    """Milliseconds since 1970."""
+    started: int | None
+    finished: int | None
+    attempts: int
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in UNFINISHED
+
+    @classmethod
+    def of(cls, row: Any) -> Self:
+        fields = {name: getattr(row, name) for name in cls.__annotations__}
+        return cls(**fields | {"task": msgspec.json.decode(row.task, type=Task)})
+
+    @classmethod
+    def of_history(cls, row: rows.Job) -> Self:
+        """Its task names the verb, the sync and the subject, and cannot be submitted again."""
+        report = Report.from_dict(json.loads(row.report))
+        task = Task(row.verb, [part for part in (row.sync, row.subject) if part])
+        ending = (report.result, conclusion(report), "", report.commands, 1.0)
+        return cls(row.uuid, row.actor, task, "done", *ending, row.started, row.started, row.finished, 1)
+
+
+def conclusion(report: Report) -> str:
+    totals = (sum(counts[key] for counts in report.summary.values()) for key in ("added", "updated", "removed"))
+    changes = "{:,} added, {:,} updated, {:,} removed".format(*totals)
+    if report.result in ("failed", "refused"):
+        changes = "Nothing was changed"
+    elif report.dry_run:
+        changes = f"Simulated: {changes}"
+    if not (errors := report.errors):
+        return f"{changes}."
+    return f"{changes}. {plural(len(errors), 'error')}{', the first' if len(errors) > 1 else ''}: {errors[0]}"

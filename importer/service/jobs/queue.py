@@ -1,0 +1,139 @@
+"""Submitting jobs and following them. Nothing here waits for the catalog's write lock."""
+
+import json
+import uuid
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from dbos import DBOS, DBOSClient
+from pyroaring import BitMap64
+
+from importer.catalog import Catalog
+from importer.errors import UsageError
+from importer.report.change import Change
+from importer.report.problem import Problem
+from importer.report.report import Report
+from importer.report.wording import printable, quote
+from importer.service.jobs.job import UNFINISHED, Job
+from importer.service.jobs.task import Task
+from importer.service.jobs.verbs import VERBS
+from importer.service.state.database import StateDatabase, now
+from importer.service.state.outputs import Outputs, Page
+from importer.service.state.tables import heartbeat, job
+from importer.store import jobs as history
+from importer.store import rows, versions
+from importer.views.diff import changes_of, model_with_past
+
+APPLICATION = "importer"
+QUEUE = "catalog"
+WORKFLOW = "job"
+_POLL_SECONDS = 0.05
+_HEARTBEAT_PATIENCE_MS = 30_000
+
+
+class Queue:
+    """Jobs run one at a time, in the order submitted, each exactly once."""
+
+    def __init__(self, database: StateDatabase, catalog: Catalog) -> None:
+        self._database, self._catalog = database, catalog
+        self.outputs = Outputs(database)
+        schema = database.schema or "dbos"
+        DBOS.migrate(
+            f"sqlite:///{database.path}" if database.path else database.engine.url.render_as_string(False),
+            schema=schema,
+        )
+        self.dbos = DBOSClient(
+            system_database_engine=database.engine,
+            dbos_system_schema=schema,
+            application_name=APPLICATION,
+            retry_connection_errors=False,
+        )
+        self.dbos.register_queue(QUEUE, global_concurrency=1, polling_interval_sec=_POLL_SECONDS)
+
+    def submit(self, actor: str, task: Task) -> Job:
+        """Once this returns, the job survives any restart. `actor` is the key's name."""
+        if task.verb not in VERBS:
+            raise UsageError(f"no verb {quote(task.verb)}")
+        values = {"actor": actor, "verb": task.verb, "task": msgspec.json.encode(task).decode(), "submitted": now()}
+        with self._database.begin() as connection:
+            insert = job.insert().values(id=str(uuid.uuid4()), state="waiting", **values)
+            row = connection.execute(insert.returning(job)).one()
+            # DBOS orders by priority and then by the clock, which can tie, and differs between machines.
+            self.dbos.enqueue_in_transaction(
+                connection,
+                {"workflow_name": WORKFLOW, "queue_name": QUEUE, "workflow_id": row.id, "priority": row.number},
+                row.id,
+            )
+        return Job.of(row)
+
+    def get(self, id: str) -> Job | None:
+        """Also one that only the catalog's history knows: an old one, or one from the command line."""
+        for row in self._database.rows(sa.select(job).where(job.c.id == printable(id))):
+            return Job.of(row)
+        recorded = self.recorded(id)
+        return recorded and Job.of_history(recorded)
+
+    def latest(self, offset: int = 0, limit: int = 50, where: Callable[[Job], bool] | None = None) -> Page[Job]:
+        """The service's own jobs, dry runs too, newest first. `catalog.jobs()` has the full history."""
+        query = sa.select(job).order_by(job.c.number.desc())
+        if where:
+            found = list(filter(where, map(Job.of, self._database.rows(query))))
+            return Page(len(found), found[offset : offset + limit])
+        [(total,)] = self._database.rows(sa.select(sa.func.count()).select_from(job))
+        return Page(total, list(map(Job.of, self._database.rows(query.offset(offset).limit(limit)))))
+
+    def unfinished(self) -> list[Job]:
+        """In the order in which they run."""
+        query = sa.select(job).where(job.c.state.in_(UNFINISHED)).order_by(job.c.number)
+        return list(map(Job.of, self._database.rows(query)))
+
+    def cancel(self, id: str, message: str = "", *, only_waiting: bool = False) -> None:
+        """A waiting job ends at once, a running one at its next chunk; one that commits first is done."""
+        message = printable(f"Canceled; nothing was changed. {message}".strip())
+        if not self.update(id, "waiting", state="canceled", message=message, finished=now()) and not only_waiting:
+            self.update(id, "running", state="canceling", message=message)
+
+    def report(self, id: str) -> Report | None:
+        """Of a job that is "done"; without its `changes`."""
+        for stored in self.outputs.read(id, "report", dict).items:
+            report = Report.from_dict(stored)
+            report.problems = self.outputs.read(id, "problems", Problem).items
+            return report
+        recorded = self.recorded(id)
+        return recorded and Report.from_dict(json.loads(recorded.report))
+
+    def changes(self, id: str, offset: int = 0, limit: int = 100) -> Page[Change]:
+        """One page of what a job changed or a dry run would. It costs little, however large the job."""
+        recorded = self.recorded(id)
+        if recorded is None or recorded.pruned:
+            return self.outputs.read(id, "changes", Change, offset, limit)
+        with self._catalog.database.read() as store:
+            total, only = 0, dict[type, BitMap64]()
+            for row in (rows.Resource, rows.Relation, rows.Mapping):
+                pks = versions.replaced_by(store, row, recorded.number)
+                pks |= versions.written_by(store, row, recorded.number)
+                only[row] = BitMap64(islice(pks, max(offset - total, 0), max(offset + limit - total, 0)))
+                total += len(pks)
+            return Page(total, list(changes_of(store, model_with_past(store), recorded.number, only)))
+
+    def recorded(self, id: str) -> rows.Job | None:
+        """The job in the catalog's history, which is the truth about whether it was done."""
+        with self._catalog.database.read() as store:
+            return next(iter(history.latest(store, uuid=printable(id))), None)
+
+    def update(self, id: str, *states: str, **values: Any) -> bool:
+        """Whether the job was in one of these states, and so was changed."""
+        return bool(self._database.change(job.update().where(job.c.id == id, job.c.state.in_(states)).values(values)))
+
+    def has_worker(self) -> bool:
+        return bool(self._database.rows(sa.select(heartbeat).where(heartbeat.c.seen > now() - _HEARTBEAT_PATIENCE_MS)))
+
+    def sweep(self, finished_before: int) -> None:
+        """Forget old jobs. The catalog's history keeps those that were not dry runs."""
+        for (id,) in self._database.rows(sa.select(job.c.id).where(job.c.finished < finished_before).limit(100)):
+            self.outputs.delete(id)
+            self.dbos.delete_workflows([id])
+            self._database.change(job.delete().where(job.c.id == id))

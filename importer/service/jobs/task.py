@@ -1,0 +1,41 @@
+"""What a job is asked to do."""
+
+from typing import Any, Literal
+
+import msgspec
+
+
+class File(msgspec.Struct, omit_defaults=True):
+    """An upload, and how to read it."""
+
+    upload: str
+    name: str
+    """What problems and the history call it."""
+    format: Literal["json", "csv", "excel"] = "json"
+    options: dict[str, Any] = {}
+    """Of a table: the keyword arguments of `Table`. A `template` is JSON text, never a path."""
+    delete: Literal["never", "on-success", "always"] = "never"
+    """Whether the upload goes when the job ends, rather than when it expires."""
+
+
+class Task(msgspec.Struct, omit_defaults=True):
+    """A call of a writing verb: one of `importer.service.jobs.verbs.VERBS`, which are mostly `Catalog`'s own.
+
+    Task("run", files=[File(upload.id, upload.name)], dry_run=True)
+    Task("sync", ["crm"], {"batch": True}, files=[...])
+    Task("undo", [job_id], {"force": True})
+    Task("delete", options={"id": asset_id})
+    Task("prune_mappings", [system])
+    """
+
+    verb: str
+    arguments: list[Any] = []
+    """Positional, before the files."""
+    options: dict[str, Any] = {}
+    files: list[File] = []
+    dry_run: bool = False
+
+    @property
+    def batch_of(self) -> str | None:
+        """The sync whose cycle is spoiled unless this succeeds."""
+        return self.arguments[0] if self.options.get("batch") and not self.dry_run else None

@@ -1,0 +1,1 @@
+"""Collibra's REST API, under /rest/2.0."""

@@ -1,0 +1,52 @@
+"""The one object that routes and workers work with."""
+
+import logging
+import os
+
+from importer.catalog import Catalog
+from importer.errors import CatalogError
+from importer.service.jobs.queue import Queue
+from importer.service.settings import Settings
+from importer.service.state.database import StateDatabase, now
+from importer.service.state.keys import Keys
+from importer.service.state.logins import Logins
+from importer.service.state.uploads import Uploads
+
+_KEEP_JOBS_MS = 30 * 86_400_000
+
+
+class Service:
+    """Threads share it. Its methods block, so call them from `def` routes, which FastAPI runs in threads.
+
+    Use `catalog` to read only. Every write is `jobs.submit(key.name, Task(...))`, which keeps the order of jobs and
+    keeps their work out of the HTTP process.
+    """
+
+    def __init__(self, url: str | os.PathLike[str], settings: Settings | None = None) -> None:
+        """Creates or upgrades the catalog and the service's own database."""
+        logging.getLogger("dbos").setLevel(logging.WARNING)
+        self.url = os.fspath(url)
+        self.settings = settings or Settings()
+        self.catalog = Catalog(url)
+        if not self._is_catalog_ready():
+            with self.catalog.database.write():
+                pass
+        self.database = StateDatabase(url)
+        self.keys = Keys(self.database)
+        self.logins = Logins(self.database)
+        self.uploads = Uploads(self.database, self.settings.keep_uploads_hours)
+        self.jobs = Queue(self.database, self.catalog)
+
+    def _is_catalog_ready(self) -> bool:
+        """Found by reading, so that starting does not wait for a running job."""
+        try:
+            with self.catalog.database.read() as store:
+                return store.dialect is self.catalog.database.dialect
+        except CatalogError:
+            return False
+
+    def sweep(self) -> None:
+        """Delete what has expired."""
+        self.logins.sweep()
+        self.uploads.sweep(needed={file.upload for job in self.jobs.unfinished() for file in job.task.files})
+        self.jobs.sweep(finished_before=now() - _KEEP_JOBS_MS)

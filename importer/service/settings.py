@@ -1,0 +1,12 @@
+"""What an operator can choose."""
+
+from dataclasses import dataclass
+
+MEGABYTE = 2**20
+
+
+@dataclass(frozen=True)
+class Settings:
+    max_upload: int = 1024 * MEGABYTE
+    """Bytes in one request."""
+    keep_uploads_hours: float = 24

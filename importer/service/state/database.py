@@ -1,0 +1,119 @@
+"""Where the service's state lives: a second file beside a SQLite catalog, or a second schema in PostgreSQL."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from tenacity import Retrying, stop_after_delay, wait_random
+
+from importer.errors import CatalogError
+from importer.service.state import tables
+from importer.store.database import dialect_for
+from importer.store.sqlite import SQLite
+
+_POOL: dict[str, Any] = {"pool_size": 5, "max_overflow": 15}
+# By default the server would keep the lock of a machine that has vanished for two hours.
+_KEEPALIVES = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class StateDatabase:
+    def __init__(self, catalog_url: str | os.PathLike[str]) -> None:
+        """Creates what is missing."""
+        catalog = dialect_for(os.fspath(catalog_url))
+        self._label = catalog.label
+        self.path: Path | None = None
+        self.schema: str | None = None
+        with self._translating_errors():
+            if isinstance(catalog, SQLite):
+                self.path = Path(f"{catalog.path}-service")
+                self.engine = _open_sqlite(self.path)
+            else:
+                self.engine, self.schema = _open_postgres(catalog.engine.url)
+
+    @contextmanager
+    def begin(self) -> Iterator[sa.Connection]:
+        """A short transaction. One that only reads never waits."""
+        with self._translating_errors(), self.engine.begin() as connection:
+            yield connection
+
+    def rows(self, query: sa.Executable) -> list[Any]:
+        with self.begin() as connection:
+            return list(connection.execute(query))
+
+    def change(self, statement: sa.Executable) -> int:
+        """Returns how many rows it changed."""
+        with self.begin() as connection:
+            return connection.execute(statement).rowcount
+
+    @contextmanager
+    def lead(self) -> Iterator[Callable[[], object]]:
+        """Waits to be the one worker that runs jobs. Gives a check that raises once this is no longer so.
+
+        The lock ends with its holder, however that ends, so the next worker takes over at once.
+        """
+        if self.path:
+            import fcntl
+
+            with Path(f"{self.path}-lock").open("a") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                yield lambda: None
+            return
+        lock = sa.select(sa.func.pg_try_advisory_lock(sa.func.hashtext("worker"), sa.func.hashtext(self.schema)))
+        with self._translating_errors(), self.engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(_KEEPALIVES)
+            connection.detach()
+            while not connection.scalar(lock):  # a waiting statement would hold back vacuum
+                time.sleep(0.25)
+            yield lambda: connection.execute(sa.select(1))
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.IntegrityError:
+            raise
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
+            reason = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise CatalogError(f"cannot use the service's database beside {self._label}: {reason}") from None
+
+
+def _open_sqlite(path: Path) -> sa.Engine:
+    # Uploads are nobody else's to read. Never open it otherwise: closing a file drops this process's locks on it.
+    with suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    # As DBOS has it: the driver begins a transaction, and takes the lock, at the first write.
+    arguments = {"isolation_level": "IMMEDIATE", "timeout": 60, "check_same_thread": False}
+    engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args=arguments, **_POOL)
+    sa.event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA foreign_keys=ON"))
+    with engine.begin() as connection:
+        # A deleted upload gives its space back. Changing the journal mode does not wait for other connections.
+        for attempt in Retrying(stop=stop_after_delay(5), wait=wait_random(0, 0.05), reraise=True):
+            with attempt:
+                connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        tables.metadata.create_all(connection)
+    return engine
+
+
+def _open_postgres(url: sa.URL) -> tuple[sa.Engine, str]:
+    engine = sa.create_engine(url, pool_pre_ping=True, connect_args={"client_encoding": "utf8"}, **_POOL)
+    with engine.connect() as connection:
+        home = connection.scalar(sa.select(sa.func.current_schema()))
+    schema = "importer_service" if home == "public" else f"importer_service_{home}"
+    engine.update_execution_options(schema_translate_map={None: schema})
+    with engine.begin() as connection:
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(schema))))
+        if not sa.inspect(connection).has_schema(schema):
+            connection.execute(sa.schema.CreateSchema(schema))
+        tables.metadata.create_all(connection)
+    return engine, schema

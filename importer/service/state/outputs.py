@@ -1,0 +1,46 @@
+"""The lists that a job leaves to be read, such as its problems or a dry run's changes."""
+
+from collections.abc import Iterable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+import sqlalchemy as sa
+
+from importer.service.state.database import StateDatabase
+from importer.service.state.tables import output
+from importer.spool import chunked
+
+T = TypeVar("T")
+
+
+class Page(NamedTuple, Generic[T]):
+    total: int
+    items: list[T]
+
+
+class Outputs:
+    def __init__(self, database: StateDatabase) -> None:
+        self._database = database
+
+    def write(self, job: str, name: str, items: Iterable[Any]) -> None:
+        self._database.change(output.delete().filter_by(job=job, name=name))  # of an attempt that was cut short
+        start = 0
+        for chunk in chunked(items, 1000):
+            row = {"start": start, "stop": start + len(chunk), "items": msgspec.json.encode(chunk)}
+            self._database.change(output.insert().values(job=job, name=name, **row))
+            start += len(chunk)
+
+    def read(self, job: str, name: str, item: type[T], offset: int = 0, limit: int = 2**62) -> Page[T]:
+        [(total,)] = self._database.rows(sa.select(sa.func.max(output.c.stop)).filter_by(job=job, name=name))
+        slices = self._database.rows(
+            sa.select(output.c.start, output.c["items"])
+            .filter_by(job=job, name=name)
+            .where(output.c.stop > offset, output.c.start < offset + limit)
+            .order_by(output.c.start)
+        )
+        decode = msgspec.json.Decoder(list[item]).decode  # type: ignore[valid-type]
+        items = [one for _, data in slices for one in decode(data)]
+        return Page(total or 0, items[offset - slices[0].start :][:limit] if slices else [])
+
+    def delete(self, job: str) -> None:
+        self._database.change(output.delete().filter_by(job=job))

@@ -1,0 +1,87 @@
+"""The service's own tables. Times are milliseconds since 1970. DBOS keeps its tables beside them."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+key = sa.Table(
+    "service_key",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("scopes", sa.Text, nullable=False),
+    sa.Column("created", sa.BigInteger, nullable=False),
+    sa.Column("expires", sa.BigInteger),
+    sa.Column("revoked", sa.BigInteger),
+)
+_unrevoked = key.c.revoked.is_(None)
+sa.Index("service_key_by_name", key.c.name, unique=True, sqlite_where=_unrevoked, postgresql_where=_unrevoked)
+
+login = sa.Table(
+    "service_login",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("csrf_token", sa.Text, nullable=False),
+    sa.Column("expires", sa.BigInteger, nullable=False, index=True),
+)
+
+upload = sa.Table(
+    "service_upload",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("content_type", sa.Text, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("expires", sa.BigInteger, nullable=False),
+)
+
+upload_part = sa.Table(
+    "service_upload_part",
+    metadata,
+    sa.Column("upload", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+job = sa.Table(
+    "service_job",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("verb", sa.Text, nullable=False),
+    sa.Column("task", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("result", sa.Text),
+    sa.Column("message", sa.Text, nullable=False, default=""),
+    sa.Column("stage", sa.Text, nullable=False, default=""),
+    sa.Column("commands", sa.BigInteger, nullable=False, default=0),
+    sa.Column("fraction", sa.Double, nullable=False, default=0.0),
+    sa.Column("submitted", sa.BigInteger, nullable=False),
+    sa.Column("started", sa.BigInteger),
+    sa.Column("finished", sa.BigInteger, index=True),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+)
+
+# What a job leaves to be read: lists, in slices, so that a page of a long one is cheap.
+output = sa.Table(
+    "service_output",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("start", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("stop", sa.BigInteger, nullable=False),
+    sa.Column("items", sa.LargeBinary, nullable=False),
+)
+
+# A batch whose request has begun, and is not in the queue yet.
+arrival = sa.Table(
+    "service_arrival",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("sync", sa.Text, nullable=False),
+)
+
+# When a worker last showed that it is alive.
+heartbeat = sa.Table("service_heartbeat", metadata, sa.Column("seen", sa.BigInteger, nullable=False))

@@ -1,0 +1,114 @@
+"""A throwaway server for tests. As a pytest plugin, this gives the fixture `importer_server`."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:  # pytest loads this module in every run, so it imports little
+    import httpx
+
+    from importer.catalog import Catalog
+
+_START_SECONDS = 120
+
+
+@dataclass
+class Server:
+    url: str
+    """Such as http://127.0.0.1:49152, without /rest/2.0."""
+    db: str
+    process: "subprocess.Popen[bytes]"
+    log: Path
+    username: str
+    password: str
+    """The secret of a key with every scope; also a bearer token."""
+
+    @property
+    def auth(self) -> tuple[str, str]:
+        return self.username, self.password
+
+    @property
+    def catalog(self) -> "Catalog":
+        """To prepare the server's catalog, and to check it."""
+        from importer.catalog import Catalog
+
+        return Catalog(self.db)
+
+    def create_key(self, name: str, *scopes: str) -> str:
+        return _create_key(self.db, name, *scopes)
+
+    def client(self, **options: Any) -> "httpx.Client":
+        """An HTTP client for /rest/2.0 that shows the key."""
+        import httpx
+
+        defaults: dict[str, Any] = {"base_url": f"{self.url}/rest/2.0", "auth": self.auth, "timeout": 60}
+        return httpx.Client(**defaults | options, trust_env=False)
+
+    def wait(self, job: str, timeout: float = 60) -> dict[str, Any]:
+        """A job, once it has ended."""
+        deadline = time.monotonic() + timeout
+        with self.client() as client:
+            while time.monotonic() < deadline:
+                found: dict[str, Any] = client.get(f"/jobs/{job}").raise_for_status().json()
+                if found["state"] in ("COMPLETED", "CANCELED", "ERROR"):
+                    return found
+                time.sleep(0.02)
+        raise TimeoutError(f"job {job} has not ended:\n{self.log.read_text()}")
+
+
+def _create_key(db: str, name: str, *scopes: str) -> str:
+    from importer.service.state.database import StateDatabase
+    from importer.service.state.keys import Keys
+
+    database = StateDatabase(db)
+    try:
+        return Keys(database).create(name, scopes)
+    finally:
+        database.engine.dispose()
+
+
+@contextmanager
+def running_server(db: str | os.PathLike[str] | None = None, *options: str, key: str = "test") -> Iterator[Server]:
+    """`importer serve` with these options on a free loopback port, over `db` or a new catalog, and a new `key`."""
+    with tempfile.TemporaryDirectory(prefix="importer-") as folder:
+        db, log = os.fspath(db or Path(folder, "catalog.db")), Path(folder, "server.log")
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "importer", "serve", "--host", "127.0.0.1", "--port", "0", *options],
+                env=os.environ | {"IMPORTER_DB": db},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        try:
+            secret = _create_key(db, key, "catalog:write", "model:write", "feeds:write")
+            yield Server(_address(process, log), db, process, log, key, secret)
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def _address(process: "subprocess.Popen[bytes]", log: Path) -> str:
+    deadline = time.monotonic() + _START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        address, is_whole, _ = log.read_text().partition("Listening on ")[2].partition("\n")
+        if is_whole:
+            return address
+        time.sleep(0.02)
+    raise RuntimeError(f"importer serve did not start:\n{log.read_text()}")
+
+
+@pytest.fixture
+def importer_server() -> Iterator[Server]:
+    """A running server with an empty catalog, for this test alone."""
+    with running_server() as server:
+        yield server
