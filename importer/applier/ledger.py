@@ -20,6 +20,9 @@ class Ledger:
     """Mappings that were given a `lastSyncDate`."""
     labelled: BitMap64 = field(default_factory=BitMap64)
     """Mappings that were given a `syncAction`."""
+    by_source: BitMap64 = field(default_factory=BitMap64)
+    """In a sync, the relations that a command about their source stated."""
+    by_target: BitMap64 = field(default_factory=BitMap64)
     displaced: dict[int, Problem] = field(default_factory=dict)
     """Resources that gave up their name because the sync is to remove them; the problem if it does not."""
     assumed: dict[int, tuple[int | None, Ref]] = field(default_factory=dict)

@@ -98,7 +98,7 @@ def changes(all_changes: Iterable[Change], indent: str = "") -> None:
 
 def problems(all_problems: Iterable[Problem]) -> None:
     for problem in all_problems:
-        line(str(problem), "31" if problem.severity == "error" else "33")
+        line(str(problem), {"error": "31", "warning": "33"}.get(problem.severity, ""))
 
 
 def annotations(all_problems: Iterable[Problem]) -> None:

@@ -126,7 +126,7 @@ class Scanner:
                 message = "the commands are not in an array; put [ before them, ] after them and commas between them"
             self._fail(at, message, in_command=False)
         # A log line may well start with a bracket too: "[INFO] ..." or "[2026-01-31 ...".
-        if first != "[" or re.match(r"\[(?!null|true|false)([A-Za-z]|\d+[-:/])", self.text[at : at + 20]):
+        if first != "[" or re.match(r"\[((?!null|true|false)[A-Za-z ]+\]|\d+[-:/])", self.text[at : at + 40]):
             self._fail(at, f"there is text before the array of commands: {self._excerpt(at)}", in_command=False)
         return self._skip_space(at + 1)
 

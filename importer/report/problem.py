@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "warning", "notice"]
 
 
 class Problem(msgspec.Struct):

@@ -1,0 +1,160 @@
+from datetime import timedelta
+
+import pytest
+
+from importer import Catalog, InputError
+from tests.support import (
+    BASE,
+    PART_OF,
+    asset,
+    changes,
+    column,
+    domain,
+    external,
+    mapping,
+    names,
+    ok,
+    pair,
+    ref,
+    relations,
+    remove,
+    show,
+)
+
+JOB = "11111111-2222-4333-8444-555555555555"
+
+
+def test_jobs_are_listed_failed_ones_too_and_a_replay_returns_the_stored_report(url):
+    catalog = Catalog(url, actor="nightly")
+    first = catalog.run([*BASE, asset("a")], job_id=JOB)
+    catalog.run([asset("b", "Tabel")])
+    catalog.run([asset("c")], dry_run=True)
+    assert catalog.run([asset("d")], job_id=JOB) == first
+    assert [(job["result"], job["actor"]) for job in catalog.jobs()] == [("failed", "nightly"), ("success", "nightly")]
+    assert names(catalog) == ["a"]
+
+
+def test_a_jobs_diff_stays_as_it_was(catalog):
+    ok(catalog.run([*BASE, external("1", "a", tags=["x"])]))
+    job = ok(catalog.run([external("1", "b", tags=["y"])])).job
+    ok(catalog.delete(community="C", recursive=True))
+    assert [change.to_dict() for change in catalog.job(job[:8]).changes] == [
+        {
+            "resourceType": "Asset",
+            "action": "updated",
+            "name": "C > D > b",
+            "fields": {"name": {"before": "a", "after": "b"}, "tags": {"before": ["x"], "after": ["y"]}},
+        }
+    ]
+
+
+def test_history_tells_who_changed_a_resource_even_a_deleted_one(url):
+    ok(Catalog(url, actor="loader").run([*BASE, asset("t"), asset("other")]))
+    ok(Catalog(url, actor="steward").run([column("c", "t"), asset("other", tags=["x"])]))
+    catalog = Catalog(url, actor="cleaner")
+    id = show(catalog, "t")["id"]
+    ok(catalog.delete(id=id))
+    assert [
+        (job["actor"], [(c["resourceType"], c["action"]) for c in job["changes"]]) for job in catalog.history(id=id)
+    ] == [
+        ("loader", [("Asset", "added")]),
+        ("steward", [("Relation", "added")]),
+        ("cleaner", [("Asset", "removed"), ("Relation", "removed")]),
+    ]
+
+
+def test_an_older_job_is_undone_around_later_ones_and_the_undo_can_be_undone(catalog):
+    ok(catalog.run([*BASE, asset("a"), asset("b")]))
+    job = ok(catalog.run([remove(asset("a"))])).job
+    ok(catalog.run([asset("b", tags=["later"])]))
+    preview = catalog.undo(job, dry_run=True)
+    assert (changes(preview), names(catalog)) == ({"Asset": {"added": 1}}, ["b"])
+    ok(catalog.undo(job))
+    assert (names(catalog), show(catalog, "b")["tags"]) == (["a", "b"], ["later"])
+    assert catalog.undo(job, dry_run=True).result == "refused"
+    ok(catalog.undo("last"))
+    assert names(catalog) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [
+        (asset("t", domain="E", tags=["edited"]), "changed again"),
+        (asset("inside", domain="E"), "needed by 1 resource"),
+        (asset("c", "Column", relations={PART_OF: [ref("t", "E")]}), "needed by 1 relation"),
+        (mapping(pair("1"), asset=ref("t", "E")), "needed by 1 mapping"),
+    ],
+)
+def test_undo_refuses_to_lose_later_work_unless_forced(catalog, later, words):
+    ok(catalog.run(BASE))
+    job = ok(catalog.run([domain("E"), asset("t", domain="E")])).job
+    ok(catalog.run([later]))
+    before = list(catalog.export())
+    report = catalog.undo(job)
+    assert (report.exit_code, list(catalog.export())) == (3, before)
+    assert words in report.errors[0].message
+    ok(catalog.undo(job, force=True))
+    assert (names(catalog, "Domain"), relations(catalog)) == (["D"], [])
+    assert all(mapping["dgcId"] is None for mapping in catalog.mappings())
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [
+        ([asset("c")], "taken the place"),
+        ([remove(domain("D")), remove(asset("t"))], "container"),
+        ([asset("t", "Schema")], "would no longer fit"),
+    ],
+)
+def test_not_even_force_makes_the_catalog_unsound(catalog, later, words):
+    ok(catalog.run([*BASE, asset("t"), column("c", "t")]))
+    job = ok(catalog.run([remove(asset("c"))])).job
+    ok(catalog.run(later))
+    report = catalog.undo(job, force=True)
+    assert report.result == "refused"
+    assert words in report.errors[0].message
+
+
+def test_a_model_is_undone_only_while_nothing_uses_it(catalog):
+    before = catalog.dump_model()
+    load = ok(catalog.load_model({"attributeTypes": [{"name": "Custom"}]})).job
+    run = ok(catalog.run([*BASE, asset("a", attributes={"Custom": ["x"]})])).job
+    assert '"Custom"' in catalog.undo(load, force=True).errors[0].message
+    ok(catalog.undo(run))
+    ok(catalog.undo(load))
+    assert catalog.dump_model() == before
+    assert "attributes.Custom" in list(catalog.job(run).changes)[-1].fields
+
+
+def test_unchanged_nights_do_not_stand_in_the_way(catalog):
+    ok(catalog.sync("s", [*BASE, asset("a"), asset("b")]))
+    job = ok(catalog.sync("s", [*BASE, asset("a")])).job
+    ok(catalog.sync("s", [*BASE, asset("a")]))
+    ok(catalog.undo(job))
+    assert changes(ok(catalog.sync("s", [*BASE, asset("a")]))) == {"Asset": {"removed": 1}}
+
+
+def test_undo_restores_an_open_cycle_and_its_spoiling(catalog):
+    ok(catalog.sync("s", [*BASE, asset("a"), asset("b")]))
+    ok(catalog.sync("s", [*BASE, asset("a")], batch=True))
+    failed = catalog.sync("s", [asset("b", "Tabel")], batch=True)
+    ok(catalog.undo(catalog.finalize("s").job))
+    assert catalog.syncs()[0]["openCycle"]["spoiled"]
+    ok(catalog.undo(failed.job))
+    assert changes(ok(catalog.finalize("s"))) == {"Asset": {"removed": 1}}
+
+
+def test_pruning_keeps_reports_and_later_history(catalog):
+    jobs = [ok(catalog.run([*BASE, asset("a", tags=[tag])])).job for tag in "xyz"]
+    assert catalog.prune_history(older_than=timedelta(days=1)) == 0
+    assert (
+        catalog.prune_history(keep=1, dry_run=True),
+        catalog.prune_history(keep=1),
+        catalog.prune_history(keep=1),
+    ) == (2, 2, 0)
+    assert (catalog.job(jobs[1]).changes, catalog.job(jobs[1]).summary["Asset"]["updated"]) == (None, 1)
+    assert "pruned" in catalog.undo(jobs[1]).errors[0].message
+    ok(catalog.undo(jobs[2]))
+    assert show(catalog, "a")["tags"] == ["y"]
+    with pytest.raises(InputError, match="no job"):
+        catalog.job("nonsense")

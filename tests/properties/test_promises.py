@@ -1,0 +1,116 @@
+"""The promises that hold for any file, on seeded random ones."""
+
+import json
+import os
+import re
+from itertools import count
+from random import Random
+
+import pytest
+
+from importer import Catalog
+from tests.properties.files import rich_file
+from tests.support import changes, ok
+
+SEEDS = range(int(os.environ.get("IMPORTER_TEST_SEEDS", "2")))
+
+
+@pytest.fixture(params=SEEDS)
+def files(request):
+    random = Random(request.param)
+    return [rich_file(random) for _ in range(14)]
+
+
+def exported(catalog):
+    return json.dumps(list(catalog.export()))
+
+
+def timeless(value):
+    """Without what two runs cannot share: made-up ids and the time."""
+    text = re.sub(r"[0-9a-f]{8}-[0-9a-f]{4}-[47][0-9a-f-]{21}|\b\d{13}\b", "0", json.dumps(value))
+    return json.loads(text)
+
+
+def contents(catalog):
+    return sorted(map(json.dumps, timeless(list(catalog.export()))))
+
+
+def moves_names(report):
+    return any(problem.path in ("/name", "/domain") for problem in report.warnings) or any(
+        change.resource_type == "Asset" and change.action != "added" and {"name", "domain"} & change.fields.keys()
+        for change in report.changes
+    )
+
+
+def test_a_second_run_changes_nothing(catalog, files):
+    checked = 0
+    for file in files:
+        first = catalog.run(file)
+        before = exported(catalog)
+        # A file that renames what it also names, or removes what it refers to, speaks of another catalog by then.
+        if first.ok and not moves_names(catalog.job(first.job)):
+            assert changes(ok(catalog.run(file))) == {}
+            assert exported(catalog) == before
+            checked += 1
+    assert checked
+
+
+def test_a_dry_run_reports_what_the_run_does_and_a_failed_run_changes_nothing(catalog, files):
+    results = set()
+    for file in files:
+        before = exported(catalog)
+        preview = catalog.run(file, dry_run=True)
+        assert exported(catalog) == before
+        report = catalog.run(file)
+        assert timeless(preview.to_dict()) == timeless(catalog.job(report.job).to_dict() | {"dryRun": True})
+        assert (exported(catalog) == before) == (changes(report) == {})
+        assert report.ok or changes(report) == {}
+        results.add(report.result)
+    assert results == {"success", "failed"}
+
+
+def test_an_export_rebuilds_the_same_bytes(new_url, files):
+    catalog, copy = Catalog(new_url()), Catalog(new_url())
+    for file in files:
+        catalog.run(file, continue_on_error=True)
+    assert len(exported(catalog)) > 1000
+    ok(copy.run(catalog.export()))
+    assert exported(copy) == exported(catalog)
+    assert changes(ok(catalog.run(copy.export()))) == {}
+
+
+def test_chunk_size_changes_nothing(new_url, files, monkeypatch):
+    small, large = Catalog(new_url(), chunk_size=1), Catalog(new_url())
+    for file, continue_on_error in zip(files, count(), strict=False):
+        expected = large.run(file, continue_on_error=continue_on_error % 2)
+        with monkeypatch.context() as patch:
+            patch.setattr("importer.resolvers.cache._CAPACITY", 0)
+            report = small.run(file, continue_on_error=continue_on_error % 2)
+        assert timeless(report.to_dict()) == timeless(expected.to_dict())
+    assert contents(small) == contents(large)
+
+
+def test_continue_on_error_is_a_run_without_the_failing_commands(new_url, files, monkeypatch):
+    from importer.applier import applier
+
+    seen = []
+    monkeypatch.setattr(applier, "Failures", lambda name, make=applier.Failures: seen.append(make(name)) or seen[-1])
+    lenient, strict = Catalog(new_url()), Catalog(new_url())
+    for file in files:
+        report = lenient.run(file, continue_on_error=True)
+        failed = seen[-1].blame
+        assert report.result == ("partial" if failed else "success")
+        rest = [command for number, command in enumerate(file, 1) if number not in failed]
+        assert ok(strict.run(rest)).summary == report.summary
+    assert contents(lenient) == contents(strict)
+
+
+def test_undoing_every_job_walks_back_through_every_state(catalog, files):
+    states = []
+    for number, file in enumerate(files):
+        before = exported(catalog), list(catalog.mappings())
+        report = catalog.sync("s", file, force=True) if number % 3 else catalog.run(file, continue_on_error=True)
+        states.append((report.job, before))
+    for job, before in reversed(states):
+        ok(catalog.undo(job))
+        assert (exported(catalog), list(catalog.mappings())) == before
