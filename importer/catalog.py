@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, Unpack
+from typing import IO, Any, Unpack
 
 import structlog
 from pyroaring import BitMap64
@@ -25,6 +25,7 @@ from importer.model.model import UUID
 from importer.readers.inputs import Input, open_inputs
 from importer.readers.model_file import ModelInput
 from importer.readers.source import Source
+from importer.readers.tables.table import Table
 from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import printable, quote
@@ -42,6 +43,8 @@ from importer.views.details import details
 from importer.views.export import export
 from importer.views.namer import Namer
 from importer.views.requirements import requirements
+
+_UNREAD = ("unreadable", "syntax", "schema", "limit", "header", "template", "option")
 
 
 class Catalog:
@@ -80,7 +83,7 @@ class Catalog:
         options = Options(continue_on_error, relations, attributes, chunk_size=self._chunk_size)
         sources, unopened = open_inputs(inputs)
         order = self.order("run", _names(sources), dry_run, job_id)
-        return self.perform(order, lambda job: job.apply(sources, unopened, options))
+        return self._import(order, sources, lambda job: job.apply(sources, unopened, options))
 
     def validate(
         self,
@@ -109,6 +112,7 @@ class Catalog:
             if assume_existing:
                 job.model = assuming = AssumingModel(job.model)
             job.apply(sources, unopened, Options(assume_existing=assume_existing, chunk_size=self._chunk_size))
+            _drop_disowned(job.report, sources)
             if assuming:
                 job.report.requires = requirements(job.store, assuming, job.ledger)
             for warning in job.report.warnings if strict else ():
@@ -143,8 +147,12 @@ class Catalog:
         sources, unopened = open_inputs(inputs)
         order = self.order("batch" if batch else "sync", _names(sources), dry_run, job_id, sync=id)
         if batch:
-            return self.perform(order, lambda job: Synchronization(job, id).batch(sources, unopened, options, adopt))
-        return self.perform(order, lambda job: Synchronization(job, id).full(sources, unopened, options, policy, adopt))
+            return self._import(
+                order, sources, lambda job: Synchronization(job, id).batch(sources, unopened, options, adopt)
+            )
+        return self._import(
+            order, sources, lambda job: Synchronization(job, id).full(sources, unopened, options, policy, adopt)
+        )
 
     def spoil(self, id: str, batch: str | None = None) -> None:
         """Say that a batch of the open cycle will not arrive, so that its finalization withdraws nothing."""
@@ -184,6 +192,29 @@ class Catalog:
         with self.database.read() as store:
             root = None if community is None else Selector(community=community).find(store)
             yield from export(store, stored_model(store), root)
+
+    def export_table(
+        self, file: IO[bytes], *, format: str = "csv", community: str | None = None, separator: str = ","
+    ) -> None:
+        """Write the catalog, or one community of it, as a "csv" or "xlsx" table that `run` takes back."""
+        from importer.views import table_export, table_files
+
+        if format not in ("csv", "xlsx"):
+            raise UsageError(f'a table\'s format is "csv" or "xlsx", not {quote(format)}')
+        if separator not in (",", ";", "\t"):
+            raise UsageError(f"the separator is a comma, a semicolon or a tab, not {quote(separator)}")
+        with self.database.read() as store:
+            root = None if community is None else Selector(community=community).find(store)
+            table = table_export.export_table(store, stored_model(store), root, separator if format == "csv" else None)
+        if format == "csv":
+            table_files.write_csv(table, file, separator)
+        else:
+            table_files.write_workbook(table, file)
+
+    def template(self, table: Table | str | os.PathLike[str]) -> list[dict[str, Any]]:
+        """The template that a table's headers amount to, with this catalog's model."""
+        with self.database.read() as store:
+            return (table if isinstance(table, Table) else Table(table)).template(stored_model(store))
 
     def show(self, **selection: Unpack[Selection]) -> dict[str, Any]:
         """One resource's command, with its `id`."""
@@ -248,9 +279,7 @@ class Catalog:
     def infer_model(self, *inputs: Input) -> Document:
         """A model file for the types that the inputs use and the catalog lacks."""
         report, model = self._validate(inputs, True, False, ())
-        if unread := [
-            problem for problem in report.errors if problem.code in ("unreadable", "syntax", "schema", "limit")
-        ]:
+        if unread := [problem for problem in report.errors if problem.code in _UNREAD]:
             raise InputError(*unread)
         assert model is not None
         return model_jobs.inferred_model(model)
@@ -299,6 +328,13 @@ class Catalog:
             log.info("job_finished", result=report.result, commands=report.commands, problems=len(report.problems))
         return report
 
+    def _import(self, order: Order, sources: Sequence[Source], apply: Callable[[Job], None]) -> Report:
+        def work(job: Job) -> None:
+            apply(job)
+            _drop_disowned(job.report, sources)
+
+        return self.perform(order, work)
+
     @contextmanager
     def _writing(self, *, commit: bool = True) -> Iterator[Store]:
         waiting = Progress("waiting for another job", 0, 0.0)
@@ -307,6 +343,11 @@ class Catalog:
                 yield store
         except OSError as error:  # such as a full disk under a temporary file
             raise CatalogError(f"the job could not go on, and changed nothing: {error}") from error
+
+
+def _drop_disowned(report: Report, sources: Sequence[Source]) -> None:
+    for table in (source for source in sources if isinstance(source, Table)):
+        report.problems = [problem for problem in report.problems if not table.disowns(problem)]
 
 
 def _names(sources: Sequence[Source]) -> str:

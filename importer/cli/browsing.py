@@ -1,11 +1,17 @@
 """export, show, delete and mappings."""
 
-from typing import TYPE_CHECKING, Any
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from importer.cli import options, output
 from importer.cli.session import verb
+from importer.cli.tables import character
 from importer.kinds import TARGET_FIELD
 from importer.report.change import Change
 from importer.spool import chunked
@@ -16,17 +22,48 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--community", metavar="NAME", help="Only this community and all within it.")
+@click.option(
+    "--format",
+    type=click.Choice(["json", "csv", "xlsx"]),
+    help="csv and xlsx give a table to edit and import again. By default as --output is named, or json.",
+)
+@click.option("-o", "--output", "path", metavar="FILE", help="Write to a file; an export that fails leaves it alone.")
+@click.option(
+    "--separator", default=",", metavar="CHAR", callback=character, help="Between CSV cells; a comma by default."
+)
 @click.option("--json", is_flag=True, expose_value=False, help="The default.")
 @verb
-def export(catalog: "Catalog", community: str | None) -> None:
-    """Print the sorted commands that rebuild the catalog.
+def export(catalog: "Catalog", community: str | None, format: str | None, path: str | None, separator: str) -> None:
+    """Print the sorted commands, or the table, that rebuild the catalog.
 
     \b
     Examples:
       importer export > backup.json
       importer export --community Finance
+      importer export --community Finance -o finance.xlsx
     """
-    output.array(catalog.export(community))
+    format = format or {".csv": "csv", ".xlsx": "xlsx"}.get(Path(path or "").suffix.lower(), "json")
+    with _destination(path) as file:
+        if format == "xlsx" and file.isatty():
+            raise click.UsageError("a workbook is not for a terminal; give --output FILE")
+        if format == "json":
+            output.array(catalog.export(community))
+        else:
+            catalog.export_table(file.buffer, format=format, community=community, separator=separator)
+
+
+@contextmanager
+def _destination(path: str | None) -> Iterator[TextIO]:
+    """Standard output, or a draft that stands in for it and is copied to the path if all goes well."""
+    if path in (None, "-"):
+        yield sys.stdout
+        return
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as draft:
+        with redirect_stdout(draft):
+            yield draft
+        draft.seek(0)
+        with Path(path or "").open("wb") as file:
+            file.writelines(draft.buffer)
 
 
 @click.command()

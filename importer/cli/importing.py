@@ -7,6 +7,7 @@ import click
 
 from importer.cli import options, output
 from importer.cli.session import verb
+from importer.cli.tables import table_options
 
 if TYPE_CHECKING:
     from importer.catalog import Catalog
@@ -19,13 +20,15 @@ if TYPE_CHECKING:
 @options.list_mode("attributes")
 @options.writes
 @verb
-def run(catalog: "Catalog", files: tuple[str, ...], as_json: bool, **settings: Any) -> None:
-    """Apply command files, in one transaction.
+@table_options
+def run(catalog: "Catalog", files: list[Any], as_json: bool, **settings: Any) -> None:
+    """Apply command files, CSV files and workbooks, in one transaction.
 
     \b
     Examples:
       importer run communities.json assets.json
       importer run assets.json --dry-run
+      importer run terms.xlsx --sheet Finance
       ./extract.sh | importer run - --json
     """
     output.finish(catalog.run(*files, **settings), as_json)
@@ -45,8 +48,9 @@ def run(catalog: "Catalog", files: tuple[str, ...], as_json: bool, **settings: A
 )
 @options.as_json
 @verb
-def validate(catalog: "Catalog", files: tuple[str, ...], style: str, as_json: bool, **settings: Any) -> None:
-    """Tell every problem in command files, and change nothing.
+@table_options
+def validate(catalog: "Catalog", files: list[Any], style: str, as_json: bool, **settings: Any) -> None:
+    """Tell every problem in command files and tables, and change nothing.
 
     \b
     Examples:

@@ -6,6 +6,7 @@ import click
 
 from importer.cli import options, output
 from importer.cli.session import verb
+from importer.cli.tables import table_options
 from importer.report.wording import plural
 
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ _finalization = options.together(
 @options.list_mode("attributes")
 @options.writes
 @verb
-def sync(catalog: "Catalog", id: str, files: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+@table_options
+def sync(catalog: "Catalog", id: str, files: list[Any], as_json: bool, **settings: Any) -> None:
     """Apply files, and withdraw what this sync no longer states.
 
     \b

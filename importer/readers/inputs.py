@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from typing import IO, Any
 
 from importer.errors import InputError, UsageError
@@ -10,6 +11,7 @@ from importer.readers.json_file import JsonFile
 from importer.readers.objects import Objects
 from importer.readers.origin import Origin
 from importer.readers.source import Source
+from importer.readers.tables.table import Table, is_table
 from importer.report.problem import Problem
 
 Input = str | os.PathLike[str] | IO[bytes] | Source | Iterable[Mapping[str, Any]] | Iterable[str | os.PathLike[str]]
@@ -37,6 +39,10 @@ def _flattened(inputs: Iterable[Input]) -> Iterator[Any]:
 
 
 def _open(one: Any) -> Source:
+    if isinstance(one, str | os.PathLike) and is_table(one):
+        one = Table(one)
+    if isinstance(one, Table) and one.unopened:
+        raise InputError(*deepcopy(one.unopened))
     if isinstance(one, Source):
         return one
     if isinstance(one, str | os.PathLike):
@@ -44,5 +50,6 @@ def _open(one: Any) -> Source:
     if isinstance(one, io.TextIOBase | Mapping | bytes):
         raise UsageError(f"expected a path, a binary file or an iterable of commands, not a {type(one).__name__}")
     if hasattr(one, "read"):
-        return JsonFile(Origin.of_stream(one, str(getattr(one, "name", "<stream>"))))
+        origin = Origin.of_stream(one, str(getattr(one, "name", "<stream>")))
+        return Table(origin) if is_table(origin.name) else JsonFile(origin)
     return Objects(one)

@@ -1,0 +1,1 @@
+"""CSV files and workbooks: rows, through a template, to raw commands."""

@@ -1,0 +1,161 @@
+"""The rows of a CSV file, streamed."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from importer.errors import InputError
+from importer.readers.json_scanner import MAX_COMMAND_BYTES
+from importer.readers.origin import Origin
+from importer.readers.tables.grid import SAMPLE_ROWS, Row
+from importer.readers.tables.settings import Settings
+from importer.report.problem import Problem
+
+_SEPARATORS = ";,\t|"  # Collibra's default first, to win a tie
+_SAMPLE_BYTES = 2**18
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)  # Excel's own way to name it
+_OTHER_ALPHABET = re.compile(rb"[\xc0-\xff]{4}|[\x81\x8d\x8f\x90\x9d]")
+
+
+class CsvFile:
+    sheet: str | None = None
+
+    def __init__(self, origin: Origin, settings: Settings, count_known: Callable[[list[str]], int]) -> None:
+        """`count_known` tells how many of some cells are header names."""
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_COMMAND_BYTES))
+        self._origin, self._settings = origin, settings
+        self._quote = settings.quote or '"'
+        self._escape = settings.escape if settings.escape and settings.escape != self._quote else None
+        self._bytes_read = 0
+        self._encoding = settings.encoding or _encoding_of(origin)
+        self.remarks = ["it is read as Windows-1252"] if not settings.encoding and self._encoding == "cp1252" else []
+        with io.TextIOWrapper(origin.open(), self._encoding, "replace") as stream:
+            sample = stream.read(_SAMPLE_BYTES).removeprefix("\ufeff")
+        named = _SEPARATOR_LINE.fullmatch(sample.partition("\n")[0])
+        self._has_separator_line = bool(named)
+        self.separator: str | None = (
+            settings.separator
+            or (named and named[1])
+            or max(
+                (one for one in _SEPARATORS if one not in (self._quote, self._escape)),
+                key=lambda separator: self._fit(sample, separator, count_known),
+            )
+        )
+
+    def _fit(self, sample: str, separator: str, count_known: Callable[[list[str]], int]) -> tuple[int, int]:
+        """The header names that a separator brings out, then the rows that it cuts evenly.
+
+        `csv.Sniffer` will not do: a title, ragged rows or lists in cells mislead it.
+        """
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            for row in islice(filter(None, self._reader(io.StringIO(sample), separator)), SAMPLE_ROWS):
+                rows.append(row)  # one by one, to keep those before an error
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if widths.total() * 2 < len(rows) and (not rows or len(rows[-1]) == 1 == len(rows[0])):
+            widths.clear()  # a single column, with this character in some cells
+        known = max((count_known(row) for row in rows), default=0)
+        return known if known > 1 else 0, widths.total() + max(widths.values(), default=0)
+
+    def _reader(self, lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+        settings = self._settings
+        if self._escape:
+            lines = _with_lone_escapes_doubled(lines, self._escape, separator + self._quote)
+        if settings.strict_quotes:
+            lines = _only_what_is_quoted(lines, separator, self._quote, self._escape)
+        skips = (settings.ignore_leading_whitespace or not settings.keep_spaces) and " " not in (separator, self._quote)
+        return csv.reader(
+            lines,
+            delimiter=separator,
+            quotechar=self._quote,
+            escapechar=self._escape,
+            skipinitialspace=skips and self._escape != " ",
+            strict=True,
+        )
+
+    def rows(self) -> Generator[Row, None, None]:
+        assert self.separator
+        number = 0
+        trims = not self._settings.keep_spaces
+        # Universal newlines: a line break within a cell is "\n" however the file was saved.
+        with self._origin.open() as file, io.TextIOWrapper(file, self._encoding, "surrogateescape") as stream:
+            try:
+                lines = islice(_checked_lines(stream), self._has_separator_line, None)
+                for number, cells in enumerate(self._reader(lines, self.separator), 1):
+                    trimmed = [cell.strip() for cell in cells]
+                    if any(trimmed):
+                        yield number, trimmed if trims else cells, ()
+                    if not number % 1000:
+                        self._bytes_read = file.tell()
+            except UnicodeError:
+                message = f"this is not valid {self._encoding.upper()}; save the file as UTF-8, or give --encoding"
+                raise _unreadable("syntax", message, number + 1) from None
+            except csv.Error as error:
+                raise _unreadable(*self._explain(str(error)), number + 1) from None
+
+    def _explain(self, error: str) -> tuple[str, str]:
+        if "limit" in error:
+            return "limit", f"a line or cell is over the limit of {MAX_COMMAND_BYTES >> 20} MB; is a quote left open?"
+        what = "a quote opens a cell and none closes it" if "end of data" in error else "text follows a closing quote"
+        advice = "" if self._escape else ", or give --escape '\\' if a backslash stands before it"
+        return "syntax", f"{what}; within a quoted cell write a quote twice{advice}"
+
+    def fraction_read(self) -> float:
+        return self._bytes_read / (self._origin.size or 1)
+
+
+def _encoding_of(origin: Origin) -> str:
+    """Unicode, unless the first text beyond ASCII is not: then what Excel saves in Western Europe and the Americas."""
+    with origin.open() as file:
+        declared = json.detect_encoding(file.read(4))
+        if declared != "utf-8":
+            return declared.removesuffix("-sig")
+        file.seek(0)
+        blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
+        sample = next((block for block in blocks if not block.isascii()), b"")
+    beyond_ascii = re.findall(r"[^\x00-\x7f]", sample.decode("utf-8", "replace"))
+    if beyond_ascii.count("\ufffd") * 2 <= len(beyond_ascii) or "\ufffd".encode() in sample:
+        return "utf-8"
+    if _OTHER_ALPHABET.search(sample):
+        message = "this is neither Unicode nor Windows-1252; save it as UTF-8, or give --encoding, such as cp1251"
+        raise InputError(Problem("syntax", message))
+    return "cp1252"
+
+
+def _checked_lines(stream: io.TextIOWrapper) -> Iterator[str]:
+    """Bytes that do not decode fail here, on their own line rather than on the first of their buffer."""
+    line = stream.readline(MAX_COMMAND_BYTES).removeprefix("\ufeff")
+    while line:
+        if len(line) >= MAX_COMMAND_BYTES - 1:
+            raise csv.Error("line limit")
+        if not line.isascii():
+            line.encode()
+        yield line
+        line = stream.readline(MAX_COMMAND_BYTES)
+
+
+def _with_lone_escapes_doubled(lines: Iterable[str], escape: str, specials: str) -> Iterator[str]:
+    """`csv` drops an escape before any character, which would turn C:\\temp into C:temp."""
+    pattern = re.compile(f"{re.escape(escape)}([{re.escape(specials + escape)}])?")
+    return (pattern.sub(lambda found: found[0] if found[1] else escape * 2, line) for line in lines)
+
+
+def _only_what_is_quoted(lines: Iterable[str], separator: str, quote: str, escape: str | None) -> Iterator[str]:
+    tokens = re.compile(f"{re.escape(escape)}.|." if escape else ".", re.DOTALL)
+    inside = False
+    for line in lines:
+        kept = []
+        for token in tokens.findall(line):
+            inside ^= token == quote
+            if inside or token in (quote, separator, "\n"):
+                kept.append(token)
+        yield "".join(kept)
+
+
+def _unreadable(code: str, message: str, row: int) -> InputError:
+    return InputError(Problem(code, f"row {row}: {message}", line=row))

@@ -1,0 +1,150 @@
+"""Rows to commands. No filled cell is dropped without a word."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+from importer.readers.tables import cells as markers
+from importer.readers.tables.filling import Context, Exact
+from importer.readers.tables.grid import Row
+from importer.readers.tables.header import Header
+from importer.readers.tables.part import Part, Raw, getter
+from importer.readers.tables.template import Template
+from importer.report.problem import Fault, Problem
+from importer.report.wording import article, listing, quote
+
+T = TypeVar("T")
+
+# A problem needs a command to fail, even if its row gives none. This one is well formed and about nothing.
+_NO_COMMAND = {"resourceType": "Community", "identifier": {"id": "00000000-0000-0000-0000-000000000000"}}
+_NOTHING_EXACT: Exact = {}
+_MOST_REMEMBERED = 20_000
+
+
+class Bounds(NamedTuple):
+    """Where a row may have cells."""
+
+    width: int | None = None
+    """Cells beyond it must be empty."""
+    unnamed: Collection[int] = ()
+    """Columns within it that must be empty."""
+    ignored: Collection[int] = ()
+    suspects_escapes: bool = False
+    """Whether a backslash before a separator may have been meant as an escape."""
+
+
+class Expansion:
+    def __init__(self, template: Template, header: Header, context: Context, bounds: Bounds) -> None:
+        self._header, self._faults, self._bounds = header, context.faults, bounds
+        self.parts = [Part(command, context) for command in template]
+        self._columns = sorted({column for part in self.parts for column in part.columns})
+        self._width = max([len(header.names), *(column + 1 for column in self._columns)])
+        self._conditions_of = getter({column for part in self.parts for column in part.conditions})
+        self._plans: dict[object, tuple[list[Part], list[int]]] = {}
+        # A container comes up in row after row, and so does a table among its columns; it is stated once.
+        several = sum(not part.conditions and part.kind == "Asset" for part in self.parts) > 1
+        self._stated: dict[Part, dict[object, object]] = {
+            part: {} for part in self.parts if several or part.kind in ("Community", "Domain")
+        }
+
+    def commands(
+        self, rows: Iterable[Row], problems: list[Problem]
+    ) -> Iterator[tuple[Raw, int, list[str], Part | None]]:
+        """Each with its row's number and cells, and the part of the template that made it."""
+        faults, names, number = self._faults, self._header.names, 0
+        for row, cells, typed in rows:
+            if cells[0] == (names[0] if names else None) and cells[: len(names)] == names:
+                continue  # files that were joined repeat their header
+            if len(cells) != self._width or self._bounds.unnamed:
+                self._fit(cells)
+            exact = self._settle(cells, typed)
+            for command, part in [(_NO_COMMAND, None)] if faults else self._of_row(cells, exact):
+                number += 1
+                while faults:
+                    column, fault = faults.pop(0)
+                    problem = self._header.placed(fault.problem(number), row, column)
+                    problem.cause = fault.cause and f"column {column} {fault.cause}"
+                    problems.append(problem)
+                yield command, row, cells, part
+
+    def _fit(self, cells: list[str]) -> None:
+        bounds, found = self._bounds, len(cells)
+        cells += [""] * (self._width - found)
+        if bounds.suspects_escapes and found > self._width:
+            for column in (column for column, cell in enumerate(cells[:-1]) if cell.endswith("\\")):
+                advice = "give --escape '\\' if it makes the separator part of the cell, or --escape '' if not"
+                self._faults.append((column, Fault("ambiguous", f"this ends in a backslash; {advice}", cause="escape")))
+                return
+        for column in (*bounds.unnamed, *range(bounds.width or found, found)):
+            if cells[column].strip() and column not in bounds.ignored:
+                advice = "name the column, skip it with --ignore-column, or quote a cell that holds the separator"
+                message = f"{quote(cells[column])} stands under no header; {advice}"
+                self._faults.append((column, Fault("syntax", message, cause="unnamed")))
+                return
+
+    def _settle(self, cells: list[str], typed: Collection[int]) -> Exact:
+        """Replaces each marker that gives one value by that value."""
+        everything = "".join(cells)
+        if "[" not in everything and "#" not in everything and "\0" not in everything:
+            return {column: [cells[column]] for column in typed} if typed else _NOTHING_EXACT
+        exact = {column: [cells[column]] for column in typed}
+        for column in self._columns:
+            if cells[column].startswith(("[", "#")) or "\0" in cells[column]:
+                try:
+                    if long := markers.LONG.fullmatch(cells[column]):
+                        where = map(self._header.overflow.get, range(int(long[1]), int(long[2]) + 1))
+                        cells[column] = markers.joined_overflow(["" if at is None else cells[at] for at in where])
+                    if (values := markers.marked_values(cells[column])) is not None:
+                        exact[column] = values
+                        cells[column] = values[0] if len(values) == 1 else cells[column]
+                except Fault as fault:
+                    self._faults.append((column, fault))
+        return exact
+
+    def _of_row(self, cells: list[str], exact: Exact) -> Iterator[tuple[Raw, Part | None]]:
+        key = self._conditions_of(cells)
+        if (plan := self._plans.get(key)) is None:
+            parts = [part for part in self.parts if part.applies(cells)]
+            plan = _remember(self._plans, key, (parts, self._unread_by(parts)))
+        parts, unread = plan
+        for column in unread:
+            if cells[column]:
+                self._faults.append((column, self._unwanted(column, cells, parts)))
+                yield _NO_COMMAND, None
+                return
+        nameless = []
+        for part in parts:
+            stated = self._stated.get(part)
+            if stated is not None and stated.get(part.subject_of(cells)) == part.cells_of(cells):
+                continue
+            if (command := part.command(cells, exact)) is None:
+                self._faults.clear()
+                nameless.append(part)
+                continue
+            if stated is not None:
+                _remember(stated, part.subject_of(cells), part.cells_of(cells))
+            yield command, part
+        if nameless:
+            lost = {column for column in self._unread_by([p for p in parts if p not in nameless]) if cells[column]}
+            if needy := next((part for part in nameless if lost & part.columns), None):
+                empty = next((column for column in needy.name_columns if not cells[column]), min(lost))
+                message = f"this is empty, so the row names no {needy.kind.lower()}; fill it in, or delete the row"
+                self._faults.append((empty, Fault("schema", message)))
+                yield _NO_COMMAND, None
+
+    def _unread_by(self, parts: list[Part]) -> list[int]:
+        """The template's columns that only its other parts read, those of conditions first."""
+        unread = (column for column in self._columns if not any(column in part.columns for part in parts))
+        return sorted(unread, key=lambda column: not any(column in part.conditions for part in self.parts))
+
+    def _unwanted(self, column: int, cells: list[str], parts: list[Part]) -> Fault:
+        if choices := {text: None for part in self.parts for text in part.conditions.get(column) or () if text}:
+            return Fault("bad-value", f"this is {listing(map(quote, choices), 'or')}, not {quote(cells[column])}")
+        what = f"the row of {article(parts[-1].kind.lower())}" if parts else "this row"
+        return Fault("schema", f"{what} has no use for this cell; empty it", cause=f"unwanted by {what}")
+
+
+def _remember(memory: dict[object, T], key: object, value: T) -> T:
+    if len(memory) >= _MOST_REMEMBERED:
+        memory.clear()
+    memory[key] = value
+    return value

@@ -1,0 +1,106 @@
+"""Which row is the header, and what the columns are called."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from importer.errors import InputError
+from importer.readers.tables.cells import OVERFLOW
+from importer.readers.tables.grid import Row, letter, place
+from importer.readers.tables.vocabulary import Vocabulary, fold
+from importer.report.problem import Problem, Severity
+from importer.report.wording import quote
+
+
+@dataclass(frozen=True)
+class Header:
+    sheet: str | None
+    row: int | None = None
+    """None when the table has no header."""
+    names: list[str] = field(default_factory=list)
+
+    def name(self, column: int) -> str:
+        return self.names[column] if column < len(self.names) else ""
+
+    def columns(self, name: str) -> list[int]:
+        """Those with exactly this name or, failing that, with one that reads the same."""
+        exact = [column for column, other in enumerate(self.names) if other == name]
+        return exact or [column for column, other in enumerate(self.names) if other and fold(other) == fold(name)]
+
+    @cached_property
+    def overflow(self) -> dict[int, int]:
+        """The column of each Overflow number."""
+        numbers = (name.removeprefix(fold(OVERFLOW)) for name in map(fold, self.names))
+        return {
+            int(number): column
+            for column, number in enumerate(numbers)
+            if number.isdecimal() and len(number) < 6 and fold(self.names[column]) != number
+        }
+
+    def ignored(self, names: list[str], width: int) -> set[int]:
+        """The columns that these headers, or letters, name."""
+        letters = {letter(column): [column] for column in range(width)}
+        return {column for name in names for column in self.columns(name) or letters.get(name, [])}
+
+    def problem(
+        self, code: str, message: str, row: int | None, column: int | None = None, severity: Severity = "error"
+    ) -> Problem:
+        return self.placed(Problem(code, message, severity), row, column)
+
+    def placed(self, problem: Problem, row: int | None, column: int | None) -> Problem:
+        if where := place(self.sheet, row, column, "" if column is None else self.name(column)):
+            problem.message = f"{where}: {problem.message}"
+        problem.line, problem.column = row, column + 1 if row and column is not None else None
+        return problem
+
+
+def header_of(sheet: str | None, row: Row) -> Header:
+    names = [name.strip() for name in row[1]]
+    while names and not names[-1]:
+        names.pop()
+    return Header(sheet, row[0], names)
+
+
+def likeliest(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
+    """The header of a table that has one: the first row below any titles, unless a row has more known names."""
+    first = below_titles(sample)[0]
+    best = max(sample, key=lambda row: count_known(row[1]))
+    known = count_known(best[1])
+    # Rows of data may hold a header's name too, but seldom mostly such names, and never with only titles above.
+    is_below_titles = all(_filled(row) < _filled(best) for row in sample[: sample.index(best)])
+    return best if is_below_titles and known > max(count_known(first[1]), 1) and known * 2 >= _filled(best) else first
+
+
+def below_titles(sample: list[Row]) -> list[Row]:
+    """A title, or a line about the export, fills few of the table's columns or is set off by an empty row."""
+    widest = max(map(_filled, sample))
+    apart = next((n for n in range(1, len(sample)) if sample[n][0] > sample[n - 1][0] + 1), 0)
+    if apart and max(map(_filled, sample[:apart])) < _filled(sample[apart]) and _filled(sample[0]) <= 2:
+        sample = sample[apart:]
+    start = next(n for n, row in enumerate(sample) if _filled(row) * 2 > widest or _filled(row) > 2)
+    return sample[start:]
+
+
+def recognized(
+    sheet: str | None, sample: list[Row], vocabulary: Vocabulary, attributes: set[tuple[int, str]]
+) -> Row | None:
+    """The header, if there is one, for a template of column numbers. `attributes` are its columns and their keys."""
+    row = likeliest(sample, vocabulary.count_known)
+    cells, known = row[1], vocabulary.count_known(row[1])
+    if known > 1 and known * 2 > _filled(row):
+        return row
+    if not known or any(map(vocabulary.is_value, cells)) or any(_filled(one) > 1 for one in sample if one[0] < row[0]):
+        return None
+    if known > 1 or any((column, fold(cell)) in attributes for column, cell in enumerate(cells)):
+        return row
+    for cell in cells:
+        if (meaning := vocabulary.meaning(cell)) and not meaning.attribute:
+            if _filled(row) == 1:
+                return row
+            message = f"{quote(cell)} could be a header or a value; give --header-row or --no-header-row"
+            raise InputError(Header(sheet).problem("ambiguous", message, row[0], cells.index(cell)))
+    return None
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, map(str.strip, row[1])))

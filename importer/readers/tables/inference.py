@@ -1,0 +1,224 @@
+"""The template that a table's headers amount to."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from importer.errors import InputError
+from importer.model.assuming import AssumingModel
+from importer.model.entry import Entry
+from importer.model.values import MULTI_VALUE
+from importer.readers.tables import vocabulary as v
+from importer.readers.tables.header import Header
+from importer.readers.tables.template import WHEN, Template, number_of, placeholders
+from importer.report.problem import Problem
+from importer.report.wording import listing, quote
+
+Raw = dict[str, Any]
+Fields = dict[str, str]
+"""By field, its placeholder."""
+
+
+def infer(header: Header, vocabulary: v.Vocabulary, ignored: Collection[int], constants: Mapping[str, str]) -> Template:
+    columns = _Columns(header, vocabulary)
+    wanted = [n for n, name in enumerate(header.names) if name and n not in (*ignored, *header.overflow.values())]
+    for column in wanted:
+        columns.add(header.names[column], _placeholder(header, column), column)
+    for name, value in constants.items():
+        columns.add(name, value, None)
+    if not columns.problems:
+        template = _pruned(columns.commands()) or []
+        read = {f"${{{name}}}" for name in placeholders(template)} | columns.redundant
+        for column in (column for column in wanted if _placeholder(header, column) not in read and template):
+            message = f'these rows have no use for this; skip it with --ignore-column, or add "{v.RESOURCE_TYPE}"'
+            columns.fail(message, column)
+    if columns.problems:
+        raise InputError(*columns.problems)
+    return template
+
+
+class _Columns:
+    def __init__(self, header: Header, vocabulary: v.Vocabulary) -> None:
+        self._header, self._vocabulary = header, vocabulary
+        self._own: Fields = {}
+        self._tags: list[str] = []
+        self._attributes: defaultdict[str, list[Raw]] = defaultdict(list)
+        self._owners: defaultdict[str, list[str]] = defaultdict(list)
+        self._related: dict[str, tuple[str, Fields]] = {}
+        self.redundant: set[str] = set()
+        self.problems: list[Problem] = []
+
+    def fail(self, message: str, column: int | None = None) -> None:
+        self.problems.append(self._header.problem("header", message, self._header.row, column))
+
+    def add(self, name: str, text: str, column: int | None) -> None:
+        """`text` is the column's placeholder, or a constant in place of a column."""
+        meaning = self._vocabulary.meaning(name)
+        if meaning is None:
+            if isinstance(self._vocabulary.model, AssumingModel) and not {">", "[", "{"}.intersection(name):
+                self._attributes[name].append({"value": text})
+                return
+            suggestion = self._vocabulary.suggestion(name) or "."
+            advice = "Skip it with --ignore-column, add its type with `importer model load`, or give a --template"
+            self.fail(
+                f"no field, attribute type, role or relation is called {quote(name)}{suggestion} {advice}", column
+            )
+        elif meaning.attribute:
+            item = {"values": [text]} if meaning.attribute.kind == MULTI_VALUE else {"value": text}
+            self._attributes[_key(meaning.attribute)].append(item)
+            if meaning.field:
+                self._own.setdefault(meaning.field, text)
+        elif meaning.role:
+            self._owners[_key(meaning.role)].append(text)
+        elif meaning.field == v.TAGS:
+            self._tags.append(text)
+        elif meaning.field:
+            fields = self._own
+            if meaning.relation:
+                fields = self._related.setdefault(v.fold(meaning.relation), (meaning.relation, {}))[1]
+            if fields.setdefault(meaning.field, text) != text:
+                self.fail(f"another column gives {quote(meaning.field)} too; skip one with --ignore-column", column)
+
+    def commands(self) -> Template:
+        own = self._own
+        name = own.get(v.FULL_NAME) or own.get(v.NAME)
+        community = {"name": own.get(v.COMMUNITY)}
+        action = {"syncAction": own.get(v.ACTION)}
+        owners = {"responsibilities": self._owners}
+        description = {"description": own.get(v.DESCRIPTION)}
+        asset: Raw = {
+            "displayName": own.get(v.DISPLAY_NAME) or (own.get(v.FULL_NAME) and own.get(v.NAME)),
+            "type": {"name": own.get(v.ASSET_TYPE)},
+            "status": {"name": own.get(v.STATUS)},
+            "attributes": self._attributes,
+            "relations": self._relations(),
+            "tags": self._tags,
+        }
+        asset = self._subject("Asset", name, "domain", _domain(own)) | asset | owners | action
+        if v.RESOURCE_TYPE not in own:
+            if v.COMPLEX_TYPE in own or (not name and self._complex_type()):
+                return [self._complex_relation() | action]
+            if _pruned(self._keys()) or (name and (v.DOMAIN in own or v.DOMAIN_ID in own)):
+                return [*self._containers(), asset]
+            missing = listing(
+                quote(field) for field, given in ((v.NAME, name), (v.DOMAIN, v.DOMAIN in own)) if not given
+            )
+            self.fail(
+                f"the headers do not say which asset a row is about; add {missing}, as a column or as in"
+                ' --set "Domain=Glossary", or give a --template'
+            )
+            return []
+        language = {"language": own.get(v.LANGUAGE)}
+        domain_type = {"type": {"name": own.get(v.DOMAIN_TYPE)}}
+        mapping: Raw = {
+            "resourceType": "Mapping",
+            "identifier": {"externalSystemId": own.get(v.SYSTEM), "externalEntityId": own.get(v.ENTITY)},
+            "dgcId": own.get(v.MAPPED_ID),
+            "externalEntityUrl": own.get(v.URL),
+            "lastSyncDate": own.get(v.SYNC_DATE),
+        }
+        commands: Template = [
+            self._subject("Community", name, "parent", community) | description | language | owners | action,
+            self._subject("Domain", name, "community", community) | domain_type | description | owners | action,
+            asset,
+            self._complex_relation() | action,
+            mapping | description | action,
+        ]
+        kinds = own[v.RESOURCE_TYPE]
+        if not placeholders(kinds):
+            return [command for command in commands if v.fold(command["resourceType"]) == v.fold(kinds)]
+        return [
+            *({**command, WHEN: {kinds: ["Asset", ""], **command[WHEN]}} for command in self._containers()),
+            *(
+                {WHEN: {kinds: [command["resourceType"], *[""] * (command is asset)]}, **command}
+                for command in commands
+                if _pruned(command.get("identifier")) or _pruned(command.get("complexRelationType"))
+            ),
+        ]
+
+    def _keys(self) -> Raw:
+        return _keys(self._own, self._own.get(v.SYSTEM))
+
+    def _subject(self, kind: str, name: str | None, field: str, container: Raw) -> Raw:
+        """With an id or a pair to identify it, a row can rename and move its resource."""
+        if _pruned(self._keys()):
+            return {"resourceType": kind, "identifier": self._keys(), "name": name, field: container}
+        if kind == "Community":
+            return {"resourceType": kind, "identifier": {"name": name}, field: container}
+        return {"resourceType": kind, "identifier": {"name": name, field: container}}
+
+    def _containers(self) -> Template:
+        """An asset's row makes its domain and community if it gives the domain's type; else they must exist."""
+        own = self._own
+        if v.DOMAIN_TYPE not in own or v.DOMAIN not in own:
+            return []
+        when = {WHEN: {own[v.DOMAIN_TYPE]: True} if placeholders(own[v.DOMAIN_TYPE]) else {}}
+        community = {**when, "resourceType": "Community", "identifier": {"name": own.get(v.COMMUNITY)}}
+        domain = {**when, "resourceType": "Domain", "identifier": _domain(own), "type": {"name": own[v.DOMAIN_TYPE]}}
+        return [community, domain] if v.COMMUNITY in own else [domain]
+
+    def _relations(self) -> Raw:
+        relations: defaultdict[str, list[Raw]] = defaultdict(list)
+        for relation, fields in self._related.values():
+            if sides := self._vocabulary.sides(relation):
+                # Where it can mean several relation types, each row's asset type decides.
+                relations[self._vocabulary.key(sides[0]) if len(sides) == 1 else relation].append(self._target(fields))
+        return relations
+
+    def _complex_relation(self) -> Raw:
+        legs: defaultdict[str, list[Raw]] = defaultdict(list)
+        for relation, fields in self._related.values():
+            if found := self._vocabulary.legs(relation):
+                legs[found[0].id if len(found) == 1 else found[0].name].append(self._target(fields))
+        return {
+            "resourceType": "Complex Relation",
+            "identifier": self._keys(),
+            "complexRelationType": {"name": self._own.get(v.COMPLEX_TYPE) or self._complex_type()},
+            "relations": legs,
+            "attributes": self._attributes,
+        }
+
+    def _complex_type(self) -> str | None:
+        """The one type that has all these legs, in a table of nothing else."""
+        types = [{leg.parent for leg in self._vocabulary.legs(relation)} for relation, _ in self._related.values()]
+        found = set.intersection(*types) if len(types) > 1 and v.RESOURCE_TYPE not in self._own else set()
+        return self._vocabulary.model[found.pop()].name if len(found) == 1 else None
+
+    def _target(self, fields: Fields) -> Raw:
+        name = fields.get(v.FULL_NAME) or fields.get(v.NAME)
+        keys = _keys(fields, fields.get(v.SYSTEM) or self._own.get(v.SYSTEM))
+        if not name and not _pruned(keys):
+            self.fail(f"{listing(fields.values())} is not enough to find an asset; add its Name, Id or external ids")
+        self.redundant |= {fields[field] for field in (v.NAME, v.ASSET_TYPE, v.DOMAIN_TYPE) if field in fields}
+        if v.COMMUNITY in fields and v.DOMAIN in self._own:
+            fields = {v.DOMAIN: self._own[v.DOMAIN]} | fields
+        return {"name": name, "domain": _domain(fields), **keys}
+
+
+def _keys(fields: Fields, system: str | None) -> Raw:
+    pair = {"externalSystemId": system, "externalEntityId": fields[v.ENTITY]} if v.ENTITY in fields else {}
+    return {"id": fields.get(v.ID), **pair}
+
+
+def _domain(fields: Fields) -> Raw:
+    community = {"name": fields.get(v.COMMUNITY)} if v.DOMAIN in fields else None
+    return {"name": fields.get(v.DOMAIN), "id": fields.get(v.DOMAIN_ID), "community": community}
+
+
+def _key(entry: Entry) -> str:
+    return entry.id if placeholders(entry.name) or entry.name.startswith("PUBLIC_ID:") else entry.name
+
+
+def _placeholder(header: Header, column: int) -> str:
+    name = header.names[column]
+    is_usable = header.columns(name) == [column] and number_of(name) is None and not {"{", "}"}.intersection(name)
+    return f"${{{name if is_usable else column + 1}}}"
+
+
+def _pruned(node: Any) -> Any:
+    """Without what the table has no column for."""
+    if isinstance(node, dict):
+        return {key: kept for key, child in node.items() if (kept := _pruned(child)) is not None} or None
+    if isinstance(node, list):
+        return [kept for child in node if (kept := _pruned(child)) is not None] or None
+    return node

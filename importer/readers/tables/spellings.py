@@ -1,0 +1,105 @@
+"""Numbers, dates and booleans as people type them, to the one spelling that commands take.
+
+What is none of these passes unchanged, for the command's own check to refuse.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from importer.report.problem import Fault
+from importer.report.wording import quote
+
+_NUMBERS = {
+    ".": re.compile(
+        r"[-+]?(?:[1-9]\d{0,2}(?:[, '\u2019]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?"
+    ),
+    ",": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:[. '\u2019]\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"),
+}
+_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009\u2212", "   -")
+_DATE = re.compile(r"(\w{1,9})(?:[-/]|[.,]? ?)\b(\w{1,9})(?:[-/]|[.,]? ?)\b(\d{1,4})(?:,? +(.+))?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MONTHS = "january february march april may june july august september october november december"
+_TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
+_BOOLEANS = {
+    **dict.fromkeys(("yes", "y", "1", "ja", "oui", "wahr", "waar", "vrai", "vero", "verdadero"), "true"),
+    **dict.fromkeys(("no", "n", "0", "nein", "nee", "non", "falsch", "onwaar", "faux", "falso"), "false"),
+}
+
+
+@dataclass(frozen=True)
+class Spellings:
+    date_order: str | None
+    decimal: str | None
+    trusts_point: bool
+    """Whether 1.234 is a little over one, as it is wherever commas separate the cells."""
+
+    def reader(self, kind: str | None) -> Callable[[str], str] | None:
+        return {"numeric": self.number, "date": self.date, "boolean": self.boolean}.get(kind or "")
+
+    def boolean(self, text: str) -> str:
+        return _BOOLEANS.get(text.lower(), text)
+
+    def number(self, text: str) -> str:
+        if text.isdigit():
+            return text
+        typed = text.translate(_TYPOGRAPHY)
+        readings = {
+            mark: re.sub(rf"[^-+\deE{mark}]", "", typed).replace(",", ".")
+            for mark in self.decimal or ".,"
+            if _NUMBERS[mark].fullmatch(typed)
+        }
+        if self.decimal and not readings and _NUMBERS[",.".replace(self.decimal, "")].fullmatch(typed):
+            raise Fault("bad-value", f"{quote(text)} is no number with --decimal {quote(self.decimal)}")
+        if len(set(readings.values())) > 1 and not (self.trusts_point and "," not in text):
+            either = " or ".join(f"{reading} (--decimal {mark})" for mark, reading in readings.items())
+            raise Fault("ambiguous", f"{quote(text)} could be {either}", cause="decimal")
+        return next(iter(readings.values()), text)
+
+    def date(self, text: str) -> str:
+        if _ISO_DATE.match(text):
+            return text
+        refuse_day_count(text)
+        if not (found := _DATE.fullmatch(text)):
+            return text
+        parts = found.groups()[:3]
+        orders = ["ymd"] if len(parts[0]) == 4 and parts[0].isdigit() else [self.date_order or ""]
+        if orders == [""] or (len(parts[2]) == 4 and not (parts[0] + parts[1]).isdigit()):
+            orders = ["dmy", "mdy", "ymd"]
+        readings = {order: day for order in orders if (day := _day(dict(zip(order, parts, strict=True))))}
+        if len(readings) > 1 and not parts[1].isdigit():
+            readings.pop("ymd", None)  # 31-Jan-24 is one of Excel's own formats
+        if len(set(readings.values())) > 1:
+            either = " or ".join(f"{day} (--date-order {order})" for order, day in readings.items())
+            raise Fault("ambiguous", f"{quote(text)} could be {either}", cause="date order")
+        if not readings and orders == [self.date_order]:
+            raise Fault("bad-value", f"{quote(text)} is no date with --date-order {self.date_order}")
+        for day in readings.values():
+            if not found[4]:
+                return day.isoformat()
+            for layout in _TIMES:
+                with suppress(ValueError):
+                    return datetime.combine(day, datetime.strptime(found[4], layout).time()).isoformat()
+        return text
+
+
+def refuse_day_count(text: str) -> None:
+    """A command would take it as milliseconds, and store the first minute of 1970."""
+    if re.fullmatch(r"\d{1,7}([.,]\d+)?", text):
+        message = f"{text} is a number, perhaps a spreadsheet's count of days; give the cell a date format"
+        raise Fault("bad-value", message, cause="day count")
+
+
+def _day(parts: dict[str, str]) -> date | None:
+    named = [
+        n for n, name in enumerate(_MONTHS.split(), 1) if len(parts["m"]) > 2 and name.startswith(parts["m"].lower())
+    ]
+    try:
+        year = int(parts["y"])
+        if len(parts["y"]) == 2:
+            year += 2000 if year < 69 else 1900
+        return date(year, named[0] if named else int(parts["m"]), int(parts["d"])) if year > 999 else None
+    except ValueError:
+        return None

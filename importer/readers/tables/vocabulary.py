@@ -1,0 +1,200 @@
+"""What a header can mean."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from importer.model import entry as sections
+from importer.model.assuming import FIRST_ASSUMED_PK
+from importer.model.entry import Entry
+from importer.model.model import UUID, Model
+from importer.report.problem import Fault
+from importer.report.wording import did_you_mean
+
+RESOURCE_TYPE, ID, NAME, FULL_NAME, DISPLAY_NAME = "Resource Type", "Id", "Name", "Full Name", "Display Name"
+ASSET_TYPE, STATUS, TAGS, ACTION = "Asset Type", "Status", "Tags", "Sync Action"
+DOMAIN, DOMAIN_ID, DOMAIN_TYPE, COMMUNITY = "Domain", "Domain Id", "Domain Type", "Community"
+SYSTEM, ENTITY, COMPLEX_TYPE = "External System Id", "External Entity Id", "Complex Relation Type"
+DESCRIPTION, LANGUAGE = "Description", "Language"
+MAPPED_ID, URL, SYNC_DATE = "Mapped Id", "External Entity Url", "Mapping Date"
+
+_OTHER_NAMES = {
+    ID: ("Asset Id", "UUID"),
+    NAME: ("Asset Name", "Term"),
+    FULL_NAME: ("Asset Full Name",),
+    ASSET_TYPE: ("Type",),
+    TAGS: ("Tag",),
+    DOMAIN: ("Domain Name",),
+    COMMUNITY: ("Community Name",),
+    SYSTEM: ("External System",),
+    ENTITY: ("External Id",),
+}
+FIELDS = (
+    *(RESOURCE_TYPE, ID, NAME, FULL_NAME, DISPLAY_NAME, ASSET_TYPE, COMPLEX_TYPE, STATUS, DOMAIN, DOMAIN_ID),
+    *(DOMAIN_TYPE, COMMUNITY, DESCRIPTION, LANGUAGE, TAGS, SYSTEM, ENTITY, MAPPED_ID, URL, SYNC_DATE, ACTION),
+)
+# Collibra's own exports also give a related asset's types, which identify nothing.
+_OF_RELATED = (ID, NAME, FULL_NAME, DOMAIN, DOMAIN_ID, COMMUNITY, SYSTEM, ENTITY, ASSET_TYPE, DOMAIN_TYPE)
+_RELATION = re.compile(r"(?:\[([^][]+)\])?([^][]+)(?:\[([^][]+)\])?")
+_LONGEST_HEADER = 1000
+
+
+def fold(header: str) -> str:
+    """Headers that differ only in letter case, spaces, underscores or hyphens are the same."""
+    return re.sub(r"[\s_\u200b\ufeff-]+", "", header).casefold()
+
+
+_FIELD_OF = {fold(name): field for field in FIELDS for name in (field, *_OTHER_NAMES.get(field, ()))}
+
+
+class Side(NamedTuple):
+    """A relation type as one of its ends sees it."""
+
+    type: Entry
+    outgoing: bool
+
+    @property
+    def role(self) -> str:
+        return self.type.name if self.outgoing else self.type.corole or ""
+
+    @property
+    def near(self) -> int:
+        return self.type.source if self.outgoing else self.type.target
+
+    @property
+    def far(self) -> int:
+        return self.type.target if self.outgoing else self.type.source
+
+
+@dataclass(frozen=True)
+class Meaning:
+    field: str | None = None
+    """One of `FIELDS`: of the related asset if there is a `relation`, else of the row's own resource."""
+    attribute: Entry | None = None
+    role: Entry | None = None
+    relation: str | None = None
+    """The header's part before the ">"."""
+
+
+class Vocabulary:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._named: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+        self._sides: defaultdict[str, list[Side]] = defaultdict(list)
+        # Not what is only assumed: a second reading, to place problems, must come out as the first did.
+        for entry in (entry for entry in model.entries.values() if entry.pk < FIRST_ASSUMED_PK):
+            for name in {fold(entry.name), fold(entry.id), *map(fold, entry.former_names)}:
+                self._named[entry.section, name].append(entry)
+            if entry.section == sections.RELATION_TYPES:
+                for side in (Side(entry, True), Side(entry, False))[: 1 + bool(entry.corole)]:
+                    self._sides[fold(side.role)].append(side)
+        self.meaning = cache(self._meaning)
+
+    def entry(self, section: str, name: str) -> Entry | None:
+        found = self._named.get((section, fold(name)), [])
+        found = [entry for entry in found if entry.name == name.strip()] or found
+        return found[0] if len(found) == 1 else None
+
+    def _meaning(self, header: str) -> Meaning | None:
+        if len(header) > _LONGEST_HEADER:
+            return None
+        field, attribute = _FIELD_OF.get(fold(header)), self.entry(sections.ATTRIBUTE_TYPES, header)
+        if field in (DESCRIPTION, LANGUAGE):  # a field of a community, and an attribute of an asset
+            return Meaning(field, attribute)
+        if field or attribute:
+            return Meaning(field) if field else Meaning(attribute=attribute)
+        if role := self.entry(sections.ROLES, header):
+            return Meaning(role=role)
+        kind, _, name = header.partition(">")
+        if fold(kind) == "attribute" and (attribute := self.entry(sections.ATTRIBUTE_TYPES, name)):
+            return Meaning(attribute=attribute)
+        if fold(kind) == "role" and (role := self.entry(sections.ROLES, name)):
+            return Meaning(role=role)
+        relation, _, name = header.rpartition(">") if ">" in header else (header * header.endswith("]"), "", NAME)
+        field = _FIELD_OF.get(fold(name))
+        if field in _OF_RELATED and (self.sides(relation.strip()) or self.legs(relation.strip())):
+            return Meaning(field, relation=relation.strip())
+        return None
+
+    def count_known(self, cells: Iterable[str], also: Container[str] = ()) -> int:
+        """How many different headers some cells are, with `also` as further ones, folded."""
+        short = (cell.strip() for cell in cells if 0 < len(cell) <= _LONGEST_HEADER)
+        return len({fold(cell) for cell in short if self.meaning(cell) or fold(cell) in also})
+
+    def is_value(self, cell: str) -> bool:
+        """Whether a cell names a type or a status, as rows of data do and headers do not."""
+        kinds = (sections.ASSET_TYPES, sections.DOMAIN_TYPES, sections.STATUSES)
+        return not self.meaning(cell) and any(self.entry(section, cell) for section in kinds)
+
+    def sides(self, relation: str, asset_type: str | None = None) -> list[Side]:
+        """What `[Column] is part of [Table]`, with or without its types, can mean for an asset of a type."""
+        key, _, direction = relation.rpartition(":")
+        if direction in ("TARGET", "SOURCE") and (entry := self.entry(sections.RELATION_TYPES, key)):
+            return [Side(entry, direction == "TARGET")] if fold(key) == fold(entry.id) else []
+        if not (parts := _RELATION.fullmatch(relation)):
+            return []
+        near, role, far = parts.groups()
+        sides = self._sides.get(fold(role), [])
+        for end, name in (("near", near), ("near", asset_type), ("far", far)):
+            if name:
+                sides = self._fitting(sides, end, name)
+        for end, name in (("far", far), ("near", near or asset_type)):
+            if name:
+                sides = _narrowest(self.model, sides, end)
+        # A role that reads the same both ways stands once.
+        return [side for side in sides if side.outgoing or Side(side.type, True) not in sides]
+
+    def _fitting(self, sides: list[Side], end: str, name: str) -> list[Side]:
+        type = self.entry(sections.ASSET_TYPES, name)
+        return [side for side in sides if type and self.model.fits(type.pk, getattr(side, end))]
+
+    def legs(self, relation: str) -> list[Entry]:
+        """What `source [Data Element]` can mean for a complex relation."""
+        parts = _RELATION.fullmatch(relation.removesuffix(":TARGET"))
+        if not parts or parts[1]:
+            return []
+        legs = self._named.get((sections.LEG_TYPES, fold(parts[2])), [])
+        return [leg for leg in legs if not parts[3] or fold(parts[3]) == fold(self.model[leg.target].name)]
+
+    def key(self, side: Side) -> str:
+        return f"{self.model.relation_key(side.type)}:{'TARGET' if side.outgoing else 'SOURCE'}"
+
+    def label(self, side: Side, *, in_full: bool = False) -> str:
+        return f"[{self.model[side.near].name}] " * in_full + f"{side.role} [{self.model[side.far].name}]"
+
+    def owners(self, name: str) -> list[Entry]:
+        """The users and groups with this id or name or, failing those, with the name in other letter case."""
+        for form, spelling in (("id", name.lower()), ("name", name), ("folded", name.casefold())):
+            kinds = (sections.USERS, sections.USER_GROUPS)
+            if found := [entry for section in kinds for entry in self.model.spelled(section, form, spelling)]:
+                return found
+        return []
+
+    def owner(self, name: str) -> dict[str, dict[str, str]]:
+        """As a command gives it. One that is unknown passes as a user, for the command's check to report."""
+        match self.owners(name):
+            case []:
+                return {"user": {"id" if UUID.fullmatch(name) else "userName": name}}
+            case [entry]:
+                return {"user" if entry.section == sections.USERS else "userGroup": {"id": entry.id}}
+        raise Fault("ambiguous", "several users or groups have this name; give the id", cause=f"owner {name}")
+
+    def suggestion(self, header: str) -> str:
+        relation, arrow, field = header.rpartition(">")
+        if arrow and self.sides(relation.strip()):
+            return did_you_mean(header, [f"{relation.strip()} > {name}" for name in _OF_RELATED])
+        if arrow or "[" in header:
+            labels = {self.label(side) for sides in self._sides.values() for side in sides}
+            return did_you_mean(relation.strip() or header, labels)
+        named = self.model.section(sections.ATTRIBUTE_TYPES) + self.model.section(sections.ROLES)
+        return did_you_mean(header, {*FIELDS, *(entry.name for entry in named)})
+
+
+def _narrowest(model: Model, sides: list[Side], end: str) -> list[Side]:
+    """Those whose type at this end is no supertype of another's."""
+    types = {getattr(side, end) for side in sides}
+    wider = {wide for wide in types for narrow in types if narrow != wide and model.fits(narrow, wide)}
+    return [side for side in sides if getattr(side, end) not in wider] or sides

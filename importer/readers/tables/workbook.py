@@ -1,0 +1,111 @@
+"""The rows of one sheet of a workbook, as the text that its cells stand for."""
+
+from collections import defaultdict
+from collections.abc import Generator
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+from zipfile import BadZipFile
+
+import python_calamine as calamine
+
+from importer.errors import InputError
+from importer.readers.origin import Origin
+from importer.readers.tables import package
+from importer.readers.tables.grid import Row
+from importer.readers.tables.settings import Settings
+from importer.report.problem import Problem
+from importer.report.wording import listing, quote
+
+
+class Worksheet:
+    separator: str | None = None
+
+    def __init__(self, origin: Origin, settings: Settings) -> None:
+        self._trims = not settings.keep_spaces
+        self._rows_read = 0
+        self.remarks: list[str] = []
+        try:
+            with origin.open() as file:
+                package.check_size(file)
+                with calamine.CalamineWorkbook.from_filelike(file) as workbook:
+                    name = self._choose(workbook, settings)
+                    self._failed_formulas = package.survey(file, name)
+                    self._cells = workbook.get_sheet_by_name(name)
+        except calamine.PasswordError:
+            raise InputError(Problem("unreadable", "this workbook has a password; save a copy without one")) from None
+        except (calamine.CalamineError, BadZipFile) as error:
+            if "limit" in str(error):
+                raise package.too_many_cells() from None
+            message = f"this is not a workbook, or a damaged one ({error}); save it again as .xlsx or .csv"
+            raise InputError(Problem("syntax", message)) from None
+        self.sheet: str | None = name
+
+    def _choose(self, workbook: calamine.CalamineWorkbook, settings: Settings) -> str:
+        names, wanted, index = workbook.sheet_names, settings.sheet_name, settings.sheet_index
+        if wanted:
+            found = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+            found = [wanted] if wanted in names else found
+        elif index is not None:
+            found = names[index : index + 1]
+        else:
+            found = [
+                sheet.name
+                for sheet in workbook.sheets_metadata
+                if (sheet.typ, sheet.visible) == (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
+            ]
+            if found[1:]:
+                self.remarks.append(f"only this sheet is read, not {listing(map(quote, found[1:]))}; see --sheet")
+        if not found:
+            what = quote(wanted) if wanted else "to read" if index is None else f"at index {index}, counting from 0"
+            raise InputError(Problem("not-found", f"no sheet {what}; the workbook has {listing(map(quote, names))}"))
+        return found[0]
+
+    def rows(self) -> Generator[Row, None, None]:
+        if self._cells.start is None:
+            return
+        margin: list[Any] = [""] * self._cells.start[1]  # calamine keeps the empty rows above, but not the columns
+        merges = defaultdict(list)
+        for (top, left), (bottom, _) in self._cells.merged_cell_ranges or ():
+            merges[top].append((left, bottom))
+        carried: dict[int, tuple[int, Any]] = {}
+        for index, found in enumerate(self._cells.iter_rows()):
+            self._rows_read = index
+            values = margin + found
+            for column, error in self._failed_formulas.get(index, {}).items():
+                values += [""] * (column + 1 - len(values))
+                values[column] = error
+            if values.count("") == len(values) and index not in merges:
+                continue
+            # A cell that is merged downwards shows its value on each of its rows.
+            carried |= {left: (bottom, values[left]) for left, bottom in merges.get(index, ()) if left < len(values)}
+            for column, (bottom, value) in carried.items():
+                if index <= bottom:
+                    values[column] = value
+            cells = [self._text(value) if type(value) is str else _spelled(value) for value in values]
+            if any(cells):
+                yield index + 1, cells, [column for column, value in enumerate(values) if type(value) is not str]
+
+    def _text(self, text: str) -> str:
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return text.strip() if self._trims else text
+
+    def fraction_read(self) -> float:
+        return self._rows_read / (self._cells.end[0] + 1 if self._cells.end else 1)
+
+
+def _spelled(value: bool | int | float | date | time | timedelta) -> str:
+    match value:
+        case bool():
+            return str(value).lower()
+        case float() if not (value.is_integer() and abs(value) <= 2**53):
+            return format(Decimal(f"{value:.15g}"), "f")  # the 15 digits that Excel shows: 0.1 + 0.2 is 0.3
+        case int() | float():
+            return str(int(value))
+        case timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+    return value.isoformat()

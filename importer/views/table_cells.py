@@ -1,0 +1,69 @@
+"""Values as the cells that give them back exactly, even after a spreadsheet has opened and saved them."""
+
+import json
+import re
+from collections.abc import Container, Sequence
+
+from importer.model.model import UUID
+from importer.readers.tables.cells import CLEAR, FORMULA_ERRORS, JSON, TEXT
+
+# What a file or a reader would change: control characters, and the workbook's own `_x0041_` for them.
+_FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff]|_(?=x[0-9a-fA-F]{4})")
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+_MARKERS = (CLEAR, TEXT, JSON, "[long ")
+_LIST_SYNTAX = re.compile(r'[,;\n|"]')
+_SAFE_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")
+_SAFE_NUMBER = re.compile(r"-?(?=.{1,11}\Z)[0-9]+(\.[0-9]+)?")
+_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+# What a spreadsheet makes a number, a date or a boolean of, as it opens a CSV file.
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_CONVERTED = re.compile(rf"true|false|(?=\D*\d)(?:[-+\d .,:/%$€£()]|{_MONTH}|(?<=\d)e|[ap]m){{1,400}}+", re.IGNORECASE)
+
+
+def is_plain(text: str) -> bool:
+    return not _is_fragile(text) and not text.startswith(_FORMULA_STARTS)
+
+
+def _is_fragile(text: str) -> bool:
+    return text != text.strip() or bool(_FRAGILE.search(text))
+
+
+class Speller:
+    def __init__(self, separator: str | None, asset_names: Container[str]) -> None:
+        """`separator` is None for a workbook. A list that is one of the `asset_names` would read as that asset."""
+        self._separator, self._asset_names = separator, asset_names
+        self._joint = ", " if separator in (None, ";") else "; "  # as Collibra splits them
+
+    def values(self, values: Sequence[str], kind: str | None = None) -> str:
+        """For a cell that is never split. `kind` is an attribute type's."""
+        if len(values) > 1 or _is_fragile(values[0]):
+            return _as_json(values)
+        [text] = values
+        if kind == "numeric":
+            is_clear = _SAFE_NUMBER.fullmatch(text) and not (
+                self._separator not in (None, ",") and _LIKE_THOUSANDS.fullmatch(text)
+            )
+            return text if is_clear else TEXT + text
+        return text if kind in ("date", "boolean") or self._stays(text) else TEXT + text
+
+    def listed(self, values: Sequence[str]) -> str:
+        """For a cell that is split at separators."""
+        if len(values) == 1:
+            is_split = _LIST_SYNTAX.search(values[0]) and not _is_fragile(values[0])
+            return TEXT + values[0] if is_split else self.values(values)
+        joined = self._joint.join(values)
+        are_simple = all(value and not _is_fragile(value) and not _LIST_SYNTAX.search(value) for value in values)
+        return joined if are_simple and self._stays(joined) and joined not in self._asset_names else _as_json(values)
+
+    def _stays(self, text: str) -> bool:
+        if text in FORMULA_ERRORS or text[:8].lower().startswith(_MARKERS):
+            return False
+        if self._separator is None:  # a workbook's cells are typed as text
+            return True
+        is_converted = _CONVERTED.fullmatch(text) and not _SAFE_INTEGER.fullmatch(text) and not UUID.fullmatch(text)
+        return not is_converted and not text.startswith(_FORMULA_STARTS)
+
+
+def _as_json(values: Sequence[str]) -> str:
+    text = json.dumps(values if len(values) > 1 else values[0], ensure_ascii=False)
+    return JSON + _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -1,0 +1,58 @@
+"""An exported table as a CSV file or a workbook."""
+
+import codecs
+import csv
+import re
+import shutil
+import tempfile
+from typing import IO
+
+from importer.errors import InputError
+from importer.readers.tables import package
+from importer.report.problem import Problem
+from importer.views.table_export import ExportedTable
+
+MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's
+
+
+def write_csv(table: ExportedTable, file: IO[bytes], separator: str) -> None:
+    _refuse_over(len(table.headers), MOST_COLUMNS, "columns", "export JSON")
+    # Without the byte-order mark, Excel would not take it as UTF-8.
+    writer = csv.DictWriter(codecs.getwriter("utf-8-sig")(file), table.headers, delimiter=separator)
+    writer.writeheader()
+    writer.writerows(table.records)
+
+
+def write_workbook(table: ExportedTable, file: IO[bytes]) -> None:
+    import xlsxwriter  # type: ignore[import-untyped]
+
+    height, width = len(table.records) + 1, len(table.headers)
+    _refuse_over(width, MOST_COLUMNS, "columns", "export JSON")
+    _refuse_over(height, MOST_ROWS, "rows", "export CSV")
+    _refuse_over(height * width, package.MAX_CELLS, "cells", "export CSV")
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as draft:
+        with xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as workbook:
+            sheet = workbook.add_worksheet("Catalog")
+            text = workbook.add_format({"num_format": "@"})  # so that 007 and =x stay as they are, also when edited
+            bold = workbook.add_format({"num_format": "@", "bold": True})
+            for column, header in enumerate(table.headers):
+                style = None if table.kinds.get(header) in ("numeric", "date") else text
+                sheet.set_column(column, column, min(max(len(header) + 4, 20), 50), style)
+                sheet.write_string(0, column, header, bold)
+            sheet.freeze_panes(1, 2)
+            sheet.autofilter(0, 0, height - 1, width - 1)
+            columns = {header: column for column, header in enumerate(table.headers)}
+            for row, record in enumerate(table.records, 1):
+                for header, cell in record.items():
+                    if table.kinds.get(header) == "numeric" and re.fullmatch(r"-?[0-9.]+", cell):
+                        sheet.write_number(row, columns[header], float(cell))
+                    else:
+                        sheet.write_string(row, columns[header], cell)
+        package.check_size(draft)  # never hand out what cannot come back
+        shutil.copyfileobj(draft, file)
+
+
+def _refuse_over(count: int, limit: int, what: str, instead: str) -> None:
+    if count > limit:
+        message = f"this takes {count:,} {what}, over the limit of {limit:,}; {instead}, or one community at a time"
+        raise InputError(Problem("limit", message))
