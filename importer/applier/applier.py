@@ -47,6 +47,9 @@ class Applier:
         problems = []
         for source, failures in zip(sources, self._files, strict=True):
             displacing = [problem for problem in self.ledger.displaced.values() if problem.file == failures.file]
+            for number, problem in sorted(failures.blame.items()):
+                if problem.file == failures.file:
+                    problem.blamed.append(number)
             source.locate(self._model, failures.problems + displacing)
             problems += sorted(
                 failures.problems, key=lambda p: (p.command or self.commands + 1, p.line or 0, p.column or 0)

@@ -35,11 +35,11 @@ class Legs:
             replaces = (
                 leg in listed
                 and context.options.relations == "replace"
-                and resource.pk not in context.repeats.stated[key]
+                and resource.pk not in context.repeats.stated(key)
             )
             assets = identifying.get(leg, set()) | listed.get(leg, set())
             stored[key] = [*map(str, assets), *(() if replaces else stored.get(key, ()))]
-            context.repeats.stated[key].add(resource.pk)
+            context.repeats.stated(key).add(resource.pk)
         before, resource.facts = resource.facts, facts.encode(stored)
         if resource.facts != before:
             context.cache.changed(resource)

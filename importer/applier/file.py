@@ -71,9 +71,9 @@ class FilePass:
                 if context.retyped[pk] not in context.failures.blame:
                     context.fail_late(context.retyped[pk], Fault("conflict", f"with this type, {message}", "/type"))
         stated, ledger = context.repeats.stated, context.ledger
-        ledger.given_status |= stated[STATUS]
-        ledger.dated |= stated["last_sync_date"]
-        ledger.labelled |= stated["sync_action"]
+        ledger.given_status |= stated(STATUS)
+        ledger.dated |= stated("last_sync_date")
+        ledger.labelled |= stated("sync_action")
 
     def _in_turn(self, commands: list[Command]) -> Iterator[Command]:
         look_ahead(self._context.resolver, commands)
@@ -81,6 +81,7 @@ class FilePass:
         if tracker := self._context.options.tracker:
             tracker.record(self._resources.statements)
             self._resources.statements = []
+        self._context.repeats.compact()
         self._context.cache.flush()
 
     def _end_the_waiting(self) -> None:

@@ -22,6 +22,7 @@ class Mappings:
         self._context = context
         self._cache = context.cache
         self._resolver = context.resolver
+        self._listed, self._seen = context.ledger.listed[MAPPING], context.repeats.seen
 
     def make_room(self, pair: tuple[str, str], resource: Resource) -> None:
         """Raise unless the pair may point at the resource."""
@@ -45,8 +46,8 @@ class Mappings:
             mapping = self._create(None, pair, resource.pk)
         elif mapping.resource is None:
             self._cache.move_mapping(mapping, pair, resource.pk)
-        self._context.ledger.listed[MAPPING].add(mapping.pk)
-        self._context.repeats.seen.add(mapping.pk)
+        self._listed.add(mapping.pk)
+        self._seen.add(mapping.pk)
 
     def apply(self, command: MappingCommand) -> tuple[str, str] | None:
         """Returns the pair that the command set free, if any."""
@@ -84,8 +85,8 @@ class Mappings:
             + ["target"] * bool(target)
             + ["pair"] * bool(command.new_entity or command.new_system)
         )
-        context.repeats.note(mapping.pk, keys, command.number)
-        context.ledger.listed[MAPPING].add(mapping.pk)
+        context.repeats.note(mapping.pk, " ".join(keys), command.number)
+        self._listed.add(mapping.pk)
         context.ledger.mapping_commands.add(mapping.pk)
         return freed
 

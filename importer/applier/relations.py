@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
 
-import msgspec
 from pyroaring import BitMap64
 
 from importer.applier.context import Context
 from importer.commands.command import ResourceCommand
-from importer.commands.reference import Link, Ref
+from importer.commands.reference import Link, unpack
 from importer.kinds import ASSET, RELATION
 from importer.model.assuming import FIRST_ASSUMED_PK
 from importer.model.model import Model
@@ -21,11 +22,20 @@ Triple = tuple[int, int, int]
 """Source, type, target."""
 
 
-class _Listed(msgspec.Struct, array_like=True, gc=False):
-    number: int
-    subject: int
-    subject_type: int
-    links: tuple[Link, ...]
+_BY_SOURCE, _BY_TARGET = 1, 2
+
+_Listed = tuple[int, int, int, bytes]
+"""A command's number, its subject, the subject's type, and its packed links."""
+
+
+@dataclass
+class _Resolved:
+    """Some links, for any subject of one type."""
+
+    others: list[tuple[int, bool, int]] = field(default_factory=list)
+    """The relation type, whether the subject is the source, and the asset at the other end."""
+    keys: list[tuple[int, bool]] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
 
 
 class Relations:
@@ -37,114 +47,105 @@ class Relations:
         """For each type and direction, the assets whose set the file replaces."""
         self._stated = BitMap64()
         self._sources = BitMap64()
-        self._fitting: set[Triple] = set()
+        self._misfit = cache(partial(misfit, context.model, advise=True))
 
     def defer(self, subject: Resource, command: ResourceCommand) -> None:
-        self._listed.append(_Listed(command.number, subject.pk, subject.type, command.links))
+        self._listed.append((command.number, subject.pk, subject.type, command.packed_links))
 
     def attach(self, on_chunk: Callable[[], None]) -> None:
         context = self._context
         for chunk in self._listed.chunks():
-            refs = {ref for listed in chunk for link in listed.links for ref in link.targets if ref is not None}
-            context.resolver.prefetch(ASSET, list(refs))
-            context.cache.by_pk.load(listed.subject for listed in chunk if listed.subject in context.retyped)
-            known = {ref: context.resolver.peek(ASSET, ref) for ref in refs}
-            triples: dict[Triple, None] = {}
-            for listed in chunk:
-                if listed.subject in context.retyped:
-                    listed.subject_type = context.resolver.get(listed.subject).type
-                for link in listed.links:
-                    self._collect(listed, link, known, triples)
-            self._add(list(triples))
+            if context.retyped:
+                context.cache.by_pk.load(subject for _, subject, _, _ in chunk)
+                chunk = [(number, pk, context.resolver.get(pk).type, links) for number, pk, _, links in chunk]
+            distinct = {key: unpack(key[1]) for key in dict.fromkeys(listed[2:] for listed in chunk)}
+            refs = [ref for links in distinct.values() for link in links for ref in link.targets if ref is not None]
+            context.resolver.prefetch(ASSET, refs)
+            self._add(self._triples(chunk, {key: self._resolve(key[0], links) for key, links in distinct.items()}))
             context.cache.flush()
             on_chunk()
         self._drop_unlisted()
         context.ledger.listed[RELATION] |= self._stated
 
-    def _collect(
-        self, listed: _Listed, link: Link, known: dict[Ref, Resource | None], triples: dict[Triple, None]
-    ) -> None:
+    def _triples(self, chunk: list[_Listed], resolved: dict[tuple[int, bytes], _Resolved]) -> dict[Triple, int]:
+        """The relations that a chunk states, each with the ends that state it."""
         context = self._context
-        others = []
-        for index, ref in enumerate(link.targets):
-            if ref is not None:
-                try:
-                    other = known[ref] or context.resolver.require(ASSET, ref, pointer("relations", link.key, index))
-                    others.append((index, other))
-                except Fault as fault:
-                    context.fail_late(listed.number, fault)
-        outgoing = link.outgoing
-        if outgoing is None and (outgoing := self._direction(listed, link, [other for _, other in others])) is None:
-            return
-        if self._replaces and listed.subject < context.first_pk:
-            self._replaced[link.type, outgoing].add(listed.subject)
-        for index, other in others:
-            if outgoing:
-                triple, types = (
-                    (listed.subject, link.type, other.pk),
-                    (listed.subject_type, link.type, other.type),
-                )
-            else:
-                triple, types = (
-                    (other.pk, link.type, listed.subject),
-                    (other.type, link.type, listed.subject_type),
-                )
-            if types not in self._fitting:
-                if message := misfit(context.model, *types, advise=True):
-                    context.fail_late(
-                        listed.number,
-                        Fault(
-                            "bad-value",
-                            message,
-                            pointer("relations", link.key, index),
-                            f"misfit {types} {outgoing}",
-                        ),
-                    )
-                    continue
-                self._fitting.add(types)
-            triples[triple] = None
-            if context.dependencies is not None and other.pk >= context.first_pk:
-                context.dependencies.needs(listed.number, other.pk)
+        triples: dict[Triple, int] = {}
+        for number, subject, subject_type, packed in chunk:
+            links = resolved[subject_type, packed]
+            for type, outgoing, other in links.others:
+                triple = (subject, type, other) if outgoing else (other, type, subject)
+                triples[triple] = triples.get(triple, 0) | (_BY_SOURCE if outgoing else _BY_TARGET)
+                if context.dependencies is not None and other >= context.first_pk:
+                    context.dependencies.needs(number, other)
+            if self._replaces and subject < context.first_pk:
+                for key in links.keys:
+                    self._replaced[key].add(subject)
+            for fault in links.faults:
+                context.fail_late(number, fault)
+        return triples
 
-    def _direction(self, listed: _Listed, link: Link, others: list[Resource]) -> bool | None:
+    def _resolve(self, subject_type: int, links: tuple[Link, ...]) -> _Resolved:
+        resolved = _Resolved()
+        for link in links:
+            others = []
+            for index, ref in enumerate(link.targets):
+                try:
+                    if ref is not None:
+                        others.append((index, self._context.resolver.require(ASSET, ref, "")))
+                except Fault as fault:
+                    fault.path = pointer("relations", link.key, index) + fault.path
+                    resolved.faults.append(fault.with_traceback(None))
+            outgoing = link.outgoing
+            if outgoing is None:
+                outgoing = self._direction(subject_type, link, [other for _, other in others], resolved.faults)
+                if outgoing is None:
+                    continue
+            resolved.keys.append((link.type, outgoing))
+            for index, other in others:
+                source, target = (subject_type, other.type) if outgoing else (other.type, subject_type)
+                if message := self._misfit(source, link.type, target):
+                    path = pointer("relations", link.key, index)
+                    resolved.faults.append(Fault("bad-value", message, path, cause=f"{link.key} {message}"))
+                else:
+                    resolved.others.append((link.type, outgoing, other.pk))
+        return resolved
+
+    def _direction(self, subject_type: int, link: Link, others: list[Resource], faults: list[Fault]) -> bool | None:
         """For a key without one: the only way round in which the assets fit."""
         model = self._context.model
         entry = model[link.type]
+        ends = {True: (entry.source, entry.target), False: (entry.target, entry.source)}
         ways = [
             outgoing
-            for outgoing, near, far in (
-                (True, entry.source, entry.target),
-                (False, entry.target, entry.source),
-            )
-            if model.fits(listed.subject_type, near) and all(model.fits(other.type, far) for other in others)
+            for outgoing, (near, far) in ends.items()
+            if model.fits(subject_type, near) and all(model.fits(other.type, far) for other in others)
         ]
         if len(ways) < 2:
-            return ways[0] if ways else model.fits(listed.subject_type, entry.source)
-        if entry.pk >= FIRST_ASSUMED_PK or not listed.subject_type or not all(other.type for other in others):
-            # Taken as given, so there is no telling.
-            return True
+            return ways[0] if ways else model.fits(subject_type, entry.source)
+        if entry.pk >= FIRST_ASSUMED_PK or not subject_type or not all(other.type for other in others):
+            return True  # taken as given, so there is no telling
         if len(others) == sum(ref is not None for ref in link.targets):
-            message = (
-                f"these assets fit {quote(model.label(entry))} either way round; add :TARGET or :SOURCE to the key"
-            )
-            self._context.fail_late(
-                listed.number,
-                Fault("ambiguous", message, pointer("relations", link.key), f"direction {link.key}"),
-            )
+            message = f"these assets fit {quote(model.label(entry))} either way round; add :TARGET or :SOURCE"
+            faults.append(Fault("ambiguous", message, pointer("relations", link.key), f"direction {link.key}"))
         return None
 
-    def _add(self, triples: list[Triple]) -> None:
-        store, first_pk, sources = self._context.store, self._context.first_pk, self._sources
+    def _add(self, triples: dict[Triple, int]) -> None:
+        context, store, sources = self._context, self._context.store, self._sources
         # An asset that is new in this file has only the relations that were attached here.
-        maybe_stored = [triple for triple in triples if triple[0] < first_pk or triple[0] in sources]
-        stored = store.find(Relation, "source type target", maybe_stored)
-        self._stated.update([relation.pk for relation in stored])
-        if len(stored) < len(triples):
-            present = {(relation.source, relation.type, relation.target) for relation in stored}
-            new = [Relation(next(store.pks), *triple) for triple in triples if triple not in present]
+        maybe_stored = [triple for triple in triples if triple[0] < context.first_pk or triple[0] in sources]
+        rows = store.pluck(Relation, "source type target", maybe_stored, "source type target pk")
+        pks = {row[:3]: row[3] for row in rows}
+        if len(pks) < len(triples):
+            new = [
+                Relation(pks.setdefault(triple, next(store.pks)), *triple) for triple in triples if triple not in pks
+            ]
             store.insert(new)
-            self._stated.update([relation.pk for relation in new])
             sources.update([relation.source for relation in new])
+        self._stated.update(pks.values())
+        if context.options.tracker is not None:
+            context.ledger.by_source.update([pk for triple, pk in pks.items() if triples[triple] & _BY_SOURCE])
+            context.ledger.by_target.update([pk for triple, pk in pks.items() if triples[triple] & _BY_TARGET])
 
     def _drop_unlisted(self) -> None:
         """A replaced set keeps whatever the file states, from either end."""

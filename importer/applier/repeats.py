@@ -3,9 +3,11 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 
 from pyroaring import BitMap64
 
+from importer.model import facts
 from importer.report.problem import Problem
 
 _PAGE = 1024
@@ -15,30 +17,44 @@ class Repeats:
     def __init__(self, warn: Callable[[Problem], None]) -> None:
         self._warn = warn
         self.seen = BitMap64()
-        self.stated: defaultdict[str, BitMap64] = defaultdict(BitMap64)
-        """For each field or key of facts, the rows that the file has stated it for."""
+        self._stated: defaultdict[str, BitMap64] = defaultdict(BitMap64)
+        self._recent: defaultdict[str, list[int]] = defaultdict(list)
+        """By the keys that their commands state: neighbours state the same ones, and are filed together."""
         self.out_of_order = False
         """Set once a command has had to wait. From then on "last" needs command numbers."""
         self._numbers: defaultdict[tuple[str, int], array[int]] = defaultdict(lambda: array("I", bytes(4 * _PAGE)))
 
-    def note(self, pk: int, keys: list[str], number: int) -> None:
+    def note(self, pk: int, keys: str, number: int) -> None:
         self.seen.add(pk)
-        stated = self.stated
-        for key in keys:
-            stated[key].add(pk)
+        self._recent[keys].append(pk)
         if self.out_of_order:
             page, slot = divmod(pk, _PAGE)
-            for key in keys:
-                if key[0] > "Z":  # a single value: the keys of pooled lists start with a capital
-                    numbers = self._numbers[key, page]
-                    if number > numbers[slot]:
-                        numbers[slot] = number
+            for key in _single_values(keys):
+                numbers = self._numbers[key, page]
+                if number > numbers[slot]:
+                    numbers[slot] = number
+
+    def compact(self) -> None:
+        for keys, pks in self._recent.items():
+            for key in keys.split():
+                self._stated[key].update(pks)
+        self._recent.clear()
+
+    def stated(self, key: str) -> BitMap64:
+        """The rows for which the file has stated a field, or a key of their facts."""
+        self.compact()
+        return self._stated[key]
 
     def prevails(self, pk: int, key: str, number: int, field: str) -> bool:
         """Whether a command may overwrite a single value with a different one."""
-        if pk not in self.stated[key]:
+        if pk not in self.stated(key):
             return True
         message = f'another command in this file gives the same resource a different "{field}"; the last one wins'
         self._warn(Problem("repeat", message, "warning", command=number, path=f"/{field}", cause=f"repeat {field}"))
         page = self._numbers.get((key, pk // _PAGE))
         return page is None or number > page[pk % _PAGE]
+
+
+@lru_cache(maxsize=256)
+def _single_values(keys: str) -> list[str]:
+    return [key for key in keys.split() if key.islower() and key != facts.TAGS]

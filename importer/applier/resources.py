@@ -9,7 +9,7 @@ from importer.applier.relations import Relations
 from importer.applier.updates import Updater
 from importer.commands.command import ResourceCommand
 from importer.commands.reference import Ref
-from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, CONTAINER_KIND, noun
+from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, noun
 from importer.model import facts
 from importer.report.problem import Fault
 from importer.report.wording import article, listing, quote
@@ -36,7 +36,7 @@ class Resources:
         context, kind, subject = self._context, command.kind, command.subject
         parent = legs = None
         if command.container is not None:
-            parent = self._resolver.require(CONTAINER_KIND[kind], command.container, f"/{CONTAINER_FIELD[kind]}")
+            parent = self._resolver.container(kind, command.container, "")
         if kind == COMPLEX_RELATION:
             found, legs = self.legs.resolve(command)
             scope = None
@@ -55,7 +55,7 @@ class Resources:
         pk = resource.pk
         if legs is not None:
             self.legs.apply(resource, command, legs)
-        elif command.links:
+        elif command.packed_links:
             self._relations.defer(resource, command)
         if subject.pair is not None:
             self._mappings.link(subject.pair, resource)

@@ -82,7 +82,7 @@ class Updater:
             if key in _SINGLE_FACTS:
                 if values != stored.get(key, []) and context.repeats.prevails(resource.pk, key, command.number, key):
                     stored[key] = values
-            elif self._only_adds(key) or resource.pk in context.repeats.stated[key]:
+            elif self._only_adds(key) or resource.pk in context.repeats.stated(key):
                 stored[key] = values + stored.get(key, [])
             else:
                 stored[key] = values
@@ -96,7 +96,7 @@ class Updater:
     def _warn_of_scattering(self, resource: Resource, command: ResourceCommand) -> None:
         if resource.pk not in self._seen or self.previous[resource.kind] == resource.pk:
             return
-        if command.links or command.facts not in (facts.EMPTY, resource.facts):
+        if command.packed_links or command.facts not in (facts.EMPTY, resource.facts):
             message = (
                 "an earlier command is about this resource too; we pool them, while Collibra pools only neighbours"
             )

@@ -29,7 +29,12 @@ def _has_colour() -> bool:
 
 def document(value: Any) -> None:
     current().end_progress()
-    print(json.dumps(value, indent=2, ensure_ascii=False))
+    print(_indented(value))
+
+
+def _indented(value: Any) -> str:
+    # The json module indents in Python, and would take hundreds of megabytes for a long list of problems.
+    return msgspec.json.format(json.dumps(value, ensure_ascii=False).encode(errors="replace")).decode()
 
 
 def array(items: Iterable[Any]) -> None:
@@ -68,7 +73,7 @@ def show_report(report: Report, as_json: bool) -> None:
         document(report.to_dict())
     elif as_json:
         current().end_progress()
-        head = json.dumps(report.to_dict(changes=False), indent=2, ensure_ascii=False)
+        head = _indented(report.to_dict(changes=False))
         sys.stdout.write(head.removesuffix("\n}") + ',\n  "changes": ')
         array(report.changes or ())
         print("}")

@@ -7,7 +7,7 @@ from importer.model.entry import ASSET_TYPES, STATUSES
 
 
 def bind(raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
-    command = ResourceCommand(binder.number, ASSET, binder.asset(raw["identifier"], "/identifier"), [])
+    command = ResourceCommand(binder.number, ASSET, binder.asset(raw["identifier"], "/identifier"))
     # A loop over the fields that are there costs less than asking for each that may be.
     for field, value in raw.items():
         if value is None or field == "resourceType" or field == "identifier":
@@ -17,7 +17,7 @@ def bind(raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
         elif field == "attributes":
             lists.attributes(value)
         elif field == "relations":
-            command.links = binder.links(value, "/relations", binder.relation_key)
+            command.packed_links = binder.relations(value)
         elif field == "displayName":
             command.display_name = value or None
         elif field == "name":

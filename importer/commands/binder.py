@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from importer.commands.reference import Link, Ref
+from importer.commands.reference import Link, Ref, pack
 from importer.model import entry as sections
 from importer.model.entry import NOUNS, Entry
 from importer.model.model import Match, Model, UnknownEntry
@@ -27,6 +27,7 @@ class Binder:
         self._named: dict[tuple[str, Any], int] = {}
         self._relation_keys: dict[str, tuple[int, bool | None]] = {}
         self._last_domain: tuple[Raw | None, Ref | None] = (None, None)
+        self._last_relations: tuple[Raw | None, bytes] = (None, b"")
         self._warned: set[str] = set()
 
     def fail(self, fault: Fault, path: str) -> None:
@@ -139,7 +140,15 @@ class Binder:
             self.several_forms(path)
         return Ref(name, container, pair, id and id.lower(), legs)
 
-    def relation_key(self, key: str, path: str) -> tuple[int, bool | None] | None:
+    def relations(self, raw: Raw) -> bytes:
+        """An asset's links, packed. The columns of a table all have the same."""
+        if raw != self._last_relations[0]:
+            known_problems = len(self.problems)
+            packed = pack(self.links(raw, "/relations", self._relation_key))
+            self._last_relations = (raw if len(self.problems) == known_problems else None, packed)
+        return self._last_relations[1]
+
+    def _relation_key(self, key: str, path: str) -> tuple[int, bool | None] | None:
         if key not in self._relation_keys:
             name, outgoing = _split_direction(key)
             entry = self.entry(sections.RELATION_TYPES, name, path + pointer(key))

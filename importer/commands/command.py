@@ -2,7 +2,7 @@
 
 import msgspec
 
-from importer.commands.reference import Link, Ref
+from importer.commands.reference import Link, Ref, unpack
 from importer.kinds import MAPPING
 from importer.model import facts
 from importer.report.problem import Problem
@@ -14,12 +14,13 @@ class ResourceCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=0
     number: int
     kind: int
     subject: Ref
-    keys: list[str]
-    """The single fields, and the keys of `facts`, that it states."""
+    keys: str = ""
+    """The single fields, and the keys of `facts`, that it states; apart by spaces."""
     facts: str = facts.EMPTY
     type: int = 0
     display_name: str | None = None
-    links: tuple[Link, ...] = ()
+    packed_links: bytes = b""
+    """Packed, since they only pass through until the file ends, and equal ones are then resolved once."""
     name: str | None = None
     container: Ref | None = None
     status: int = 0
@@ -30,6 +31,10 @@ class ResourceCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=0
     """A complex relation with no identifier: its type and exactly its legs identify it."""
     failed: bool = False
     """It has an error, and comes along only so that its references are checked and its dependents blamed on it."""
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        return unpack(self.packed_links)
 
 
 class Target(msgspec.Struct, frozen=True, array_like=True, gc=False):

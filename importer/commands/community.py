@@ -14,7 +14,6 @@ def bind(raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
         binder.number,
         COMMUNITY,
         binder.ref(raw["identifier"], "/identifier"),
-        [],
         name=raw.get("name"),
         container=binder.community(raw.get("parent"), "/parent"),
     )

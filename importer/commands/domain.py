@@ -16,7 +16,6 @@ def bind(raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
         binder.number,
         DOMAIN,
         subject,
-        [],
         name=raw.get("name"),
         container=binder.community(raw.get("community"), "/community"),
         type=binder.named(DOMAIN_TYPES, raw.get("type"), "/type"),

@@ -8,6 +8,7 @@ from importer.model import entry as sections
 from importer.model import facts, values
 from importer.model.assuming import AssumingModel
 from importer.model.entry import Entry
+from importer.model.values import as_text
 from importer.report.problem import Fault, pointer
 from importer.report.wording import quote
 
@@ -29,7 +30,8 @@ class Lists:
         self.blanks: tuple[tuple[str, str], ...] = ()
 
     def start(self) -> None:
-        self.facts, self.blanks = {}, ()
+        self.facts = {}
+        self.blanks = ()
 
     def _state(self, key: str, stated: list[str], listed: list[Any], *steps: str) -> None:
         """`[]` clears a key, while a list of only blanks states nothing."""
@@ -72,9 +74,9 @@ class Lists:
             # Nearly every attribute is one [{"value": "text"}].
             if len(listed) == 1 and type(item := listed[0]) is dict and len(item) == 1 and key not in self.facts:
                 value = item.get("value")
-                if type(value) is str and value and self._assuming is None:
+                if value is not None and value != "" and self._assuming is None:
                     try:
-                        self.facts[key] = [value if convert is values.as_text else convert(value)]
+                        self.facts[key] = [value if convert is as_text and type(value) is str else convert(value)]
                         continue
                     except Fault:
                         pass

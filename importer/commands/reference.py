@@ -28,6 +28,18 @@ class Link(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """None stands for a blank, so that the others keep their index in the file."""
 
 
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(tuple[Link, ...]).decode
+
+
+def pack(links: tuple[Link, ...]) -> bytes:
+    return _encode(links) if links else b""
+
+
+def unpack(packed: bytes) -> tuple[Link, ...]:
+    return _decode(packed) if packed else ()
+
+
 def describe(kind: int | None, ref: Ref) -> str:
     """Such as `domain "Sales" in community "Finance"`."""
     what = "resource" if kind is None else noun(kind)

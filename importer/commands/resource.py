@@ -11,10 +11,9 @@ NAME, DISPLAY_NAME, CONTAINER, TYPE, STATUS = "name", "display_name", "container
 
 def complete(command: ResourceCommand, raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
     """Add the collected facts and the action, and note which keys the command states."""
-    keys = command.keys
-    if lists.facts:
+    keys = [*lists.facts]
+    if keys:
         command.facts = facts.encode_stated(lists.facts)
-        keys += lists.facts
     command.blanks = lists.blanks
     if command.type:
         keys.append(TYPE)
@@ -26,6 +25,7 @@ def complete(command: ResourceCommand, raw: Raw, binder: Binder, lists: Lists) -
         keys.append(CONTAINER)
     if command.status:
         keys.append(STATUS)
+    command.keys = " ".join(keys)
     if "syncAction" in raw:
         command.action = action(raw, binder)
     return command

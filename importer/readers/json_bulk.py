@@ -21,7 +21,7 @@ def decode_run(text: str, previous_end: int, start: int) -> tuple[list[Any], int
     first_key = _FIRST_KEY.match(text, start)
     end = text.rfind(text[previous_end - 1 : first_key.end()], start) + 1 if first_key else 0
     run = text[start:end]
-    if not run or ("\\u" in run and _ODD_ESCAPE.search(run)):
+    if not run or ("\\" in run and _ODD_ESCAPE.search(run)):
         return [], start
     try:
         values: list[Any] = _decode(f"[{run}]")

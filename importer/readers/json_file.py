@@ -34,7 +34,7 @@ class JsonFile:
             return keep_repeats(pairs)
 
         with self.origin.open() as file, as_text(file) as stream:
-            scanner = Scanner(stream, decoder(on_object))
+            scanner = Scanner(stream, decoder(on_object), in_bulk=True)
             try:
                 for command, start, end in scanner:
                     suspect = scanner.has_escapes and _SUSPECT_ESCAPE.search(scanner.text, start, end)

@@ -12,13 +12,14 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, BinaryIO, NoReturn
 
 from importer.errors import InputError
+from importer.readers import json_bulk
 from importer.report.problem import Problem
 from importer.report.wording import quote
 
 MAX_COMMAND_BYTES = 64 * 2**20
 MAX_DEPTH = 64
 TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels"
-_WINDOW = 2**18
+_WINDOW = 2**16
 _LONGEST_TOKEN = 16  # a literal or an escape that the window's end may cut
 
 SPACE = re.compile(r"[ \t\n\r]*")
@@ -41,17 +42,21 @@ def decoder(on_object: Callable[[list[tuple[str, Any]]], Any] | None = None) -> 
 def as_text(file: BinaryIO, errors: str = "strict") -> io.TextIOWrapper:
     encoding = json.detect_encoding(file.read(4))
     file.seek(0)
-    return io.TextIOWrapper(file, encoding, errors, newline="")
+    return io.TextIOWrapper(file, encoding, errors, newline="\n")  # untranslated
 
 
 class Scanner:
-    def __init__(self, stream: io.TextIOWrapper, decode: json.JSONDecoder) -> None:
+    def __init__(self, stream: io.TextIOWrapper, decode: json.JSONDecoder, *, in_bulk: bool = False) -> None:
+        """`in_bulk` is quicker, and gives no offsets for elements that have nothing odd about them."""
         self._stream = stream
+        self._in_bulk = in_bulk
+        self._is_fresh = False
+        """The window has moved since the last try in bulk."""
         self._decode = decode.raw_decode
         self.text = ""
         """The window. Offsets are into it, and hold until the next element is asked for."""
         self.has_escapes = False
-        """Whether the window has a \\u escape, the only way to write NUL or a lone surrogate."""
+        """Whether the window has an escape, the only way to write NUL or a lone surrogate."""
         self._line, self._column = 1, 1  # of the window's start
         self._mark = (0, 1, 1)  # the offset, line and column last asked for
         self.count = 0
@@ -79,6 +84,14 @@ class Scanner:
             self.count += 1
             yield value, at, end
             at, more = after.end(), after[1] is not None
+            if more and self._in_bulk and self._is_fresh:
+                self._is_fresh = False
+                values, at = json_bulk.decode_run(self.text, end, at)
+                for value in values:
+                    self.count += 1
+                    yield value, 0, 0
+                if values and self._slide(at):  # the window's end cuts the next element anyway
+                    at = 0
         at = self._skip_space(at)
         if at < len(self.text):
             self._fail(at, f"there is more after the array's closing bracket: {self._excerpt(at)}", in_command=False)
@@ -103,7 +116,8 @@ class Scanner:
             self._line, self._column = self.place(at)
             self._mark = (0, self._line, self._column)
             self.text = self.text[at:] + fresh
-            self.has_escapes = "\\u" in self.text
+            self._is_fresh = len(self.text) <= 2 * _WINDOW
+            self.has_escapes = "\\" in self.text
         return bool(fresh)
 
     def _skip_space(self, at: int) -> int:

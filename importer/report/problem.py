@@ -20,6 +20,8 @@ class Problem(msgspec.Struct):
     """How many commands it blocks or, for a warning, how often it occurs."""
     cause: str | None = None
     """Problems with the same cause are reported once."""
+    blamed: list[int] = []
+    """The commands of its file that fail for this first. Not stored with the job."""
 
     def to_dict(self) -> dict[str, Any]:
         names = ("severity", "code", "message", "file", "command", "line", "column", "path", "count")

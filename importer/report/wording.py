@@ -43,7 +43,12 @@ def nearest(word: str, candidates: Collection[str], most: int = 3) -> list[str]:
     from rapidfuzz import fuzz, process  # only a job with problems needs it
 
     matches = process.extract(
-        word[:300], sorted(candidates), scorer=fuzz.ratio, processor=str.casefold, score_cutoff=65, limit=most
+        word[:300],
+        candidates if isinstance(candidates, list) else sorted(candidates),
+        scorer=fuzz.ratio,
+        processor=str.casefold,
+        score_cutoff=65,
+        limit=most,
     )
     return [match for match, score, _ in matches if score >= matches[0][1] - 5]
 

@@ -5,7 +5,8 @@ saves queries, so the size of a chunk never changes a result.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from itertools import filterfalse
 from typing import TypeVar
 
 from importer.kinds import DOMAIN
@@ -20,21 +21,21 @@ V = TypeVar("V")
 NameKey = tuple[str, int]
 """A name and its scope."""
 
-_CAPACITY = 40_000
+_CAPACITY = 20_000
 
 
 class Index(dict[K, V]):
     """Loads a key on first use, and remembers what is absent too."""
 
-    def __init__(self, fetch: Callable[[set[K]], dict[K, V]]) -> None:
+    def __init__(self, fetch: Callable[[Collection[K]], dict[K, V]]) -> None:
         self._fetch = fetch
 
     def load(self, keys: Iterable[K]) -> None:
-        if missing := {key for key in keys if key not in self}:
+        if missing := dict.fromkeys(filterfalse(self.__contains__, keys)):
             self.update(self._fetch(missing))
 
     def __missing__(self, key: K) -> V:
-        self.update(self._fetch({key}))
+        self.update(self._fetch([key]))
         return self[key]
 
 
@@ -50,6 +51,8 @@ class Cache:
         # These two may hold too much, so their users check what they find.
         self.domains_named: Index[str, set[int]] = Index(self._fetch_domains_named)
         self.holders: Index[int, set[int]] = Index(self._fetch_holders)
+        self.last_domain: tuple[object, Resource] | None = None
+        """The last domain found by its and its community's names, with that identifier."""
         self._named_here: defaultdict[str, set[int]] = defaultdict(set)
         self._held_here: defaultdict[int, set[int]] = defaultdict(set)
         self._mappings: dict[int, Mapping] = {}
@@ -79,7 +82,7 @@ class Cache:
             self.domains_named.get(resource.name, set()).add(resource.pk)
 
     def take_name(self, resource: Resource) -> None:
-        self.by_name[resource.name, resource.scope] = resource.name_key = None
+        self.by_name[resource.name, resource.scope] = resource.name_key = self.last_domain = None
         self.changed(resource)
 
     def legs_changed(self, resource: Resource) -> None:
@@ -91,7 +94,9 @@ class Cache:
     def add_mapping(self, mapping: Mapping) -> None:
         self._new_mappings.append(mapping)
         self._mappings[mapping.pk] = self.by_pair[mapping.entity, mapping.system] = mapping
-        if mapping.resource:
+        if mapping.resource and mapping.resource >= self._whole_from:
+            self.mappings_of.setdefault(mapping.resource, []).append(mapping)
+        elif mapping.resource:
             self.mappings_of[mapping.resource].append(mapping)
 
     def move_mapping(self, mapping: Mapping, pair: tuple[str, str], resource: int | None) -> None:
@@ -120,28 +125,26 @@ class Cache:
         self._unwritten_from = next(self.store.pks)
         held = [value for value in vars(self).values() if isinstance(value, dict)]
         if forget or sum(map(len, held)) > _CAPACITY:
-            self._whole_from = self._unwritten_from
+            self._whole_from, self.last_domain = self._unwritten_from, None
             for index in held:
                 index.clear()
 
-    def _resources(self, by: str, keys: Iterable[object]) -> list[tuple[Resource, Resource | None]]:
-        """Each row as stored, and the one object that stands for it here."""
-        rows = self.store.find(Resource, by, list(keys))
-        return [(row, self.by_pk.setdefault(row.pk, row)) for row in rows]
-
-    def _fetch_by_pk(self, pks: set[int]) -> dict[int, Resource | None]:
+    def _fetch_by_pk(self, pks: Collection[int]) -> dict[int, Resource | None]:
         return dict.fromkeys(pks) | self.store.get(Resource, pks)
 
-    def _fetch_by_id(self, ids: set[str]) -> dict[str, Resource | None]:
-        return dict.fromkeys(ids) | {row.uuid: ours for row, ours in self._resources("uuid", ids)}
-
-    def _fetch_by_name(self, keys: set[NameKey]) -> dict[NameKey, Resource | None]:
-        stored = sorted((name_key(name), scope) for name, scope in keys if scope < self._whole_from)
-        return dict.fromkeys(keys) | {
-            (row.name, row.scope): ours for row, ours in self._resources("name_key scope", stored)
+    def _fetch_by_id(self, ids: Collection[str]) -> dict[str, Resource | None]:
+        return dict.fromkeys(ids) | {
+            row.uuid: self.by_pk.setdefault(row.pk, row) for row in self.store.find(Resource, "uuid", ids)
         }
 
-    def _fetch_domains_named(self, names: set[str]) -> dict[str, set[int]]:
+    def _fetch_by_name(self, keys: Collection[NameKey]) -> dict[NameKey, Resource | None]:
+        stored = [(name_key(name), scope) for name, scope in keys if scope < self._whole_from]
+        found: dict[NameKey, Resource | None] = dict.fromkeys(keys)
+        for row in self.store.find(Resource, "name_key scope", stored):
+            found[row.name, row.scope] = self.by_pk.setdefault(row.pk, row)
+        return found
+
+    def _fetch_domains_named(self, names: Collection[str]) -> dict[str, set[int]]:
         found = {name: set(self._named_here.get(name, ())) for name in names}
         for pk, kind, name in self.store.pluck(Resource, "name_key", list(map(name_key, names)), "pk kind name"):
             if kind == DOMAIN:
@@ -149,7 +152,7 @@ class Cache:
         self.by_pk.load(pk for pks in found.values() for pk in pks)
         return found
 
-    def _fetch_holders(self, assets: set[int]) -> dict[int, set[int]]:
+    def _fetch_holders(self, assets: Collection[int]) -> dict[int, set[int]]:
         found = {asset: set(self._held_here.get(asset, ())) for asset in assets}
         for asset, holder in queries.leg_rows(self.store, [pk for pk in assets if pk < self._whole_from]):
             found[asset].add(holder)
@@ -158,15 +161,15 @@ class Cache:
     def _mapping_rows(self, by: str, keys: Iterable[object]) -> list[tuple[Mapping, Mapping]]:
         return [(row, self._mappings.setdefault(row.pk, row)) for row in self.store.find(Mapping, by, list(keys))]
 
-    def _fetch_mappings_by_id(self, ids: set[str]) -> dict[str, Mapping | None]:
+    def _fetch_mappings_by_id(self, ids: Collection[str]) -> dict[str, Mapping | None]:
         return dict.fromkeys(ids) | {row.uuid: ours for row, ours in self._mapping_rows("uuid", ids)}
 
-    def _fetch_by_pair(self, pairs: set[tuple[str, str]]) -> dict[tuple[str, str], Mapping | None]:
+    def _fetch_by_pair(self, pairs: Collection[tuple[str, str]]) -> dict[tuple[str, str], Mapping | None]:
         rows = self._mapping_rows("entity system", pairs)
         self.by_pk.load(ours.resource for _, ours in rows if ours.resource)
         return dict.fromkeys(pairs) | {(row.entity, row.system): ours for row, ours in rows}
 
-    def _fetch_mappings_of(self, pks: set[int]) -> dict[int, list[Mapping]]:
+    def _fetch_mappings_of(self, pks: Collection[int]) -> dict[int, list[Mapping]]:
         found: dict[int, list[Mapping]] = {pk: [] for pk in pks}
         if stored := [pk for pk in pks if pk < self._whole_from]:
             for row, ours in self._mapping_rows("resource", stored):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from importer.commands.command import Command, MappingCommand, ResourceCommand
 from importer.commands.reference import Ref
-from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_KIND
+from importer.kinds import ASSET, COMPLEX_RELATION, CONTAINER_KIND
+from importer.report.problem import Fault
 from importer.resolvers.resources import Resolver
 
 
@@ -13,6 +14,7 @@ def look_ahead(resolver: Resolver, commands: Sequence[Command]) -> None:
     refs: defaultdict[int | None, list[Ref]] = defaultdict(list)
     keyed: list[ResourceCommand] = []
     mappings: list[MappingCommand] = []
+    last_container = None
     for command in commands:
         if isinstance(command, MappingCommand):
             mappings.append(command)
@@ -24,36 +26,40 @@ def look_ahead(resolver: Resolver, commands: Sequence[Command]) -> None:
         refs[kind].append(subject)
         if subject.pair or subject.id:
             keyed.append(command)
-        if kind == COMPLEX_RELATION:
+        if command.container is not None and (command.container, kind) != last_container:
+            last_container = (command.container, kind)
+            refs[CONTAINER_KIND[kind]].append(command.container)
+        elif kind == COMPLEX_RELATION:
             refs[ASSET] += [ref for link in command.links for ref in link.targets if ref]
-    containers = {(c.kind, c.container) for c in commands if isinstance(c, ResourceCommand) and c.container}
-    for kind, container in containers:
-        refs[CONTAINER_KIND[kind]].append(container)
     for some_kind, of_kind in refs.items():
         resolver.prefetch(some_kind, of_kind)
-    _names_and_their_holders(resolver, keyed)
+    with resolver.assuming_nothing():
+        _names_and_their_holders(resolver, keyed)
     _mappings(resolver, mappings)
 
 
 def _names_and_their_holders(resolver: Resolver, commands: list[ResourceCommand]) -> None:
     """The names that commands by id or pair will take, and the mappings of resources that they may adopt."""
     cache = resolver.cache
-    homes: dict[tuple[int, Ref], int | None] = {}
     wanted, adoptable, unmapped = [], [], []
     for command in commands:
         subject, kind = command.subject, command.kind
-        found = resolver.peek(kind, subject)
-        is_new_pair = subject.pair and not ((mapping := cache.by_pair[subject.pair]) and mapping.resource)
-        if found and is_new_pair:
+        mapping = cache.by_pair[subject.pair] if subject.pair else None
+        found = cache.by_pk[mapping.resource] if mapping and mapping.resource else None
+        is_new_pair = subject.pair and not found
+        if (
+            not found
+            and (subject.id or subject.name or subject.legs)
+            and (found := resolver.peek(kind, subject))
+            and is_new_pair
+        ):
             unmapped.append(found.pk)
         name = command.name or (found.name if found else subject.name)
         container = command.container or (None if found else subject.container)
-        scope = 0 if kind == COMMUNITY else found.scope if found else None
-        if container and kind != COMMUNITY:
-            if (kind, container) not in homes:
-                home = resolver.peek(CONTAINER_KIND[kind], container)
-                homes[kind, container] = home.pk if home else None
-            scope = homes[kind, container]
+        try:
+            scope = found.scope if found and not container else resolver.scope(kind, container, "")
+        except Fault:
+            continue
         if name and scope is not None and not (found and found.name == name and found.scope == scope):
             wanted.append((name, scope))
             if is_new_pair:

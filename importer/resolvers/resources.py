@@ -1,6 +1,7 @@
 """An identifier to exactly one community, domain, asset or complex relation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from importer.commands.reference import Link, Ref, describe_pair
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, CONTAINER_KIND, DOMAIN, noun
@@ -49,9 +50,9 @@ class Resolver:
                 return self.by_legs(self.legs(ref.legs, f"{path}/relations"), path)
             assert kind is not None
             return self.named(kind, ref.name, self.scope(kind, ref.container, path), path)
-        by_id = self.cache.by_id[ref.id] if ref.id else None
         mapping = self.cache.by_pair[ref.pair] if ref.pair else None
         by_pair = self.cache.by_pk[mapping.resource] if mapping and mapping.resource else None
+        by_id = self.cache.by_id[ref.id] if ref.id else None
         by_name = None
         if ref.legs or (ref.name and (ref.container or kind == COMMUNITY)):
             by_name = self._quietly(kind, Ref(ref.name, ref.container, legs=ref.legs), path)
@@ -71,11 +72,19 @@ class Resolver:
         raise Fault("conflict", f"this identifier means more than one resource: {listing(finds)}", path)
 
     def _quietly(self, kind: int | None, ref: Ref, path: str) -> Resource | None:
-        assume, self.assume = self.assume, None
+        if self.assume is not None:
+            with self.assuming_nothing():
+                return self._quietly(kind, ref, path)
         try:
             return self.find(kind, ref, path)
         except Missing:
             return None
+
+    @contextmanager
+    def assuming_nothing(self) -> Iterator[None]:
+        assume, self.assume = self.assume, None
+        try:
+            yield
         finally:
             self.assume = assume
 
@@ -90,7 +99,17 @@ class Resolver:
             return 0
         if container is None:
             return None
-        return self.require(CONTAINER_KIND[kind], container, f"{path}/{CONTAINER_FIELD[kind]}").pk
+        return self.container(kind, container, path).pk
+
+    def container(self, kind: int, ref: Ref, path: str) -> Resource:
+        """What holds a resource of this kind. `path` is that of the object which has the reference."""
+        last = self.cache.last_domain
+        if last is not None and ref == last[0]:  # neighbours nearly always share their domain
+            return last[1]
+        found = self.require(CONTAINER_KIND[kind], ref, f"{path}/{CONTAINER_FIELD[kind]}")
+        if ref.container and ref == Ref(ref.name, Ref(ref.container.name)):
+            self.cache.last_domain = (ref, found)
+        return found
 
     def named(self, kind: int, name: str, scope: int | None, path: str) -> Resource | None:
         if scope is not None:
@@ -162,12 +181,15 @@ class Resolver:
             self._prefetch_by_legs([ref.legs for ref in refs if ref.legs])
         elif kind is not None:
             names: dict[Ref | None, list[str]] = {}
+            container, within = None, names.setdefault(None, [])
             for ref in refs:
                 if ref.name:
-                    names.setdefault(ref.container, []).append(ref.name)
-            bare = names.pop(None, [])
+                    if ref.container != container:
+                        container, within = ref.container, names.setdefault(ref.container, [])
+                    within.append(ref.name)
+            bare = names.pop(None)
             cache.domains_named.load(bare if kind == DOMAIN else ())
-            self.prefetch(CONTAINER_KIND[kind], [container for container in names if container])
+            self.prefetch(CONTAINER_KIND[kind], [ref for ref in names if ref])
             homes = [(self.peek(CONTAINER_KIND[kind], ref), within) for ref, within in names.items() if ref]
             cache.by_name.load([(name, home.pk) for home, within in homes if home for name in within])
 

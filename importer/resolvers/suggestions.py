@@ -1,5 +1,9 @@
 """The words for a reference that found nothing, with the nearest names."""
 
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cached_property
+
 from importer.commands.reference import Ref, describe
 from importer.kinds import COMMUNITY, CONTAINER_KIND, noun
 from importer.report.wording import did_you_mean, listing, quote
@@ -7,45 +11,72 @@ from importer.store import queries
 from importer.store.rows import Resource, name_key
 from importer.store.store import Store
 
-_MOST_CANDIDATES = 200_000
-# Names that one job may compare in all, so that a file in which every command fails is not quadratic.
-_BUDGET = 3_000_000
-_COST_OF_A_QUERY = 500
+# Budgets for one job, so that a file in which every command fails is not quadratic.
+_NAMES_KEPT = 300_000
+_NAMES_COMPARED = 2_000_000
+_NEIGHBOURS = 4
+
+
+class _Names:
+    def __init__(self, names: list[str]) -> None:
+        self.forwards = sorted(names)
+
+    @cached_property
+    def _backwards(self) -> list[str]:
+        return sorted(self.forwards, key=_reversed)
+
+    def near(self, word: str) -> set[str]:
+        """A name with one slip in it sorts beside the right one, read from the one end or the other."""
+        places = (
+            (self.forwards, bisect_left(self.forwards, word)),
+            (self._backwards, bisect_left(self._backwards, _reversed(word), key=_reversed)),
+        )
+        return {name for names, at in places for name in names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]}
+
+    def __contains__(self, word: str) -> bool:
+        at = bisect_left(self.forwards, word)
+        return self.forwards[at : at + 1] == [word]
+
+
+def _reversed(name: str) -> str:
+    return name[::-1]
 
 
 class Suggester:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._budget = _BUDGET
-        self._last: tuple[object, list[str]] = (None, [])
+        self._names: dict[object, _Names] = {}
+        self._room, self._comparisons = _NAMES_KEPT, _NAMES_COMPARED
 
     def not_found(self, kind: int | None, ref: Ref, scope: int | None) -> str:
-        return f"no {describe(kind, ref)}{self._advice(kind, ref, scope) if self._budget > 0 else ''}"
+        return f"no {describe(kind, ref)}{self._advice(kind, ref, scope)}"
 
     def _advice(self, kind: int | None, ref: Ref, scope: int | None) -> str:
-        self._budget -= _COST_OF_A_QUERY
         if ref.pair and not ref.id:
             entity, system = ref.pair
-            if self._last[0] != system:
-                self._last = (system, queries.entities(self._store, system, _MOST_CANDIDATES))
-            if entity in self._last[1]:
-                return ": its resource has been deleted"
-            return self._nearest(entity)
+            entities = self._load(system, lambda most: queries.entities(self._store, system, most))
+            return ": its resource has been deleted" if entity in entities else self._nearest(entity, entities)
         if ref.id or kind is None or not ref.name:
             return ""
-        if self._last[0] != (kind, scope):
-            self._last = ((kind, scope), queries.names(self._store, kind, scope or None, _MOST_CANDIDATES))
-        return self._nearest(ref.name) or self._elsewhere(kind, ref.name)
+        names = self._load((kind, scope), lambda most: queries.names(self._store, kind, scope or None, most))
+        return self._nearest(ref.name, names) or self._elsewhere(kind, ref.name)
 
-    def _nearest(self, word: str) -> str:
-        self._budget -= len(self._last[1])
-        return did_you_mean(word, self._last[1])
+    def _load(self, key: object, query: Callable[[int], list[str]]) -> _Names:
+        if key not in self._names:
+            self._names[key] = _Names(query(max(self._room * 2 // 3, 100)))
+            self._room -= len(self._names[key].forwards)
+        return self._names[key]
+
+    def _nearest(self, word: str, names: _Names) -> str:
+        self._comparisons -= len(names.forwards)
+        return did_you_mean(word, names.forwards if self._comparisons > 0 else names.near(word))
 
     def _elsewhere(self, kind: int, name: str) -> str:
-        if kind == COMMUNITY:
+        self._comparisons -= 1000  # about what its queries cost
+        if kind == COMMUNITY or self._comparisons < 0:
             return ""
         rows = self._store.pluck(Resource, "name_key", [name_key(name)], "kind parent")
-        self._budget -= len(rows)
+        self._comparisons -= len(rows)
         homes = self._store.get(Resource, [parent for found, parent in rows if found == kind])
         names = sorted(quote(home.name) for home in homes.values())
         return f"; there is one in {noun(CONTAINER_KIND[kind])} {listing(names, most=3)}" if names else ""

@@ -11,6 +11,17 @@ from importer.store.dialect import Dialect, driver
 
 # One lock for each schema, since each schema can hold a catalog.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('importer'), hashtext(coalesce(current_schema(), '')))"
+_WRITE_SETTINGS = (
+    "lock_timeout TO DEFAULT",
+    # The statistics know nothing of what this job writes, so the planner is to trust the indexes.
+    "enable_seqscan = off",
+    "jit = off",
+    # Otherwise a machine that vanishes in mid-job keeps the lock for two hours.
+    "tcp_keepalives_idle = 10",
+    "tcp_keepalives_interval = 5",
+    "tcp_keepalives_count = 3",
+    "tcp_user_timeout = 60000",
+)
 
 
 class PostgreSQL(Dialect):
@@ -44,8 +55,7 @@ class PostgreSQL(Dialect):
         except psycopg.errors.LockNotAvailable:
             raw.rollback()
             return False
-        # The statistics know nothing of what this job writes, so tell the planner to trust the indexes.
-        raw.execute("SET LOCAL lock_timeout TO DEFAULT; SET LOCAL jit = off; SET LOCAL enable_seqscan = off")
+        raw.execute("; ".join(f"SET LOCAL {setting}" for setting in _WRITE_SETTINGS))
         return True
 
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
