@@ -4,8 +4,10 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from importer.service import errors
+from importer.service import errors, monitoring, openapi
 from importer.service.bodies import BodyLimit
+from importer.service.rest import routes as rest
+from importer.service.rest.wire import EncodedSlashes
 from importer.service.service import Service
 
 
@@ -14,11 +16,12 @@ def create_app(service: Service) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from another site.
     app = FastAPI(title="importer", version=version("importer"), docs_url=None, redoc_url=None)
     app.state.service = service
+    app.state.metrics = monitoring.registry_for(service)
     errors.install(app)
+    openapi.install(app)
     app.add_middleware(BodyLimit)
-
-    @app.get("/health")
-    def health() -> dict[str, bool]:
-        return {"worker": service.jobs.has_worker()}
-
+    app.add_middleware(EncodedSlashes)
+    app.add_middleware(monitoring.RequestMetrics, app.state.metrics)
+    app.include_router(rest.router)
+    app.include_router(monitoring.router)
     return app

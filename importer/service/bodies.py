@@ -61,7 +61,7 @@ class Part:
     file_name: str
     """Empty if none was sent."""
     content_type: str
-    content: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(MEGABYTE // 4))
+    content: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(MEGABYTE // 4))  # noqa: SIM115
     size: int = 0
 
     def write(self, data: bytes) -> None:

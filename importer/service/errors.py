@@ -39,6 +39,8 @@ def refusal_of(request: Request, error: Exception) -> Refusal:
             return Refusal(error.status_code, "unsupported", message, error.headers)
         case HTTPException():
             return Refusal(error.status_code, "bad-request", error.detail, error.headers)
+        case RequestValidationError() if error.errors()[0]["type"] == "extra_forbidden":
+            return unsupported(f"the parameter {quote(error.errors()[0]['loc'][-1])} of this endpoint")
         case RequestValidationError():
             faults = (
                 f"{'.'.join(map(str, one['loc'][1:] or one['loc']))}: {one['msg']}" for one in error.errors()[:10]

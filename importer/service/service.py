@@ -5,12 +5,17 @@ import os
 
 from importer.catalog import Catalog
 from importer.errors import CatalogError
+from importer.model.builtin import stored_model
+from importer.model.model import Model
 from importer.service.jobs.queue import Queue
 from importer.service.settings import Settings
+from importer.service.state.arrivals import Arrivals
 from importer.service.state.database import StateDatabase, now
 from importer.service.state.keys import Keys
 from importer.service.state.logins import Logins
 from importer.service.state.uploads import Uploads
+from importer.store import jobs
+from importer.store.store import Store
 
 _KEEP_JOBS_MS = 30 * 86_400_000
 
@@ -35,7 +40,16 @@ class Service:
         self.keys = Keys(self.database)
         self.logins = Logins(self.database)
         self.uploads = Uploads(self.database, self.settings.keep_uploads_hours)
+        self.arrivals = Arrivals(self.database)
         self.jobs = Queue(self.database, self.catalog)
+        self._model = (0, Model())
+
+    def model_of(self, store: Store) -> Model:
+        """The operating model in a snapshot, which is read again only after a job. Do not change it."""
+        number, model = self._model
+        if number != (current := jobs.next_number(store)):
+            self._model = _, model = current, stored_model(store)
+        return model
 
     def _is_catalog_ready(self) -> bool:
         """Found by reading, so that starting does not wait for a running job."""

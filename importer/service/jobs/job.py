@@ -34,6 +34,8 @@ class Job:
     started: int | None
     finished: int | None
     attempts: int
+    is_from_history: bool = False
+    """Whether only the catalog knows it: it is old, or was not run by the service."""
 
     @property
     def is_finished(self) -> bool:
@@ -41,8 +43,9 @@ class Job:
 
     @classmethod
     def of(cls, row: Any) -> Self:
-        fields = {name: getattr(row, name) for name in cls.__annotations__}
-        return cls(**fields | {"task": msgspec.json.decode(row.task, type=Task)})
+        fields: dict[str, Any] = {name: getattr(row, name) for name in cls.__annotations__ if name != "is_from_history"}
+        fields["task"] = msgspec.json.decode(row.task, type=Task)
+        return cls(**fields)
 
     @classmethod
     def of_history(cls, row: rows.Job) -> Self:
@@ -50,7 +53,7 @@ class Job:
         report = Report.from_dict(json.loads(row.report))
         task = Task(row.verb, [part for part in (row.sync, row.subject) if part])
         ending = (report.result, conclusion(report), "", report.commands, 1.0)
-        return cls(row.uuid, row.actor, task, "done", *ending, row.started, row.started, row.finished, 1)
+        return cls(row.uuid, row.actor, task, "done", *ending, row.started, row.started, row.finished, 1, True)
 
 
 def conclusion(report: Report) -> str:

@@ -53,13 +53,17 @@ class Queue:
         )
         self.dbos.register_queue(QUEUE, global_concurrency=1, polling_interval_sec=_POLL_SECONDS)
 
-    def submit(self, actor: str, task: Task) -> Job:
-        """Once this returns, the job survives any restart. `actor` is the key's name."""
+    def submit(self, actor: str, task: Task, *, failure: str | None = None) -> Job:
+        """Once this returns, the job survives any restart. `actor` is the key's name.
+
+        With a `failure`, the job has ended already, and only spoils its cycle when its turn comes.
+        """
         if task.verb not in VERBS:
             raise UsageError(f"no verb {quote(task.verb)}")
         values = {"actor": actor, "verb": task.verb, "task": msgspec.json.encode(task).decode(), "submitted": now()}
+        values |= {"state": "error", "message": failure, "finished": now()} if failure else {"state": "waiting"}
         with self._database.begin() as connection:
-            insert = job.insert().values(id=str(uuid.uuid4()), state="waiting", **values)
+            insert = job.insert().values(id=str(uuid.uuid4()), **values)
             row = connection.execute(insert.returning(job)).one()
             # DBOS orders by priority and then by the clock, which can tie, and differs between machines.
             self.dbos.enqueue_in_transaction(
@@ -74,11 +78,18 @@ class Queue:
         for row in self._database.rows(sa.select(job).where(job.c.id == printable(id))):
             return Job.of(row)
         recorded = self.recorded(id)
-        return recorded and Job.of_history(recorded)
+        return Job.of_history(recorded) if recorded else None
 
-    def latest(self, offset: int = 0, limit: int = 50, where: Callable[[Job], bool] | None = None) -> Page[Job]:
+    def latest(
+        self,
+        offset: int = 0,
+        limit: int = 50,
+        where: Callable[[Job], bool] | None = None,
+        *,
+        oldest_first: bool = False,
+    ) -> Page[Job]:
         """The service's own jobs, dry runs too, newest first. `catalog.jobs()` has the full history."""
-        query = sa.select(job).order_by(job.c.number.desc())
+        query = sa.select(job).order_by(job.c.number if oldest_first else job.c.number.desc())
         if where:
             found = list(filter(where, map(Job.of, self._database.rows(query))))
             return Page(len(found), found[offset : offset + limit])
@@ -103,7 +114,7 @@ class Queue:
             report.problems = self.outputs.read(id, "problems", Problem).items
             return report
         recorded = self.recorded(id)
-        return recorded and Report.from_dict(json.loads(recorded.report))
+        return Report.from_dict(json.loads(recorded.report)) if recorded else None
 
     def changes(self, id: str, offset: int = 0, limit: int = 100) -> Page[Change]:
         """One page of what a job changed or a dry run would. It costs little, however large the job."""
@@ -127,6 +138,11 @@ class Queue:
     def update(self, id: str, *states: str, **values: Any) -> bool:
         """Whether the job was in one of these states, and so was changed."""
         return bool(self._database.change(job.update().where(job.c.id == id, job.c.state.in_(states)).values(values)))
+
+    def outcomes(self) -> dict[str, int]:
+        """How many jobs have each result or, having none, each state."""
+        outcome = sa.func.coalesce(job.c.result, job.c.state)
+        return dict(self._database.rows(sa.select(outcome, sa.func.count()).group_by(outcome)))
 
     def has_worker(self) -> bool:
         return bool(self._database.rows(sa.select(heartbeat).where(heartbeat.c.seen > now() - _HEARTBEAT_PATIENCE_MS)))

@@ -3,18 +3,22 @@
 import json
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from importer.catalog import Catalog
-from importer.errors import CatalogError, ImporterError, InputError
+from importer.errors import CatalogError, ImporterError
+from importer.history import job as history
 from importer.log import log
 from importer.readers.json_file import JsonFile
 from importer.readers.origin import Origin
 from importer.readers.source import Source
+from importer.readers.tables.table import Table
 from importer.report.progress import Progress
 from importer.report.report import Report
 from importer.report.wording import printable
 from importer.service.jobs.job import UNFINISHED, Job, conclusion
+from importer.service.jobs.results import Count, explain, tally
 from importer.service.jobs.task import File
 from importer.service.jobs.verbs import VERBS
 from importer.service.service import Service
@@ -28,9 +32,25 @@ class Canceled(Exception):
     pass
 
 
+class TallyingCatalog(Catalog):
+    """Counts a dry run's changes before they are rolled back."""
+
+    counts: Sequence[Count] = ()
+
+    def perform(self, order: history.Order, work: Callable[[history.Job], None]) -> Report:
+        def work_and_tally(job: history.Job) -> None:
+            work(job)
+            if order.dry_run and job.is_kept:
+                self.counts = tally(job.store, job.store.job)
+
+        return super().perform(order, work_and_tally)
+
+
 class Runner:
     def __init__(self, service: Service, id: str) -> None:
         self._service, self._queue, self._id = service, service.jobs, id
+        self._sources: list[Source] = []
+        self._counts: Sequence[Count] = ()
         self._next_progress = 0.0
 
     def run(self) -> None:
@@ -44,7 +64,7 @@ class Runner:
                 self._finish(job, self._perform(job))
             except Exception as error:
                 self._end_badly(job, error)
-        elif job.state == "canceled":
+        elif job.state != "done":  # it ended before its turn
             self._abandon(job)
 
     def _perform(self, job: Job) -> Report:
@@ -53,19 +73,21 @@ class Runner:
         if job.attempts >= MOST_ATTEMPTS:
             raise CatalogError(f"its worker died {MOST_ATTEMPTS} times while running it, perhaps for want of memory")
         task = job.task
-        catalog = Catalog(self._service.url, actor=job.actor, on_progress=self._on_progress)
-        try:
-            sources = [self._open(file) for file in task.files]
-        except InputError as error:
-            self._abandon(job)
-            return Report(job.id, "failed", task.dry_run, problems=error.problems)
-        return VERBS[task.verb](catalog, *task.arguments, *sources, **task.options, dry_run=task.dry_run, job_id=job.id)
+        catalog = TallyingCatalog(self._service.url, actor=job.actor, on_progress=self._on_progress)
+        self._sources = [self._open(file) for file in task.files]
+        verb = VERBS[task.verb]
+        report = verb(catalog, *task.arguments, *self._sources, **task.options, dry_run=task.dry_run, job_id=job.id)
+        self._counts = catalog.counts
+        return report
 
     def _open(self, file: File) -> Source:
         with tempfile.TemporaryFile() as copy:
             copy.writelines(self._service.uploads.read(file.upload))
             origin = Origin.of_temporary(copy, file.name)
-        return JsonFile(origin)
+        if file.format == "json":
+            return JsonFile(origin)
+        options = dict(file.options)
+        return Table(origin, format=file.format, template_text=options.pop("template", None), **options)
 
     def _on_progress(self, progress: Progress) -> None:
         if time.monotonic() >= self._next_progress:
@@ -74,27 +96,38 @@ class Runner:
                 raise Canceled
 
     def _finish(self, job: Job, report: Report) -> None:
-        outputs = self._queue.outputs
-        outputs.write(job.id, "changes", report.changes or ())
-        outputs.write(job.id, "problems", report.problems)
-        outputs.write(job.id, "report", [replace(report, problems=[]).to_dict(changes=False)])
-        self._release_files(job, succeeded=report.ok and not report.dry_run)
+        recorded = self._queue.recorded(job.id)
+        with self._service.catalog.database.read() as store:
+            model = self._service.model_of(store)
+            counts = tally(store, recorded.number) if recorded else self._counts
+        errors, failures = explain(report.errors, self._sources, model)
+        self._queue.outputs.write(
+            job.id,
+            report=[replace(report, problems=[]).to_dict(changes=False)],
+            problems=report.problems,
+            changes=report.changes or (),
+            counts=[*counts, *failures],
+            errors=errors,
+        )
         ending = {"result": report.result, "message": printable(conclusion(report)), "commands": report.commands}
+        self._release_files(job, succeeded=report.ok and not report.dry_run)
         self._queue.update(job.id, *UNFINISHED, state="done", stage="", fraction=1.0, finished=now(), **ending)
 
     def _end_badly(self, job: Job, error: Exception) -> None:
+        is_expected = isinstance(error, ImporterError | OSError)
+        if not isinstance(error, Canceled):
+            log.error("job_broke_off", job=job.id, reason=str(error), exc_info=not is_expected)
         # An earlier attempt may have committed, or this one just as its connection broke.
         if recorded := self._queue.recorded(job.id):
+            self._sources = []
             self._finish(job, Report.from_dict(json.loads(recorded.report)))
             return
         self._abandon(job)
         if isinstance(error, Canceled):
             self._queue.update(job.id, *UNFINISHED, state="canceled", stage="", finished=now())
-            return
-        is_expected = isinstance(error, ImporterError | OSError)
-        log.error("job_broke_off", job=job.id, reason=str(error), exc_info=not is_expected)
-        message = printable(f"Nothing was changed: {error if is_expected else 'an internal error; see the log'}")
-        self._queue.update(job.id, *UNFINISHED, state="error", message=message, stage="", finished=now())
+        else:
+            message = printable(f"Nothing was changed: {error if is_expected else 'an internal error; see the log'}")
+            self._queue.update(job.id, *UNFINISHED, state="error", message=message, stage="", finished=now())
 
     def _abandon(self, job: Job) -> None:
         if sync := job.task.batch_of:

@@ -1,9 +1,81 @@
 """What a worker can be asked to do. Each takes the catalog, a task's arguments and files, `dry_run` and `job_id`."""
 
 from collections.abc import Callable
+from typing import Any, Literal
 
+from pyroaring import BitMap64
+
+from importer.applier.options import Options
+from importer.applier.removals import remove_one
 from importer.catalog import Catalog
+from importer.errors import InputError
+from importer.history.job import Job
+from importer.kinds import noun
+from importer.readers.source import Source
+from importer.report.problem import Problem
 from importer.report.report import Report
+from importer.report.wording import quote
+from importer.store import queries
+from importer.store.rows import Mapping, Resource
+from importer.store.store import Store
+
+
+def delete_resource(catalog: Catalog, kind: int, id: str, *, dry_run: bool, job_id: str) -> Report:
+    """With its contents, as in Collibra, and only if it is of this kind."""
+
+    def work(job: Job) -> None:
+        found = [resource for resource in job.store.find(Resource, "uuid", [id]) if resource.kind == kind]
+        if not found:
+            raise InputError(Problem("not-found", f"no {noun(kind)} {quote(id)}"))
+        remove_one(job.store, job.model, found[0], recursive=True)
+
+    return catalog.perform(catalog.order("delete", f"{noun(kind)} {id}", dry_run, job_id), work)
+
+
+def find_mapping(store: Store, identifier: dict[str, Any]) -> Mapping | None:
+    """By a Mapping command's `id`, or by its system with an entity or a `dgcId`."""
+    system = identifier.get("externalSystemId")
+    if "id" in identifier:
+        found = store.find(Mapping, "uuid", [identifier["id"]])
+    elif "dgcId" in identifier:
+        resources = store.find(Resource, "uuid", [identifier["dgcId"]])
+        found = store.find(Mapping, "resource system", [(resource.pk, system) for resource in resources])
+    else:
+        found = store.find(Mapping, "entity system", [(identifier["externalEntityId"], system)])
+    return found[0] if found else None
+
+
+def mapping_problem(code: Literal["not-found", "conflict"], identifier: dict[str, Any]) -> Problem:
+    named = " ".join(map(quote, identifier.values()))
+    return Problem(code, f"no mapping {named}" if code == "not-found" else f"the mapping {named} exists already")
+
+
+def edit_mappings(
+    catalog: Catalog, expected: Literal["new", "present", "any"], commands: Source, *, dry_run: bool, job_id: str
+) -> Report:
+    """Mapping commands create or update as need be, whereas a POST only creates and a PATCH only updates."""
+
+    def work(job: Job) -> None:
+        seen = set()
+        for command in commands.read(job.model, []):
+            identifier = command["identifier"]
+            mapping, key = find_mapping(job.store, identifier), tuple(identifier.values())
+            if expected == "present" and not mapping:
+                raise InputError(mapping_problem("not-found", identifier))
+            if expected == "new" and (key in seen or (mapping and mapping.resource)):  # an orphan is relinked
+                raise InputError(mapping_problem("conflict", identifier))
+            seen.add(key)
+        job.apply([commands], [], Options())
+
+    return catalog.perform(catalog.order("edit mappings", "", dry_run, job_id), work)
+
+
+def remove_mappings(catalog: Catalog, system: str, *, dry_run: bool, job_id: str) -> Report:
+    def work(job: Job) -> None:
+        job.store.delete(Mapping, BitMap64(mapping.pk for mapping in queries.mappings_in_order(job.store, system)))
+
+    return catalog.perform(catalog.order("remove mappings", system, dry_run, job_id), work)
+
 
 VERBS: dict[str, Callable[..., Report]] = {
     "run": Catalog.run,
@@ -13,4 +85,7 @@ VERBS: dict[str, Callable[..., Report]] = {
     "delete": Catalog.delete,
     "prune_mappings": Catalog.prune_mappings,
     "undo": Catalog.undo,
+    "delete_resource": delete_resource,
+    "edit_mappings": edit_mappings,
+    "remove_mappings": remove_mappings,
 }

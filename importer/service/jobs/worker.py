@@ -76,7 +76,7 @@ def _beat(service: Service) -> None:
 
 
 def _stop_with_supervisor(service: Service, leading: threading.Event) -> None:
-    sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+    os.read(sys.stdin.fileno(), 1)
     try:
         if leading.is_set():
             service.database.change(heartbeat.delete())

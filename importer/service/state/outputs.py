@@ -12,6 +12,8 @@ from importer.spool import chunked
 
 T = TypeVar("T")
 
+_SLICE = 1000
+
 
 class Page(NamedTuple, Generic[T]):
     total: int
@@ -22,13 +24,16 @@ class Outputs:
     def __init__(self, database: StateDatabase) -> None:
         self._database = database
 
-    def write(self, job: str, name: str, items: Iterable[Any]) -> None:
-        self._database.change(output.delete().filter_by(job=job, name=name))  # of an attempt that was cut short
-        start = 0
-        for chunk in chunked(items, 1000):
-            row = {"start": start, "stop": start + len(chunk), "items": msgspec.json.encode(chunk)}
-            self._database.change(output.insert().values(job=job, name=name, **row))
-            start += len(chunk)
+    def write(self, job: str, **lists: Iterable[Any]) -> None:
+        self.delete(job)  # what an attempt that was cut short has left
+        rows = (
+            {"name": name, "start": n * _SLICE, "stop": n * _SLICE + len(part), "items": msgspec.json.encode(part)}
+            for name, items in lists.items()
+            for n, part in enumerate(chunked(items, _SLICE))
+        )
+        for some in chunked(rows, 10):
+            with self._database.begin() as connection:
+                connection.execute(output.insert().values(job=job), some)
 
     def read(self, job: str, name: str, item: type[T], offset: int = 0, limit: int = 2**62) -> Page[T]:
         [(total,)] = self._database.rows(sa.select(sa.func.max(output.c.stop)).filter_by(job=job, name=name))

@@ -65,6 +65,9 @@ class Uploads:
         """The content goes at the next `sweep` that finds no job needing it."""
         self._database.change(upload.update().where(upload.c.id == id).values(expires=0))
 
+    def total_size(self) -> int:
+        return int(self._database.rows(sa.select(sa.func.sum(upload.c.size)))[0][0] or 0)
+
     def sweep(self, needed: Collection[str]) -> None:
         for id, size in self._database.rows(sa.select(upload.c.id, upload.c.size).where(upload.c.expires <= now())):
             if id not in needed:

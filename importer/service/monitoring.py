@@ -1,0 +1,76 @@
+"""Health, and metrics for Prometheus."""
+
+import time
+from collections.abc import Iterator
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from importer.service.auth import AnyCaller, TheService
+from importer.service.service import Service
+from importer.service.state.database import now
+
+router = APIRouter(tags=["Monitoring"])
+
+_OUTCOMES = ("waiting", "running", "canceling", "canceled", "error", "success", "partial", "failed", "refused")
+
+
+@router.get("/health")
+def health(service: TheService) -> dict[str, object]:
+    """200 if this server can use both databases, else 503. Without a worker it still accepts jobs. Needs no key."""
+    with service.catalog.database.read():
+        return {"status": "ok", "worker": service.jobs.has_worker()}
+
+
+@router.get("/metrics")
+def metrics(request: Request, caller: AnyCaller) -> Response:
+    return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)
+
+
+class JobMetrics(Collector):
+    """Read from the database when asked, so every server gives the same figures."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[Metric]:
+        queue = self._service.jobs
+        jobs = GaugeMetricFamily("importer_jobs", "Jobs of the last 30 days, by state or result.", labels=["state"])
+        for outcome, count in (dict.fromkeys(_OUTCOMES, 0) | queue.outcomes()).items():
+            jobs.add_metric([outcome], count)
+        yield jobs
+        age = max((now() - job.submitted for job in queue.unfinished()), default=0) / 1000
+        yield GaugeMetricFamily("importer_oldest_job_seconds", "The age of the oldest unfinished job.", age)
+        yield GaugeMetricFamily("importer_worker_up", "Whether a worker is running the queue.", queue.has_worker())
+        yield GaugeMetricFamily("importer_upload_bytes", "Stored uploads.", self._service.uploads.total_size())
+
+
+def registry_for(service: Service) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    registry.register(JobMetrics(service))
+    ProcessCollector(registry=registry)
+    return registry
+
+
+class RequestMetrics:
+    """Middleware. It labels by handler and not by path, so that callers cannot make up labels."""
+
+    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
+        self._app = app
+        self._seconds = Histogram(
+            "importer_request_seconds", "Time to the start of the answer.", ["handler", "status"], registry=registry
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began = time.perf_counter()
+
+        async def observing(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                handler = getattr(scope.get("route"), "name", "none")
+                self._seconds.labels(handler, message["status"]).observe(time.perf_counter() - began)
+            await send(message)
+
+        await self._app(scope, receive, observing)

@@ -1,0 +1,152 @@
+"""Jobs, and the writes that answer only once their job has ended."""
+
+import asyncio
+import time
+from typing import Annotated, Literal
+
+import msgspec
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from importer.service.auth import Caller, Reader, TheService, Writer
+from importer.service.errors import Refusal, not_found
+from importer.service.jobs.job import Job
+from importer.service.jobs.task import Task
+from importer.service.rest.shapes import user_id
+from importer.service.rest.wire import (
+    Id,
+    Named,
+    Paging,
+    Several,
+    Shape,
+    SortOrder,
+    Text,
+    json_body,
+    present,
+    reply,
+    schema_of,
+    takes,
+)
+from importer.service.service import Service
+
+router = APIRouter(prefix="/jobs", tags=["Jobs"])
+
+_PATIENCE_SECONDS = 300
+_POLL_SECONDS = 0.02
+
+# The job's state and result, and its summary's state.
+OUTCOMES = {
+    "waiting": ("WAITING", "NOT_SET", ""),
+    "running": ("RUNNING", "NOT_SET", ""),
+    "canceling": ("CANCELING", "NOT_SET", ""),
+    "canceled": ("CANCELED", "ABORTED", "ABORTED"),
+    "error": ("ERROR", "FAILURE", "FAILED"),
+    "success": ("COMPLETED", "SUCCESS", "COMPLETED"),
+    "partial": ("COMPLETED", "COMPLETED_WITH_ERROR", "COMPLETED_WITH_ERRORS"),
+    "failed": ("ERROR", "FAILURE", "FAILED"),
+    "refused": ("ERROR", "FAILURE", "FAILED"),
+}
+_NAMES = {"run": "Import", "sync": "Synchronization", "finalize": "Synchronization finalization"}
+
+
+def shape(job: Job) -> Shape:
+    state, result, _ = OUTCOMES[job.result or job.state]
+    verb, user = job.task.verb, user_id(job.actor)
+    name = _NAMES.get(verb) or verb.replace("_", " ").capitalize()
+    progress = f"{job.stage}: {job.commands:,} commands" if job.stage else None
+    return present(
+        id=job.id,
+        resourceType="Job",
+        system=False,
+        name=f"{name} batch" if job.task.options.get("batch") else name,
+        type="IMPORT" if verb in _NAMES else verb.upper().replace(" ", "_"),
+        createdBy=user,
+        createdOn=job.submitted,
+        lastModifiedBy=user,
+        lastModifiedOn=job.finished or job.started or job.submitted,
+        userId=user,
+        visibility=0,
+        cancelable=job.state in ("waiting", "running"),
+        # Reading the last command is not yet the commit.
+        progressPercentage=100.0 if job.state == "done" else round(min(job.fraction, 0.99) * 100, 1),
+        startDate=job.started,
+        endDate=job.finished,
+        state=state,
+        result=result,
+        message=job.message or progress,
+    )
+
+
+def existing(service: Service, id: str) -> Job:
+    if job := service.jobs.get(id):
+        return job
+    raise not_found("job", id)
+
+
+async def carry_out(service: Service, caller: Caller, task: Task) -> None:
+    """Runs a task in its turn, and refuses the request unless it succeeded. Waiting takes up no thread."""
+    job = await run_in_threadpool(service.jobs.submit, caller.key.name, task)
+    began = time.monotonic()
+    while not job.is_finished:
+        waited = time.monotonic() - began
+        if job.state == "waiting" and waited > _PATIENCE_SECONDS:
+            reason = f"Its turn had not come after {_PATIENCE_SECONDS} seconds."
+            await run_in_threadpool(service.jobs.cancel, job.id, reason, only_waiting=True)
+        await asyncio.sleep(min(_POLL_SECONDS + waited / 10, 1))
+        job = await run_in_threadpool(existing, service, job.id)
+    if job.state != "done":
+        raise Refusal(503, "unavailable", job.message)
+    if job.result != "success":
+        report = await run_in_threadpool(service.jobs.report, job.id)
+        assert report is not None
+        first = report.errors[0]
+        # A problem with a command is about something that the request's body names, not about its subject.
+        is_absent = first.code == "not-found" and first.command is None
+        raise Refusal(404 if is_absent else 400, first.code, "; ".join(one.message for one in report.errors[:10]))
+
+
+class JobQuery(Paging, Named):
+    states: Several[Literal["WAITING", "RUNNING", "CANCELING", "COMPLETED", "CANCELED", "ERROR"]] = Field([])
+    results: Several[Literal["NOT_SET", "SUCCESS", "COMPLETED_WITH_ERROR", "FAILURE", "ABORTED"]] = Field([])
+    types: Several[Text] = Field([])
+    createdBy: Id | None = None
+    sortField: Literal["CREATED_ON"] = "CREATED_ON"
+    sortOrder: SortOrder = "DESC"
+
+    def admits(self, job: Job) -> bool:
+        shaped = shape(job)
+        among: Shape = {"state": self.states, "result": self.results, "type": self.types}
+        return (
+            self.matches(shaped["name"])
+            and self.createdBy in (None, shaped["createdBy"])
+            and all(shaped[field] in wanted for field, wanted in among.items() if wanted)
+        )
+
+
+@router.get("")
+def find_jobs(service: TheService, caller: Reader, query: Annotated[JobQuery, Query()]) -> Response:
+    is_filtered = query.name or query.states or query.results or query.types or query.createdBy
+    where = query.admits if is_filtered else None
+    total, jobs = service.jobs.latest(query.offset, query.size, where, oldest_first=query.sortOrder == "ASC")
+    return query.page(total, list(map(shape, jobs)))
+
+
+@router.get("/{id}")
+def get_job(service: TheService, caller: Reader, id: Id) -> Response:
+    return reply(shape(existing(service, id)))
+
+
+class Cancellation(msgspec.Struct):
+    message: Annotated[str, msgspec.Meta(max_length=1000)] | None = None
+
+
+@router.post("/{id}/canceled", status_code=202, openapi_extra=takes(schema_of(Cancellation)))
+def cancel_job(
+    service: TheService, caller: Writer, id: Id, given: Annotated[Cancellation, Depends(json_body(Cancellation))]
+) -> Response:
+    job = existing(service, id)
+    if job.is_finished and job.state != "canceled":
+        raise Refusal(400, "finished", f"the job has ended already; `importer undo {id}` puts back what it changed")
+    service.jobs.cancel(id, given.message or "")
+    return reply(shape(existing(service, id)), 202)

@@ -1,0 +1,115 @@
+"""Collibra's import parameters, as the options of our verbs. Unknown ones are ignored, as scripts expect."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from importer.errors import UsageError
+from importer.model.model import UUID
+from importer.report.wording import listing, quote
+from importer.service.bodies import Form
+from importer.service.jobs.task import File
+from importer.service.rest.files import FILE, stored
+from importer.service.rest.wire import Shape, present, takes
+from importer.service.service import Service
+
+T = TypeVar("T")
+Format = Literal["json", "csv", "excel"]
+
+_BOOLEANS = {"TRUE": True, "FALSE": False}
+_ACTIONS = {"REPLACE": "replace", "ADD_OR_IGNORE": "add"}
+_STRATEGIES = {"REMOVE_RESOURCES": "remove", "CHANGE_STATUS": "status", "IGNORE": "keep"}
+_CSV_DEFAULTS = {"separator": ";", "quote": '"', "escape": "\\"}
+
+
+def _choice(form: Form, name: str, choices: Mapping[str, T]) -> T | None:
+    text = form.text(name).strip()
+    if text and text.upper() not in choices:
+        raise UsageError(f"{name} is {listing(choices, 'or')}, not {quote(text)}")
+    return choices.get(text.upper())
+
+
+def flag(form: Form, name: str) -> bool:
+    return bool(_choice(form, name, _BOOLEANS))
+
+
+def applying(form: Form) -> dict[str, Any]:
+    return present(
+        continue_on_error=flag(form, "continueOnError"),
+        relations=_choice(form, "relationsAction", _ACTIONS),
+        attributes=_choice(form, "attributesAction", _ACTIONS),
+    )
+
+
+def syncing(form: Form) -> dict[str, Any]:
+    """A sync only ever withdraws relations that it stated itself, so `relationsAction` has nothing to choose."""
+    options = applying(form) | {"adopt": flag(form, "adopt")}
+    options.pop("relations", None)
+    return options
+
+
+def finalizing(form: Form) -> dict[str, Any]:
+    on_missing = _choice(form, "finalizationStrategy", _STRATEGIES) or "remove"
+    if on_missing == "status":
+        on_missing = f"status:{form.text('missingAssetStatusId').strip() or _deprecated_status(form)}"
+    return {"on_missing": on_missing, "force": flag(form, "force")}
+
+
+def _deprecated_status(form: Form) -> str:
+    with suppress(msgspec.DecodeError):
+        if status := msgspec.json.decode(form.text("finalizationParameters"), type=dict[str, str]).get("STATUS_ID"):
+            return status
+    raise UsageError("CHANGE_STATUS needs a missingAssetStatusId")
+
+
+def _table_options(form: Form, format: Format) -> dict[str, Any]:
+    """With a template, the defaults are Collibra's. Without, which Collibra refuses, they are found in the file."""
+    template = form.text("template") or None
+    options = present(template=template, header_row=_choice(form, "headerRow", _BOOLEANS))
+    if format == "csv":
+        options |= present(**{name: form.text(name) or None for name in _CSV_DEFAULTS})
+        options["strict_quotes"] = flag(form, "strictQuotes")
+        options["ignore_leading_whitespace"] = flag(form, "ignoreLeadingWhitespace")
+    else:
+        index = form.text("sheetIndex").strip()
+        if index and not (index.isascii() and index.isdigit() and len(index) < 10):
+            raise UsageError(f"sheetIndex is a number from 0, not {quote(index)}")
+        options |= present(sheet_name=form.text("sheetName") or None, sheet_index=int(index) if index else None)
+    defaults = {"header_row": False, **(_CSV_DEFAULTS if format == "csv" else {})} if template else {}
+    return defaults | options
+
+
+def input_file(service: Service, form: Form, format: Format, default_name: str) -> File:
+    """Stores the file if it came with the request, so call this once all other parameters are known to be right."""
+    options = {} if format == "json" else _table_options(form, format)
+    parts, id, name = form.files("file"), form.text("fileId").strip(), form.text("fileName")
+    delete: Literal["on-success", "never"] = "on-success" if flag(form, "deleteFile") else "never"
+    if len(parts) + bool(id) != 1:
+        raise UsageError('send one file: either a part named "file", or the fileId of an upload')
+    if not parts:
+        if not UUID.fullmatch(id):
+            raise UsageError(f"fileId is a UUID, not {quote(id)}")
+        upload = stored(service, id.lower())
+        return File(upload.id, upload.name, format, options, delete)
+    upload = service.uploads.add(parts[0].content, name or parts[0].file_name or default_name, parts[0].content_type)
+    return File(upload.id, upload.name, format, options, "always")  # no one knows its id
+
+
+def described(format: Format | None, *, finalizes: bool = False, syncs: bool = False) -> Shape:
+    """The parameters, for our OpenAPI file."""
+    text, boolean = {"type": "string"}, {"type": "boolean"}
+    fields: Shape = {"simulation": boolean}
+    if format:
+        fields |= {"file": FILE, "fileId": text | {"format": "uuid"}, "fileName": text}
+        fields |= dict.fromkeys(["deleteFile", "continueOnError", *["adopt"] * syncs], boolean)
+        fields |= {name: {"enum": list(_ACTIONS)} for name in ("relationsAction", "attributesAction")}
+    if format == "csv":
+        fields |= dict.fromkeys(["template", *_CSV_DEFAULTS], text)
+        fields |= dict.fromkeys(["headerRow", "strictQuotes", "ignoreLeadingWhitespace"], boolean)
+    if format == "excel":
+        fields |= {"template": text, "headerRow": boolean, "sheetName": text, "sheetIndex": {"type": "integer"}}
+    if finalizes:
+        fields |= {"finalizationStrategy": {"enum": list(_STRATEGIES)}, "missingAssetStatusId": text, "force": boolean}
+    return takes({"type": "object", "properties": fields}, "multipart/form-data")

@@ -1,0 +1,82 @@
+"""An import's summary and errors."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from importer.model.model import Model
+from importer.service.auth import TheService, can_read
+from importer.service.errors import Refusal
+from importer.service.jobs.job import Job
+from importer.service.jobs.results import Count, explain, tally
+from importer.service.rest import jobs
+from importer.service.rest.wire import Id, Paging, Shape, present, reply
+from importer.service.service import Service
+from importer.service.state.outputs import Page
+
+router = APIRouter(prefix="/import/results", tags=["Import"], dependencies=[Depends(can_read)])
+
+
+def _finished(service: Service, id: str) -> Job:
+    job = jobs.existing(service, id)
+    if not job.is_finished:
+        raise Refusal(400, "unfinished", f"job {id} has not ended yet")
+    return job
+
+
+def _errors(service: Service, job: Job, offset: int, limit: int) -> Page[dict[str, Any]]:
+    if job.state == "done" and not job.is_from_history:
+        return service.jobs.outputs.read(job.id, "errors", dict, offset, limit)
+    if report := service.jobs.report(job.id):
+        errors = explain(report.errors, [], Model())[0]
+    else:
+        errors = [{"errorType": "RUNTIME", "errorMessage": job.message}] if job.state == "error" else []
+    return Page(len(errors), errors[offset : offset + limit])
+
+
+def _counts(service: Service, job: Job) -> list[Count]:
+    if job.is_from_history and (recorded := service.jobs.recorded(job.id)):
+        if recorded.pruned:
+            raise Refusal(404, "not-found", f"the history of job {job.id} has been pruned")
+        with service.catalog.database.read() as store:
+            return tally(store, recorded.number)
+    return service.jobs.outputs.read(job.id, "counts", Count).items
+
+
+def _counters(counts: Iterable[Count]) -> dict[str, int]:
+    counters = dict.fromkeys(("added", "updated", "removed", "failed"), 0)
+    for count in counts:
+        counters[count.counter] += count.number
+    return counters
+
+
+def _summarize(resource_type: str, counts: list[Count]) -> Shape:
+    categories = sorted({(count.category_name, count.category_id) for count in counts if count.category_id})
+    subcategories = [
+        {"category": {"id": id, "name": name}, "counters": _counters(one for one in counts if one.category_id == id)}
+        for name, id in categories
+    ]
+    return {"resourceType": resource_type, "counters": _counters(counts), "subcategories": subcategories}
+
+
+@router.get("/{id}/summary")
+def get_summary(service: TheService, id: Id) -> Response:
+    job = _finished(service, id)
+    by_type = defaultdict(list)
+    for count in _counts(service, job):
+        by_type[count.resource_type].append(count)
+    return reply(
+        {
+            "importJobState": jobs.OUTCOMES[job.result or job.state][2],
+            "errorsCount": _errors(service, job, 0, 0).total,
+            "resourceTypes": [_summarize(*item) for item in sorted(by_type.items())],
+        }
+    )
+
+
+@router.get("/{id}/errors")
+def find_errors(service: TheService, id: Id, query: Annotated[Paging, Query()]) -> Response:
+    total, errors = _errors(service, _finished(service, id), query.offset, query.size)
+    return query.page(total, [present(**error) for error in errors])

@@ -1,0 +1,11 @@
+"""All of Collibra's endpoints that we have."""
+
+from fastapi import APIRouter
+
+from importer.service.rest import characteristics, files, imports, jobs, mappings, model, resources, results, sessions
+
+router = APIRouter()
+router.include_router(sessions.oauth)
+# Sessions come before the model, so that "current" is not taken for a user's id.
+for module in (sessions, imports, results, files, jobs, mappings, resources, characteristics, model):
+    router.include_router(module.router, prefix="/rest/2.0")

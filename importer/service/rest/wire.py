@@ -1,0 +1,154 @@
+"""What all endpoints share: paths, JSON in and out, and paging."""
+
+import base64
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import unquote
+
+import msgspec
+from fastapi import Request, Response
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from importer.errors import UsageError
+from importer.readers.json_values import UNSTORABLE
+from importer.service.bodies import allow_body
+from importer.service.errors import Refusal
+from importer.service.settings import MEGABYTE
+from importer.store.lookups import Found, MatchMode, Window
+
+T = TypeVar("T")
+Shape = dict[str, Any]
+
+PAGE = 1000
+_INT32 = 2**31 - 1
+
+
+class EncodedSlashes:
+    """Middleware that keeps a `%2F` inside its path segment, for `Segment` to decode: an id may hold a slash."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"].startswith("/rest/"):
+            segments = map(unquote, scope["raw_path"].split(b"/"))
+            scope["path"] = "/".join(segment.replace("%", "%25").replace("/", "%2F") for segment in segments)
+        await self._app(scope, receive, send)
+
+
+def _storable(text: str) -> str:
+    if UNSTORABLE.search(text):
+        raise ValueError("it holds a character that no name can")
+    return text
+
+
+def _split_commas(values: list[str]) -> list[str]:
+    return [one for value in values for one in value.split(",")]
+
+
+Text = Annotated[str, Field(max_length=2000), AfterValidator(_storable)]
+Segment = Annotated[str, AfterValidator(unquote), AfterValidator(_storable)]
+Id = Annotated[
+    str, AfterValidator(lambda text: str(uuid.UUID(text))), WithJsonSchema({"type": "string", "format": "uuid"})
+]
+Several = Annotated[list[T], Field(max_length=PAGE), BeforeValidator(_split_commas)]
+SortOrder = Literal["ASC", "DESC"]
+
+
+def reply(content: object, status: int = 200) -> Response:
+    """FastAPI's own encoding would hold the GIL ten times as long."""
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+def present(**fields: Any) -> Shape:
+    """Collibra leaves out what is null."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def json_body(shape: Any, megabytes: int = 1) -> Callable[[Request], Awaitable[Any]]:
+    """A dependency. Unlike a declared body, it is read only after the dependencies before it have checked the key."""
+
+    async def read(request: Request) -> Any:
+        allow_body(request, megabytes * MEGABYTE)
+        try:
+            return msgspec.json.decode((await request.body()).decode("utf-8-sig") or "{}", type=shape, strict=False)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise Refusal(400, "bad-request", f"the JSON body is not as expected: {error}") from None
+
+    return read
+
+
+def takes(schema: Shape, media_type: str = "application/json") -> Shape:
+    """The `openapi_extra` of a route that reads its body itself."""
+    return {"requestBody": {"content": {media_type: {"schema": schema}}}}
+
+
+def schema_of(struct: type[msgspec.Struct]) -> Shape:
+    schema: Shape = msgspec.json.schema(struct)["$defs"][struct.__name__]
+    return schema
+
+
+class Paging(BaseModel):
+    """A list's query parameters. One that is not declared is refused: ignoring a filter gives a wrong answer."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    offset: int = Field(0, ge=0, le=_INT32)
+    limit: int = Field(0, ge=0, le=_INT32, description=f"0 means {PAGE}.")
+    countLimit: int = Field(-1, ge=-1, le=_INT32, description="How far to count: -1 to the end, 0 not at all.")
+
+    @property
+    def size(self) -> int:
+        return self.limit or PAGE
+
+    def page(self, total: int, results: Sequence[object]) -> Response:
+        total = total if self.countLimit < 0 else min(total, self.countLimit) if self.countLimit else -1
+        return reply({"total": total, "offset": self.offset, "limit": self.size, "results": results})
+
+    def slice(self, items: Sequence[T], shape: Callable[[T], Shape]) -> Response:
+        """One page of a list that is short enough to be made whole."""
+        return self.page(len(items), list(map(shape, items[self.offset : self.offset + self.size])))
+
+
+class CursorPaging(Paging):
+    """Of a list that may be long. A larger page is refused: a short one would look like the last."""
+
+    limit: int = Field(0, ge=0, le=100 * PAGE, description=f"0 means {PAGE}.")
+    cursor: str | None = Field(None, description="Empty for the first page, then the answer's nextCursor.")
+
+    def window(self, order: SortOrder = "ASC") -> Window:
+        if self.cursor is None:
+            return Window(self.offset, self.size, self.countLimit, None, order == "DESC")
+        if self.offset:
+            raise UsageError("give an offset or a cursor, not both")
+        return Window(0, self.size, 0, _decode_cursor(self.cursor) if self.cursor else None, order == "DESC")
+
+    def answer(self, found: Found[Any], results: list[Shape]) -> Response:
+        if self.cursor is None:
+            return self.page(found.total, results)
+        cursor = found.last and base64.urlsafe_b64encode(msgspec.json.encode(found.last)).decode().rstrip("=")
+        return reply(present(total=-1, offset=-1, limit=self.size, results=results, nextCursor=cursor))
+
+
+def _decode_cursor(cursor: str) -> list[str | int]:
+    key = list[Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")] | Annotated[int, msgspec.Meta(ge=-1, le=2**62)]]
+    try:
+        return msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=key)
+    except (ValueError, msgspec.DecodeError):
+        raise UsageError("this cursor is not the nextCursor of an earlier answer") from None
+
+
+class Named(BaseModel):
+    name: Text | None = None
+    nameMatchMode: MatchMode = "ANYWHERE"
+
+    def matches(self, name: str) -> bool:
+        """Only EXACT minds the letter case."""
+        if not self.name:
+            return True
+        if self.nameMatchMode == "EXACT":
+            return name == self.name
+        tests: dict[str, Callable[[str, str], bool]] = {"START": str.startswith, "END": str.endswith}
+        return tests.get(self.nameMatchMode, str.__contains__)(name.lower(), self.name.lower())
