@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import IO, Any, Unpack
+from typing import TYPE_CHECKING, IO, Any, Unpack
 
 import structlog
 from pyroaring import BitMap64
@@ -46,6 +46,9 @@ from importer.views.requirements import requirements
 
 _UNREAD = ("unreadable", "syntax", "schema", "limit", "header", "template", "option")
 
+if TYPE_CHECKING:
+    from importer.feeds.feeds import Feeds
+
 
 class Catalog:
     """A catalog in SQLite or PostgreSQL. It holds no connection between calls, and threads may share it.
@@ -69,6 +72,13 @@ class Catalog:
         self._actor = printable(actor or _user())
         self._on_progress = on_progress or (lambda progress: None)
         self._chunk_size = chunk_size
+
+    @property
+    def feeds(self) -> "Feeds":
+        """The verbs of `importer feed`."""
+        from importer.feeds.feeds import Feeds  # brings httpx and more, which other verbs do without
+
+        return Feeds(self, self._on_progress)
 
     def run(
         self,
