@@ -1,5 +1,7 @@
 """export, show, delete and mappings."""
 
+import io
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -58,12 +60,12 @@ def _destination(path: str | None) -> Iterator[TextIO]:
     if path in (None, "-"):
         yield sys.stdout
         return
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as draft:
-        with redirect_stdout(draft):
-            yield draft
-        draft.seek(0)
+    with tempfile.TemporaryFile() as draft, io.TextIOWrapper(draft, "utf-8") as text:
+        with redirect_stdout(text):
+            yield text
+        text.seek(0)
         with Path(path or "").open("wb") as file:
-            file.writelines(draft.buffer)
+            shutil.copyfileobj(draft, file)
 
 
 @click.command()

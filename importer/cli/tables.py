@@ -77,7 +77,7 @@ def table_options(function: Callable[..., None]) -> Callable[..., None]:
         inputs = [
             Table(file, **settings) if described else file for file, described in zip(files, is_described, strict=True)
         ]
-        function(catalog, inputs, **arguments)
+        function(catalog, files=inputs, **arguments)
 
     added = (click.option(*flags.split(), f"table_{name}", **rest) for name, (flags, rest) in _OPTIONS.items())
     return options.together(*added)(with_tables)

@@ -28,8 +28,8 @@ class Bounds(NamedTuple):
     unnamed: Collection[int] = ()
     """Columns within it that must be empty."""
     ignored: Collection[int] = ()
-    suspects_escapes: bool = False
-    """Whether a backslash before a separator may have been meant as an escape."""
+    usual_width: int | None = None
+    """If given, a row that is wider may have a backslash that was meant to escape a separator."""
 
 
 class Expansion:
@@ -69,7 +69,7 @@ class Expansion:
     def _fit(self, cells: list[str]) -> None:
         bounds, found = self._bounds, len(cells)
         cells += [""] * (self._width - found)
-        if bounds.suspects_escapes and found > self._width:
+        if bounds.usual_width and found > bounds.usual_width:
             for column in (column for column, cell in enumerate(cells[:-1]) if cell.endswith("\\")):
                 advice = "give --escape '\\' if it makes the separator part of the cell, or --escape '' if not"
                 self._faults.append((column, Fault("ambiguous", f"this ends in a backslash; {advice}", cause="escape")))

@@ -67,7 +67,9 @@ def likeliest(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row
     best = max(sample, key=lambda row: count_known(row[1]))
     known = count_known(best[1])
     # Rows of data may hold a header's name too, but seldom mostly such names, and never with only titles above.
-    is_below_titles = all(_filled(row) < _filled(best) for row in sample[: sample.index(best)])
+    is_below_titles = all(
+        _reach(row) < _reach(best) or _filled(row) * 2 <= _filled(best) for row in sample[: sample.index(best)]
+    )
     return best if is_below_titles and known > max(count_known(first[1]), 1) and known * 2 >= _filled(best) else first
 
 
@@ -100,6 +102,10 @@ def recognized(
             message = f"{quote(cell)} could be a header or a value; give --header-row or --no-header-row"
             raise InputError(Header(sheet).problem("ambiguous", message, row[0], cells.index(cell)))
     return None
+
+
+def _reach(row: Row) -> int:
+    return max((column for column, cell in enumerate(row[1]) if cell.strip()), default=0)
 
 
 def _filled(row: Row) -> int:

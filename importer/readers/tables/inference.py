@@ -126,7 +126,8 @@ class _Columns:
         ]
         kinds = own[v.RESOURCE_TYPE]
         if not placeholders(kinds):
-            return [command for command in commands if v.fold(command["resourceType"]) == v.fold(kinds)]
+            chosen = [command for command in commands if v.fold(command["resourceType"]) == v.fold(kinds)]
+            return [*self._containers(), asset] if asset in chosen else chosen
         return [
             *({**command, WHEN: {kinds: ["Asset", ""], **command[WHEN]}} for command in self._containers()),
             *(

@@ -82,7 +82,10 @@ class Rows:
                 cells += [""] * (width - len(cells))
                 yield row, {name: cells[column] for name, column in named}
 
-    def remarks(self) -> list[str]:
+    def notices(self) -> list[Problem]:
+        return [self.header.problem("table", remark, None, severity="notice") for remark in self._remarks()]
+
+    def _remarks(self) -> list[str]:
         row, first = self.header.row, self.sample[0][0]
         if row and row > first:
             return [f"row {row} is taken as the header, and what is above it as a title", *self.grid.remarks]
@@ -99,8 +102,11 @@ class Reading:
         self.rows = rows = Rows(origin, settings, vocabulary, template)
         self.header = rows.header
         self._is_inferred = template is None
-        self.template = template or infer(self.header, vocabulary, rows.ignored, settings.constants or {})
-        columns = self._columns()
+        try:
+            self.template = template or infer(self.header, vocabulary, rows.ignored, settings.constants or {})
+            columns = self._columns()
+        except InputError as error:  # the cause may be the sheet or the row that was taken
+            raise InputError(*error.problems, *rows.notices()) from None
         self.lists = self._list_syntax()
         # Collibra knows only the decimal point, so a file that is described in its terms has one.
         trusts_point = rows.grid.separator == "," or bool(settings.separator and template)
@@ -148,11 +154,12 @@ class Reading:
         if not self.header.row or not (is_csv or self._is_inferred):
             return Bounds()
         width = next(len(cells) for row, cells, _ in self.rows.sample if row == self.header.row)
+        plain_widths = (len(cells) for _, cells, _ in self.rows.sample if not any(c.endswith("\\") for c in cells))
         return Bounds(
             len(names) if self._is_inferred else max(width, columns_read),
             [column for column, name in enumerate(names) if not name and self._is_inferred],
             self.rows.ignored,
-            is_csv and self.rows.settings.escape is None and width == len(names),
+            max(plain_widths, default=width) if is_csv and self.rows.settings.escape is None else None,
         )
 
     @cached_property

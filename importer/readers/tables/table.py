@@ -60,6 +60,8 @@ class Table:
                 self._settings.check()
                 self._settings = replace(self._settings, format=self._settings.format or _format_of(self.origin))
                 self._template = load_template(template, template_text)
+                if self._template and self._settings.constants:
+                    raise InputError(Problem("option", "--set is for a table with no template; put the value in that"))
         except InputError as error:
             self.unopened = error.problems
 
@@ -92,8 +94,7 @@ class Table:
 
     def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
         reading = self._reading(model)
-        for remark in reading.rows.remarks():
-            problems.append(reading.header.problem("table", remark, None, severity="notice"))
+        problems += reading.rows.notices()
         for text in filter(WITHOUT_DOLLAR.fullmatch, texts(self._template)):
             message = f'the template\'s {quote(text)} is taken as "${text}"; Collibra needs the $'
             problems.append(Problem("portability", message, "warning", cause="placeholder"))
@@ -126,7 +127,9 @@ class Table:
         self, problem: Problem, reading: Reading, command: Raw, row: int, cells: list[str], part: Part | None
     ) -> None:
         column = column_of(problem, command, cells, part) if part else None
-        if problem.code == "not-found":
+        if problem.code == "schema" and column is not None and not cells[column]:
+            problem.message = f"this is empty, and {problem.message}"
+        elif problem.code == "not-found":
             if self._template is None:
                 problem.message = problem.message.replace('give "type"', f'give its "{part and part.kind} Type"')
             if column is not None and "/relations/" in (problem.path or "") and reading.lists.split(cells[column])[1:]:

@@ -183,7 +183,7 @@ class Vocabulary:
         raise Fault("ambiguous", "several users or groups have this name; give the id", cause=f"owner {name}")
 
     def suggestion(self, header: str) -> str:
-        relation, arrow, field = header.rpartition(">")
+        relation, arrow, _ = header.rpartition(">")
         if arrow and self.sides(relation.strip()):
             return did_you_mean(header, [f"{relation.strip()} > {name}" for name in _OF_RELATED])
         if arrow or "[" in header:
