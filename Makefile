@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/importer --db build/demo.db
 
-.PHONY: demo test lint
+.PHONY: demo test lint stress bench bench-service bench-feed
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -11,6 +11,11 @@ DEMO := $(BIN)/importer --db build/demo.db
 
 .venv/.dev: .venv/.runtime
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv-peers/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@
 
 demo: .venv/.runtime
@@ -31,3 +36,14 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# -rP shows how many kills fell before the commit, and how many after.
+stress: .venv/.dev
+	IMPORTER_STRESS=full $(BIN)/pytest tests/stress -n auto -raP --show-capture=stdout $(ARGS)
+
+# Each rewrites its figures in docs/benchmarks.md. Options go in ARGS: make bench ARGS="throughput --rounds 5"
+bench: .venv/.dev .venv-peers/.installed
+	$(BIN)/python -m benchmarks --write $(ARGS)
+
+bench-service bench-feed: bench-%: .venv/.dev
+	$(BIN)/python -m benchmarks --write $*
