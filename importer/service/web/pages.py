@@ -1,0 +1,122 @@
+"""What all pages share: the templates, the navigation, the security headers and the error page."""
+
+import hashlib
+from collections.abc import Callable, Coroutine
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+
+from importer.log import log
+from importer.service.errors import refusal_of
+from importer.service.web import formats
+
+_HERE = Path(__file__).parent
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    # Under no-referrer our own forms would send `Origin: null`, and so count as another site's.
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Section(NamedTuple):
+    """An entry of the navigation. Keys without its scope do not see it."""
+
+    label: str
+    path: str
+    scope: str
+
+
+SECTIONS = [
+    Section("Catalog", "/catalog", "catalog:read"),
+    Section("Import", "/import", "catalog:write"),
+    Section("Jobs", "/jobs", "catalog:read"),
+    Section("Syncs", "/syncs", "catalog:read"),
+    Section("Orphans", "/orphans", "catalog:read"),
+]
+STATIC = {path.name: path.read_bytes() for path in sorted((_HERE / "static").iterdir())}
+
+_loader = jinja2.FileSystemLoader(_HERE / "templates")
+templates = jinja2.Environment(
+    loader=_loader,
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.filters.update(formats.FILTERS)
+templates.globals["static_version"] = hashlib.sha256(b"".join(STATIC.values())).hexdigest()[:12]
+
+
+def add_section(section: Section, template_folder: Path | None = None) -> None:
+    """For pages that live in another package. Their templates may extend and import ours."""
+    SECTIONS.append(section)
+    if template_folder:
+        _loader.searchpath.append(str(template_folder))
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
+    """Besides `values`, a template sees `request`, `login`, `allows(scope)`, `sections` and `here(**parameters)`."""
+    login = getattr(request.state, "login", None)
+
+    def allows(scope: str) -> bool:
+        return login is not None and login.key.allows(scope)
+
+    def here(**changed: object) -> str:
+        return address(request.url.path, **{**request.query_params, **changed})
+
+    sections = [section for section in SECTIONS if allows(section.scope)]
+    shared = {"request": request, "login": login, "allows": allows, "sections": sections, "here": here}
+    return HTMLResponse(templates.get_template(template).render(shared | values).encode(errors="replace"), status)
+
+
+def address(path: str, /, **parameters: object) -> str:
+    query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
+    return f"{path}?{query}" if query else path
+
+
+def redirect(path: str, /, **parameters: object) -> Response:
+    return RedirectResponse(address(path, **parameters), HTTPStatus.SEE_OTHER)
+
+
+class PageRoute(APIRoute):
+    """Adds the security headers, and answers an error with a page rather than with JSON."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_page(request: Request) -> Response:
+            try:
+                response = await handle(request)
+            except Exception as error:
+                response = _error_page(request, error)
+            for name, value in _HEADERS.items():
+                response.headers.setdefault(name, value)
+            return response
+
+        return handle_page
+
+
+def _error_page(request: Request, error: Exception) -> Response:
+    refusal = refusal_of(request, error)
+    status = HTTPStatus(refusal.status_code)
+    if status == HTTPStatus.UNAUTHORIZED:
+        wanted = address(request.url.path, **request.query_params)
+        return redirect("/sign-in", next=wanted if request.method == "GET" and wanted != "/" else None)
+    if status == HTTPStatus.INTERNAL_SERVER_ERROR:
+        log.error("page_failed", path=request.url.path, exc_info=error)
+    return render(request, "error.html", status, title=status.phrase, message=refusal.detail)
+
+
+def page_router() -> APIRouter:
+    return APIRouter(route_class=PageRoute, include_in_schema=False)

@@ -1,0 +1,24 @@
+"""All pages, and their style sheet, script and icon."""
+
+from pathlib import PurePath
+
+from fastapi import Response
+
+from importer.service.errors import not_found
+from importer.service.web import sessions
+from importer.service.web.pages import STATIC, page_router
+
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+router = page_router()
+for _module in (sessions,):
+    router.include_router(_module.router)
+
+
+@router.get("/static/{name}")
+async def static(name: str) -> Response:
+    """Pages add a digest of these files to their addresses, so a browser may keep them for good."""
+    if name not in STATIC:
+        raise not_found("file", name)
+    headers = {"Cache-Control": "max-age=31536000, immutable"}
+    return Response(STATIC[name], headers=headers, media_type=_MEDIA_TYPES.get(PurePath(name).suffix))

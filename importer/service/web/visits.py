@@ -1,0 +1,77 @@
+"""Who may see a page or send a form.
+
+@router.get("/things")
+def things(visit: Reading): ...     # or Writing, or Annotated[Visit, Depends(Admit("feeds:read"))]
+"""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from importer.report.wording import quote
+from importer.service import auth
+from importer.service.auth import Caller, TheService
+from importer.service.bodies import Form, allow_body
+from importer.service.errors import Refusal
+from importer.service.jobs.task import Task
+from importer.service.service import Service
+from importer.service.state.logins import Login
+from importer.service.web.pages import redirect, render
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    service: Service
+    caller: Caller
+    form: Form
+    """Of a POST, whose CSRF token has been checked."""
+
+    def require(self, *scopes: str) -> None:
+        for scope in scopes:
+            if not self.caller.key.allows(scope):
+                raise Refusal(403, "forbidden", f"the key {quote(self.caller.key.name)} lacks the scope {scope}")
+
+    def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        return render(self.request, template, status, **values)
+
+    def submit(self, task: Task) -> Response:
+        """Queue a job, and go to its page."""
+        return redirect(f"/jobs/{self.service.jobs.submit(self.caller.key.name, task).id}")
+
+
+def login_of(request: Request, service: Service) -> Login | None:
+    """Only the cookie counts: Basic credentials that a browser remembers have no CSRF token, and no way to sign out."""
+    token = request.cookies.get(auth.COOKIE)
+    return service.logins.find(token) if token and not auth.is_from_another_site(request) else None
+
+
+class Admit:
+    """A dependency that gives the `Visit`. It reads a form only once it knows the key and its scopes to be right."""
+
+    def __init__(self, *scopes: str, uploads: bool = False) -> None:
+        self._scopes, self._uploads = scopes, uploads
+
+    async def __call__(self, request: Request, service: TheService) -> AsyncIterator[Visit]:
+        login = request.state.login = await run_in_threadpool(login_of, request, service)
+        if login is None:
+            raise auth.unauthorized("sign in first")
+        visit = Visit(request, service, Caller(login.key, login), Form())
+        visit.require(*self._scopes)
+        try:
+            if request.method != "GET":
+                if self._uploads:
+                    allow_body(request, service.settings.max_upload)
+                await visit.form.read(request)
+                visit.caller.check_csrf(visit.form.text("csrf"))
+            yield visit
+        finally:
+            visit.form.close()
+
+
+SignedIn = Annotated[Visit, Depends(Admit())]
+Reading = Annotated[Visit, Depends(Admit("catalog:read"))]
+Writing = Annotated[Visit, Depends(Admit("catalog:write"))]
