@@ -98,6 +98,51 @@ class Spoiler(msgspec.Struct, gc=False):
     job: int = 0
 
 
+class FeedState(msgspec.Struct, gc=False):
+    """What the runs of a feed have settled. The texts are JSON."""
+
+    pk: int
+    name: str
+    identity: str
+    """What may not change until the feed is reset."""
+    cursor: str
+    job: int = 0
+
+
+class Child(msgspec.Struct, gc=False):
+    """In the feed whose state has the `pk` in `feed`, the record `parent` last gave `child`. Both are entity ids."""
+
+    pk: int
+    feed: int
+    parent: str
+    child: str
+    job: int = 0
+
+
+class Feed(msgspec.Struct):
+    name: str
+    source_type: str
+    path: str
+    """Of the feed file, which relative paths start from."""
+    text: str
+    is_added: bool = False
+    """False for a feed that has only been run from its file."""
+    active_since: int | None = None
+    """When its schedule began to count; None while it is paused or not added."""
+    columns: str = "{}"
+    mappings: str = "{}"
+
+
+class Default(msgspec.Struct):
+    """In every feed of this source type, a column of this name goes to an attribute type."""
+
+    pk: int
+    source_type: str
+    column_name: str
+    target: int
+    is_key: bool
+
+
 class Job(msgspec.Struct):
     number: int
     uuid: str
@@ -113,7 +158,7 @@ class Job(msgspec.Struct):
     pruned: bool = False
 
 
-Versioned = Resource | Relation | Mapping | ModelEntry | Sync | Claim | Mark | Spoiler
+Versioned = Resource | Relation | Mapping | ModelEntry | Sync | Claim | Mark | Spoiler | FeedState | Child
 Row = TypeVar("Row", bound=Versioned)
 
 

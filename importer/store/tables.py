@@ -66,6 +66,8 @@ VERSIONS: dict[type[Any], Versions] = {
     rows.Claim: _versioned("claim", rows.Claim),
     rows.Mark: _versioned("mark", rows.Mark),
     rows.Spoiler: _versioned("spoiler", rows.Spoiler),
+    rows.FeedState: _versioned("feed_state", rows.FeedState, "name"),
+    rows.Child: _versioned("child", rows.Child, indexed="parent,feed child,feed"),
 }
 
 resource = VERSIONS[rows.Resource].current
@@ -75,6 +77,8 @@ mapping = VERSIONS[rows.Mapping].current
 # Derived from the complex relations' facts, so that one can be found from its assets.
 leg = _table("leg", [sa.Column(name, _INTEGER) for name in ("asset", "holder")], "asset,holder", indexed="holder,asset")
 job = _table("job", _columns(rows.Job), "number", "uuid", "sync,number")
+feed = _table("feed", _columns(rows.Feed), "name")
+feed_default = _table("feed_default", _columns(rows.Default), "pk", "source_type,column_name")
 counter = _table("counter", [sa.Column("next_pk", _INTEGER, autoincrement=False)], "next_pk")
 
 # Alembic's own table, kept apart from `metadata` as Alembic expects.

@@ -41,7 +41,11 @@ class Claims:
         *,
         adopt: bool = False,
         removes_missing: bool = False,
+        leaving: BitMap64 | None = None,
+        unknown: dict[int, set[str]] | None = None,
     ) -> None:
+        """`leaving` and `unknown` are an upsert's: it abandons only those, and keeps what it stated under these."""
+        self._leaving, self._unknown = leaving, unknown or {}
         self._store, self._state, self._adopt = store, state, adopt
         self._base = state.slot << _SHIFT
         self._others = [(other.slot << _SHIFT, other.resources - other.absent) for other in others]
@@ -50,7 +54,9 @@ class Claims:
         """By attribute key, how many of its values this job took away with nothing in their place."""
 
     def abandons(self, pk: int) -> bool:
-        return pk in self._state.owned and pk not in self._state.listed
+        return (
+            pk in self._state.owned and pk not in self._state.listed and (self._leaving is None or pk in self._leaving)
+        )
 
     def record(self, statements: list[Statement]) -> None:
         store, base, listed = self._store, self._base, self._state.listed
@@ -90,6 +96,8 @@ class Claims:
         cleared = {key for key, stated in facts.decode(given).items() if not stated and key[0] == facts.ATTRIBUTE}
         present = _values(resource.facts)
         self.lost.update(key for key, _ in (was_owned & had) - present if key in cleared)
+        if unknown := self._unknown.get(resource.pk):
+            values |= {(key, value) for key, value in _values(claim.stated) if key in unknown}
         return _claim(claim.pk, values if restarts else values | _values(claim.stated), (was_owned | ownable) & present)
 
     def _of_others(self, pks: Collection[int]) -> dict[int, list[Claim]]:

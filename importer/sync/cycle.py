@@ -21,6 +21,7 @@ from importer.sync.claims import Claims
 from importer.sync.finalization import Finalization
 from importer.sync.policy import Policy
 from importer.sync.state import load
+from importer.sync.upsert import Upsert
 
 MAX_ID_LENGTH = 50
 
@@ -50,18 +51,26 @@ class Synchronization:
         options: Options,
         policy: Policy,
         adopt: bool,
+        upsert: Upsert | None = None,
     ) -> None:
+        """A whole cycle. It answers for all that the sync holds, unless it is an `upsert`."""
         job = self._job
         policy.status(job.model)  # a misspelt one fails before the work
         self._end_cycle()
         claims = Claims(
-            self._store, self._state, self._others, adopt=adopt, removes_missing=policy.on_missing == "remove"
+            self._store,
+            self._state,
+            self._others,
+            adopt=adopt,
+            removes_missing=policy.may_remove,
+            leaving=upsert.begin(self._state) if upsert else None,
+            unknown=upsert.unknown if upsert else None,
         )
         self._list(sources, unopened, replace(options, tracker=claims), adopt)
         if job.report.result == "partial":
             job.warn("spoiled", "since some commands failed, nothing was withdrawn")
         elif job.is_kept:
-            Finalization(job, self._state, self._others, claims, policy).run()
+            Finalization(job, self._state, self._others, claims, policy, upsert).run()
         if job.is_kept:
             self._fail_unless_removed(job.ledger.displaced)
             self._end_cycle()

@@ -19,12 +19,15 @@ from importer.sync.claims import Claims
 from importer.sync.guard import FEW, Guard
 from importer.sync.policy import Policy
 from importer.sync.state import State
+from importer.sync.upsert import Upsert
 
 
 class Finalization:
     """Withdraws first and asks the guard afterwards, so that the guard counts what really goes."""
 
-    def __init__(self, job: Job, state: State, others: list[State], claims: Claims, policy: Policy) -> None:
+    def __init__(
+        self, job: Job, state: State, others: list[State], claims: Claims, policy: Policy, upsert: Upsert | None = None
+    ) -> None:
         self._job, self._store, self._state, self._claims, self._policy = (
             job,
             job.store,
@@ -33,7 +36,8 @@ class Finalization:
             policy,
         )
         self._guard = Guard(state.name, policy)
-        self._missing = state.all_held - state.listed
+        self._upsert = upsert
+        self._missing = upsert.missing(job.store, state, job.ledger) if upsert else state.all_held - state.listed
         self._elsewhere = BitMap64.union(BitMap64(), *(other.all_held - other.absent for other in others))
         self._withdrawable = (self._missing & state.owned) - self._elsewhere
         self._marked = marks.marked(job.store)
@@ -60,7 +64,7 @@ class Finalization:
         state.absent, state.baseline = self._kept, state.all_held
 
     def _resources(self) -> None:
-        store, state, policy = self._store, self._state, self._policy
+        store, state = self._store, self._state
         missing = BitMap64(
             pk
             for chunk in chunked(self._missing & state.resources)
@@ -74,28 +78,37 @@ class Finalization:
             "no sync created or adopted it",
             "no sync created or adopted them",
         )
-        assets = due & state.held[ASSET]
+        if not self._upsert:
+            self._refuse_emptiness(missing)
+        removed, marked = BitMap64(), BitMap64()
+        for on_missing, pks in self._policy.split(store, due).items():
+            if on_missing == "remove":
+                removed = pks
+                continue
+            self._kept |= pks
+            status = Policy(on_missing).status(self._job.model)
+            assets = pks & state.held[ASSET] if status else BitMap64()
+            marks.mark(store, assets, status)
+            marked |= assets
+            self._note(pks - assets, *[f"on-missing is {on_missing}"] * 2)
+        if removed:
+            occupied = BitMap64(deletion.not_empty(store, removed))
+            self._note(occupied, "it still has contents", "they still have contents")
+            self._kept |= occupied
+            removed -= occupied
+            deletion.delete(store, self._job.model, removed)
+        doubtful = (removed | marked) - self._marked - (self._upsert.deleted if self._upsert else BitMap64())
+        verb = "withdraw" if removed and marked else "remove" if removed else "mark as missing"
+        self._guard.weigh(verb, len(doubtful), "resources", lambda: len(self._counted & state.resources))
+
+    def _refuse_emptiness(self, missing: BitMap64) -> None:
+        state = self._state
         if not state.listed:
             self._guard.object("lists nothing")
         elif not state.listed.intersect(state.held[ASSET]) and (
             owned := (missing & state.owned & state.held[ASSET]) - self._marked
         ):
             self._guard.object(f"lists no asset, and owns {len(owned):,}")
-
-        if policy.on_missing == "remove":
-            self._kept = BitMap64(deletion.not_empty(store, due))
-            self._note(self._kept, "it still has contents", "they still have contents")
-            verb, withdrawn = "remove", due - self._kept
-            deletion.delete(store, self._job.model, withdrawn)
-        else:
-            self._kept = BitMap64(due)
-            status = policy.status(self._job.model)
-            verb, withdrawn = "mark as missing", assets if status else BitMap64()
-            marks.mark(store, withdrawn, status)
-            self._note(due - withdrawn, *[f"on-missing is {policy.on_missing}"] * 2)
-        self._guard.weigh(
-            verb, len(withdrawn - self._marked), "resources", lambda: len(self._counted & state.resources)
-        )
 
     def _note(self, pks: BitMap64, why_one: str, why_many: str) -> None:
         if pks:

@@ -23,7 +23,7 @@ def overview(store: Store) -> list[dict[str, Any]]:
 
 
 def _describe(store: Store, state: State, spoiled: bool) -> dict[str, Any]:
-    ends = [job for verb in ("sync", "finalize") for job in jobs.latest(store, 1, sync=state.name, verb=verb)]
+    ends = [job for verb in ("sync", "finalize", "feed") for job in jobs.latest(store, 1, sync=state.name, verb=verb)]
     is_open = state.cycle == "open"
     open_cycle = {
         "batches": state.batches if is_open else 0,

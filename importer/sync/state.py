@@ -30,6 +30,11 @@ class State:
     """Missing at the last finalization, and kept."""
     baseline: BitMap64 = field(default_factory=BitMap64)
     """What it held after the last finalization: the guard's 100%."""
+    by_source: BitMap64 = field(default_factory=BitMap64)
+    """In upserts, the relations that the record of their source last stated."""
+    by_target: BitMap64 = field(default_factory=BitMap64)
+    inherited: BitMap64 = field(default_factory=BitMap64)
+    """Resources from before the first upsert that none has listed."""
     held: list[BitMap64] = field(default_factory=lambda: [BitMap64() for _ in KIND_NAMES])
     """By kind, all that it has stated and not let go."""
 
@@ -45,19 +50,34 @@ class State:
         self.cycle, self.batches, self.listed = "none", 0, BitMap64()
 
     def release(self, pks: BitMap64) -> None:
-        for pks_held in (self.owned, self.absent, *self.held):
+        for pks_held in (self.owned, self.absent, self.inherited, *self.held):
             pks_held -= pks
 
     @classmethod
     def of(cls, row: Sync) -> Self:
         slot, cycle, batches, sets = msgspec.msgpack.decode(row.state, type=tuple[int, Cycle, int, list[bytes]])
-        listed, owned, absent, baseline, *held = map(BitMap64.deserialize, sets)
-        return cls(row.pk, row.name, slot, cycle, batches, listed, owned, absent, baseline, held)
+        listed, owned, absent, baseline, by_source, by_target, inherited, *held = map(BitMap64.deserialize, sets)
+        return cls(
+            row.pk,
+            row.name,
+            slot,
+            cycle,
+            batches,
+            listed,
+            owned,
+            absent,
+            baseline,
+            by_source,
+            by_target,
+            inherited,
+            held,
+        )
 
     def save(self, store: Store) -> None:
         # Equal sets can differ in their bytes, and a night without changes must leave no history.
         if [self] != [State.of(row) for row in store.find(Sync, "pk", [self.pk])]:
-            sets = [self.listed, self.owned, self.absent, self.baseline, *self.held]
+            sets = [self.listed, self.owned, self.absent, self.baseline, self.by_source, self.by_target, self.inherited]
+            sets += self.held
             for pks in sets:
                 pks.run_optimize()
             state = msgspec.msgpack.encode((self.slot, self.cycle, self.batches, [pks.serialize() for pks in sets]))

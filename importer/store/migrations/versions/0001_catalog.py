@@ -68,6 +68,19 @@ def upgrade() -> None:
     versioned("claim", "stated:text owned:text?")
     versioned("mark", "status:int former_status:int")
     versioned("spoiler", "sync:text batch:text")
+    versioned("feed_state", "name:text identity:text cursor:text", unique="name")
+    versioned("child", "feed:int parent:text child:text", indexed="parent,feed child,feed")
+    create(
+        "feed",
+        "name:text source_type:text path:text text:text is_added:bool active_since:int? columns:text mappings:text",
+        key="name",
+    )
+    create(
+        "feed_default",
+        "pk:int source_type:text column_name:text target:int is_key:bool",
+        key="pk",
+        unique="source_type,column_name",
+    )
     create(
         "job",
         "number:int uuid:text verb:text subject:text sync:text? actor:text started:int finished:int"

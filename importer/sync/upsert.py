@@ -1,0 +1,55 @@
+"""An upsert: a cycle that lists only some records, and answers for those alone."""
+
+from dataclasses import dataclass, field
+
+from pyroaring import BitMap64
+
+from importer.applier.ledger import Ledger
+from importer.kinds import ASSET, RELATION
+from importer.spool import chunked
+from importer.store.rows import Relation
+from importer.store.store import Store
+from importer.sync.state import State
+
+RELATIONS = "relations"
+
+
+@dataclass
+class Upsert:
+    deleted: BitMap64 = field(default_factory=BitMap64)
+    """Resources that the source says are gone. The guard takes its word."""
+    dropped: BitMap64 = field(default_factory=BitMap64)
+    """Children that their records no longer give."""
+    unknown: dict[int, set[str]] = field(default_factory=dict)
+    """By resource, the keys of facts, or `RELATIONS`, that the source left unsaid: they stay as they were stated."""
+    is_first: bool = False
+    """What the sync holds was stated in another mode, or under other keys."""
+
+    def begin(self, state: State) -> BitMap64:
+        """Returns the resources that a new entity id may take over."""
+        if self.is_first:
+            state.by_source, state.by_target = BitMap64(state.held[RELATION]), BitMap64(state.held[RELATION])
+            state.inherited = state.resources
+        return self.deleted | self.dropped | state.absent | state.inherited
+
+    def missing(self, store: Store, state: State, ledger: Ledger) -> BitMap64:
+        """What is to be withdrawn, once the commands are applied. A relation stays while either end states it."""
+        state.inherited -= state.listed
+        gone = self.deleted | self.dropped
+        unsaid = BitMap64(pk for pk, keys in self.unknown.items() if RELATIONS in keys)
+        restated = (ledger.listed[ASSET] - unsaid) | gone
+        restated.remove_range(store.first_pk, 2**63)
+        relations = state.absent & state.held[RELATION]
+        for end, stated, now in (
+            ("source", state.by_source, ledger.by_source),
+            ("target", state.by_target, ledger.by_target),
+        ):
+            if stated:
+                before = stated & BitMap64(
+                    pk for chunk in chunked(restated) for (pk,) in store.pluck(Relation, end, chunk, "pk")
+                )
+                stated -= before
+                relations |= before
+            stated |= now
+        relations -= state.by_source | state.by_target
+        return ((gone | state.absent | relations) & state.all_held) - state.listed
