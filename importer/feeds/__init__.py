@@ -1,0 +1,1 @@
+"""Records from outside systems to commands."""

@@ -1,0 +1,254 @@
+"""The feed verbs of the Python API: `Catalog(url).feeds`."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import structlog
+from pyroaring import BitMap64
+
+from importer.errors import CatalogError, InputError, UsageError
+from importer.feeds import columns, defaults, registry
+from importer.feeds.columns import Edit
+from importer.feeds.definition import Definition
+from importer.feeds.errors import FeedError, error
+from importer.feeds.expressions import Data
+from importer.feeds.host import Host
+from importer.feeds.plan import VERB, Plan, definition_of, state_of
+from importer.feeds.preview import preview
+from importer.feeds.reading import census_of, sample
+from importer.feeds.run import Run
+from importer.feeds.sources.reader import UNREACHABLE
+from importer.feeds.webhook import announce_failure
+from importer.history.job import Job, now
+from importer.history.model_jobs import load_models
+from importer.model.builtin import stored_model
+from importer.model.entry import ATTRIBUTE_TYPES
+from importer.report.problem import Problem
+from importer.report.progress import OnProgress, Progress
+from importer.report.report import Report
+from importer.report.wording import quote
+from importer.store import feeds, jobs
+from importer.store.rows import Child, FeedState
+from importer.store.store import Store
+
+FileOrName = str | os.PathLike[str] | Definition
+"""Text is an added feed's name, unless it ends in .yaml or .yml or holds a slash."""
+
+MOST_PREVIEWED = 1000
+
+
+class Feeds:
+    """The verbs that are jobs return a `Report`, also when they fail. The others raise `InputError`."""
+
+    def __init__(self, catalog: Host, on_progress: OnProgress | None = None) -> None:
+        self._catalog, self._database = catalog, catalog.database
+        self._on_progress = on_progress or (lambda progress: None)
+
+    def init(self, source: str, *, depth: int = 2, name: str | None = None, token: str | None = None) -> str:
+        """A feed file for a database's URL, a REST URL or a file."""
+        from importer.feeds.inference.init import init
+
+        with self._database.read() as store:
+            model = stored_model(store)
+        try:
+            return init(source, model, depth, name, token)
+        except InputError as failure:
+            raise FeedError(*failure.problems) from None
+
+    def run(self, feed: FileOrName, *, force: bool = False, dry_run: bool = False, job_id: str | None = None) -> Report:
+        job_id = self._catalog.order(VERB, "", dry_run, job_id).id
+        try:
+            definition = self._definition(feed)
+        except InputError as failure:
+            return Report(job_id, "failed", dry_run, problems=failure.problems)
+        order = self._catalog.order(VERB, definition.name, dry_run, job_id, sync=definition.name)
+        try:
+            with self._database.read() as store:
+                for done in jobs.latest(store, uuid=job_id):
+                    return Report.from_dict(json.loads(done.report))
+                run = Run(Plan.load(store, definition), force=force)
+            with structlog.contextvars.bound_contextvars(feed=definition.name):
+                run.read(lambda count: self._on_progress(Progress("reading the source", count, 0.0)))
+                report = self._catalog.perform(order, run.apply)
+        except CatalogError as failure:
+            if not dry_run:
+                announce_failure(definition, job_id, "failed", [Problem(UNREACHABLE, str(failure))])
+            raise
+        if not report.ok and not dry_run:
+            announce_failure(definition, job_id, report.result, report.problems)
+        return report
+
+    def preview(self, feed: FileOrName, limit: int = 5) -> Data:
+        if not 1 <= limit <= MOST_PREVIEWED:
+            raise UsageError(f"a preview has 1 to {MOST_PREVIEWED:,} records")
+        try:
+            return preview(self._plan(feed), limit)
+        except InputError as failure:
+            raise FeedError(*failure.problems) from None
+
+    def add(self, file: str | os.PathLike[str], *, sampled: bool = True) -> Data:
+        """Store a feed, or a new version of it, and sample its columns."""
+        try:
+            plan = self._plan(Path(file))
+            plan.check()
+            seen = census_of(sample(plan.open())).types if sampled else {}
+        except InputError as failure:
+            raise FeedError(*failure.problems) from None
+        with self._database.write() as store:
+            plan = Plan.load(store, plan.feed)
+            if changes := plan.changes_of_identity(plan.keys(seen)):
+                raise FeedError(*(Problem("guard", change) for change in changes))
+            old = feeds.find_feed(store, plan.feed.name)
+            # A pause outlasts a new version, and storing the same one again loses no tick.
+            is_kept = old and old.is_added and (old.active_since is None or old.text == plan.feed.document.text)
+            since = old.active_since if old and is_kept else now()
+            plan.save(store, is_added=True, active_since=since, columns=plan.columns_after(seen, is_full=False))
+        return self.describe(plan.feed.name)
+
+    def stored(self, name: str) -> Definition:
+        """An added feed. Unlike `run`, this never takes the name for a file's."""
+        with self._database.read() as store:
+            return definition_of(registry.require_feed(store, name, added=True))
+
+    def all(self) -> list[Data]:
+        with self._database.read() as store:
+            return [registry.describe(store, row) for row in feeds.all_feeds(store)]
+
+    def describe(self, name: str) -> Data:
+        with self._database.read() as store:
+            return registry.describe(store, registry.require_feed(store, name))
+
+    def runs(self, name: str, limit: int = 20) -> list[Data]:
+        with self._database.read() as store:
+            return registry.recent_runs(store, registry.require_feed(store, name).name, limit)
+
+    def pause(self, name: str) -> None:
+        self._activate(name, None)
+
+    def resume(self, name: str) -> None:
+        """The ticks that fell in the pause are not caught up."""
+        self._activate(name, now())
+
+    def reset(self, name: str, *, dry_run: bool = False, job_id: str | None = None) -> Report:
+        """Forget the cursor, and let the system, mode, targets and keys change. The feed keeps what it owns."""
+
+        def work(job: Job) -> None:
+            registry.require_feed(job.store, name)
+            _forget_state(job.store, name)
+
+        self.describe(name)
+        return self._catalog.perform(self._catalog.order("feed reset", name, dry_run, job_id, sync=name), work)
+
+    def remove(self, name: str, *, dry_run: bool = False) -> Report:
+        """Forget a feed, its schedule and its mappings. No resource is touched."""
+        self.describe(name)
+
+        def work(job: Job) -> None:
+            _forget_state(job.store, name)
+            feeds.delete_feed(job.store, name)
+
+        return self._catalog.perform(self._catalog.order("feed remove", name, dry_run, None, sync=name), work)
+
+    def columns(self, name: str) -> list[Data]:
+        with self._database.read() as store:
+            return columns.describe(registry.plan_of(store, name))
+
+    def map(self, name: str, edits: Iterable[Edit], *, replace: bool = False, as_default: bool = False) -> list[Data]:
+        """Map, unmap or mark columns; all of them or none. With `replace`, those left out are unmapped."""
+        self.describe(name)
+        with self._database.write() as store:
+            columns.edit(store, registry.plan_of(store, name), edits, replace=replace, as_default=as_default)
+        return self.columns(name)
+
+    def defaults(
+        self, *, target: str | None = None, source_type: str | None = None, column: str | None = None
+    ) -> list[Data]:
+        with self._database.read() as store:
+            target = target and defaults.attribute_type(stored_model(store), target).name
+            wanted = {"target": target, "sourceType": source_type, "column": column}
+            found = defaults.describe(store)
+        return [one for one in found if all(value in (None, one[field]) for field, value in wanted.items())]
+
+    def default(self, id: int) -> Data:
+        with self._database.read() as store:
+            return defaults.require(store, id)
+
+    def add_default(self, source_type: str, column: str, target: str, *, key: bool = False) -> Data:
+        with self._database.write() as store:
+            return defaults.require(store, defaults.put(store, None, source_type, column, target, key))
+
+    def change_default(self, id: int, changes: Mapping[str, Any]) -> Data:
+        """`changes` has some of sourceType, column, target and key."""
+        with self._database.write() as store:
+            new = defaults.require(store, id) | dict(changes)
+            defaults.put(store, id, new["sourceType"], new["column"], new["target"], new["key"])
+            return defaults.require(store, id)
+
+    def remove_default(self, id: int) -> None:
+        self.default(id)
+        with self._database.write() as store:
+            feeds.delete_default(store, id)
+
+    def target_columns(self, search: str = "") -> list[Data]:
+        """The attribute types whose name holds some text."""
+        with self._database.read() as store:
+            return defaults.attribute_types(stored_model(store), search)
+
+    def add_target_column(self, attribute_type: Mapping[str, Any]) -> Data:
+        """Create an attribute type, given as in a model file."""
+        name = str(attribute_type.get("name"))
+
+        def work(job: Job) -> None:
+            if job.model.spelled(ATTRIBUTE_TYPES, "folded", name.casefold()):
+                raise error("conflict", f"there is an attribute type {quote(name)} already")
+            load_models(job, [{ATTRIBUTE_TYPES: [attribute_type]}])
+
+        report = self._catalog.perform(self._catalog.order("model load", name, False, None), work)
+        if not report.ok:
+            raise FeedError(*report.errors)
+        return next(item for item in self.target_columns(name) if item["name"] == name)
+
+    def export(self) -> Data:
+        with self._database.read() as store:
+            return defaults.export(store)
+
+    def load(
+        self, export: str | os.PathLike[str] | Mapping[str, Any], *, force: bool = False, dry_run: bool = False
+    ) -> Report:
+        """Merge in what `export` gave: `importer feed import`."""
+        order = self._catalog.order("feed import", "" if isinstance(export, Mapping) else str(export), dry_run, None)
+        try:
+            document = defaults.read_export(export)
+        except InputError as failure:
+            return Report(order.id, "failed", dry_run, problems=failure.problems)
+        return self._catalog.perform(order, lambda job: defaults.load(job, document, force=force))
+
+    def _definition(self, feed: FileOrName) -> Definition:
+        if isinstance(feed, Definition):
+            return feed
+        is_file = (
+            not isinstance(feed, str) or feed == "-" or feed.endswith((".yaml", ".yml", ".json")) or os.sep in feed
+        )
+        return Definition.read(feed) if is_file else self.stored(str(feed))
+
+    def _plan(self, feed: FileOrName) -> Plan:
+        definition = self._definition(feed)
+        with self._database.read() as store:
+            return Plan.load(store, definition)
+
+    def _activate(self, name: str, since: int | None) -> None:
+        self.describe(name)
+        with self._database.write() as store:
+            row = registry.require_feed(store, name, added=True)
+            if (row.active_since is None) != (since is None):
+                row.active_since = since
+                feeds.save_feed(store, row)
+
+
+def _forget_state(store: Store, name: str) -> None:
+    if state := state_of(store, name):
+        store.delete(Child, BitMap64(link.pk for link in store.scan(Child, feed=state.pk)))
+        store.delete(FeedState, [state.pk])

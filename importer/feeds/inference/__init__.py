@@ -1,0 +1,1 @@
+"""`feed init`: a working feed, inferred from its source."""

@@ -1,0 +1,110 @@
+"""One pass over a source: each record is counted, held against the cursor and mapped."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import islice
+
+from importer.errors import CatalogError
+from importer.feeds.census import Census
+from importer.feeds.cursor import Cursor
+from importer.feeds.events import Events
+from importer.feeds.expressions import Expression
+from importer.feeds.mapper import Mapper, Sink
+from importer.feeds.plan import Plan
+from importer.feeds.sources.reader import Reader, Record
+from importer.report.problem import Fault, Problem
+from importer.report.wording import listing, quote
+
+SAMPLE = 100
+
+
+def sample(reader: Reader, limit: int = SAMPLE) -> list[Record]:
+    with closing(reader.records()) as records:
+        return list(islice(records, limit))
+
+
+def census_of(records: list[Record]) -> Census:
+    census = Census()
+    for record in records:
+        census.see(record.data)
+    return census
+
+
+def settle_keys(plan: Plan, reader: Reader) -> dict[str, list[Expression]]:
+    """A target without a key takes the marked columns, and a default's mark counts only if the source has it."""
+    keys = plan.keys()
+    if not all(keys.values()) and not plan.columns:
+        keys = plan.keys(census_of(sample(reader)).types)
+    message = 'this target needs a "key", or a column that `importer feed map` marks as one'
+    plan.feed.fail(*(Fault("schema", message, target.place) for target in plan.feed.targets if not keys[target.name]))
+    return keys
+
+
+class Reading:
+    def __init__(self, plan: Plan, keys: dict[str, list[Expression]], sink: Sink) -> None:
+        feed = plan.feed
+        self._plan, self._sink = plan, sink
+        self._roots = [Mapper(root, feed.system, keys, plan.assignments, sink) for root in feed.roots]
+        self.census = Census()
+        self._since = plan.since
+        self.cursor = Cursor(feed.cursor, self._since) if feed.cursor else None
+        self.is_full = self._since is None and not feed.is_stream
+
+    def read(self, reader: Reader, on_count: Callable[[int], None]) -> None:
+        try:
+            with closing(reader.records(self._plan.feed.cursor, self._since)) as records:
+                self.map(self._admitted(records, on_count))
+        except (OSError, sqlite3.Error) as error:
+            raise CatalogError(f"the read could not go on, and changed nothing: {error}") from error
+
+    def map(self, records: Iterator[Record]) -> None:
+        if self._plan.feed.is_stream:
+            events = Events(self._roots, self._plan.feed.source.get("key", []), self._sink)
+            for record in records:
+                events.add(record)
+            return events.finish()
+        for record in records:
+            for root in self._roots:
+                root.map(record, record.data)
+
+    def _admitted(self, records: Iterator[Record], on_count: Callable[[int], None]) -> Iterator[Record]:
+        for record in records:
+            self.census.see(record.data)
+            if self.census.records % 1000 == 0:
+                on_count(self.census.records)
+            try:
+                if self.cursor is None or self.cursor.admits(record.data):
+                    yield record
+            except Fault as fault:
+                self._sink.fail(record, "", None, fault)
+
+    def findings(self, *, is_full: bool) -> Iterator[Problem]:
+        """What shows only at the end. Unless the read `is_full`, a path may just be rare."""
+        feed = self._plan.feed
+        for mapper in (mapper for root in self._roots for mapper in root.family()):
+            for fault, is_error in mapper.unmet() if self._since is None else ():
+                problem = feed.document.problem(fault)
+                problem.severity = "error" if is_error and is_full else "warning"
+                yield problem
+            if left := self._left_by_auto(mapper):
+                message = f'auto finds no attribute type for {listing(map(quote, left))}; create one, or "exclude" them'
+                yield feed.document.place(Problem("unmapped", message, "warning"), mapper.target.place + "/auto")
+        if is_full and self.cursor and self.cursor.mark is None and self.census.records:
+            yield feed.document.problem(Fault("not-found", "no record has a value for this cursor", "/sync/cursor"))
+
+    def _left_by_auto(self, mapper: Mapper) -> list[str]:
+        target, assignments, feed = mapper.target, self._plan.assignments, self._plan.feed
+        used = target.columns([*target.expressions, *mapper.key, *filter(None, [feed.cursor])])
+        used += [one.prefix[:-1] for one in feed.targets]
+        return [
+            column
+            for column in self.census.types
+            if target.auto
+            and target in assignments.owners(column)
+            and column.rpartition(".")[0] in ("", target.prefix[:-1])
+            and not any(f"{name}.".startswith(f"{column}.") for name in used)
+            and assignments.is_free(target, column)
+            and not assignments.of(target, column)
+            and not assignments.attribute_type(column.removeprefix(target.prefix))
+        ]

@@ -1,0 +1,94 @@
+"""Secrets come from the environment, and are struck out of whatever leaves a run."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl, quote, quote_plus
+
+from importer.report import wording
+from importer.report.problem import Fault, pointer
+
+MASK = "***"
+_SHORTEST_IN_DATA = 8  # shorter text turns up in honest records by chance
+_SECRET_NAME = re.compile(
+    r"(.*[-_])?(authorization|cookie|api[-_]?key|(access|auth|api|private)[-_]?token|(client)?secret|password|pwd)|token",
+    re.IGNORECASE,
+)
+_PASSWORD_IN_URL = re.compile(r"[^/]*//[^/:@]*:([^/]*)@")
+FROM_ENV = "a secret is never written in a feed; give {env: NAME}, and set that variable"
+
+
+def is_secret(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"env"}
+
+
+def variables(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    """(name, place) of each `{env: NAME}`."""
+    if is_secret(value):
+        yield str(value["env"]), path
+    elif isinstance(value, dict | list):
+        for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from variables(member, path + pointer(step))
+
+
+def secrets_in_url(url: str) -> list[str]:
+    password = _PASSWORD_IN_URL.match(url)
+    query = parse_qsl(url.partition("?")[2])
+    return [value for name, value in query if _SECRET_NAME.fullmatch(name)] + ([password[1]] if password else [])
+
+
+def written_secrets(value: Any, path: str) -> Iterator[Fault]:
+    """The places in a source that hold a secret as plain text."""
+    for name, member in value.items() if isinstance(value, dict) else ():
+        if isinstance(member, dict):
+            yield from written_secrets(member, path + pointer(name))
+        elif name in ("url", "tokenUrl") and secrets_in_url(str(member)):
+            advice = 'take it out of the URL, and give "password", "auth" or "params" as {env: NAME}'
+            yield Fault("secret", f"a secret is never written in a feed; {advice}", path + pointer(name))
+        elif member and (
+            name in ("bearer", "auth")
+            or _SECRET_NAME.fullmatch(name)
+            or (path.endswith("/auth/header") and name == "value")
+        ):
+            yield Fault("secret", FROM_ENV, path + pointer(name))
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self._forms: list[str] = []
+        self._in_data: list[str] = []
+
+    def reveal(self, value: Any, *, is_public: bool = False) -> Any:
+        """A `{env: NAME}` becomes its value. A public one, such as a user name, may stand in records."""
+        if not is_secret(value):
+            return value
+        text = os.environ.get(str(value["env"]), "").strip()
+        if not text:
+            raise Fault("secret", f"the environment variable {wording.quote(value['env'])} is not set")
+        for secret in secrets_in_url(text) if is_public else [text]:
+            self.keep(secret)
+        return text
+
+    def keep(self, secret: str) -> None:
+        forms = {secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1]} - {""}
+        self._forms = sorted({*self._forms, *forms}, key=len, reverse=True)
+        self._in_data = [form for form in self._forms if len(form) >= _SHORTEST_IN_DATA]
+
+    def hide(self, message: str) -> str:
+        return _masked(message, self._forms)
+
+    def hide_in(self, value: Any) -> Any:
+        """A server may echo what it was sent."""
+        if isinstance(value, str):
+            return _masked(value, self._in_data)
+        if isinstance(value, dict) and self._in_data:
+            return {self.hide_in(name): self.hide_in(member) for name, member in value.items()}
+        return list(map(self.hide_in, value)) if isinstance(value, list) and self._in_data else value
+
+
+def _masked(text: str, forms: list[str]) -> str:
+    for form in forms:
+        text = text.replace(form, MASK)
+    return text

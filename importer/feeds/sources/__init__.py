@@ -1,0 +1,1 @@
+"""Where records come from: files, change streams, REST APIs and databases."""

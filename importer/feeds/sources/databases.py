@@ -1,0 +1,208 @@
+"""The rows of a query, and the tables of a database. Both are read in a transaction that cannot write."""
+
+import base64
+import math
+import sqlite3
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from datetime import date, time
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine.reflection import ObjectKind
+
+from importer.feeds.expressions import Data, Expression
+from importer.feeds.sources.reader import UNREACHABLE, Reader, Record
+from importer.report.problem import Fault
+from importer.report.wording import did_you_mean, quote
+
+_SYSTEM_SCHEMAS = ("information_schema", "pg_catalog", "performance_schema", "mysql", "sys")
+
+
+def database_url(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text)
+        if "@" not in (url.host or ""):
+            return url
+    except (sa.exc.ArgumentError, ValueError):
+        pass
+    message = "this is no database URL, such as postgresql://user@host/name or sqlite:///file.db"
+    raise Fault("bad-value", message, "/source/url")
+
+
+class _DatabaseReader(Reader):
+    def __init__(self, settings: Data, folder: Path) -> None:
+        super().__init__(settings, folder)
+        url = database_url(self.secrets.reveal(settings["url"], is_public=True))
+        if "password" in settings:
+            url = url.set(password=self.secrets.reveal(settings["password"]))
+        options: Data = {"poolclass": sa.NullPool, "hide_parameters": True}
+        if url.drivername in ("postgres", "postgresql"):
+            url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+        elif url.get_backend_name() == "sqlite":
+            # Opened for writing, a misspelt path would make an empty database, and that would read as no tables.
+            address = (folder / (url.database or "")).absolute().as_uri() + "?mode=ro"
+            options["creator"] = lambda: sqlite3.connect(address, uri=True, check_same_thread=False)
+        try:
+            self._engine = sa.create_engine(url, **options)
+        except (ImportError, sa.exc.ArgumentError) as error:
+            message = f"the driver for {quote(url.get_backend_name())} is not installed: {error}"
+            raise Fault("not-found", self.secrets.hide(message), "/source/url") from None
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
+        """Never commits."""
+        code, doing = UNREACHABLE, "cannot connect to the database"
+        try:
+            with self._engine.connect() as connection:
+                code, doing = "source", "cannot read the database"
+                if connection.dialect.name == "postgresql":
+                    connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                elif connection.dialect.name in ("mysql", "mariadb", "oracle"):
+                    connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+                yield connection
+        except sa.exc.SQLAlchemyError as error:
+            reason = str(getattr(error, "orig", None) or error).partition("\n")[0]
+            code = UNREACHABLE if getattr(error, "connection_invalidated", False) else code
+            raise self.error(code, f"{doing}: {reason}") from None
+
+
+class Query(_DatabaseReader):
+    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        with self._connection() as connection:
+            query = self.settings["query"].strip().rstrip(";").replace(":", "\\:")
+            parameters = {}
+            # SQLite compares times as text, whatever their offsets, so its rows are filtered after reading.
+            if since is not None and cursor and cursor.column and connection.dialect.name == "postgresql":
+                column = connection.dialect.identifier_preparer.quote_identifier(cursor.column).replace(":", "\\:")
+                query = f"SELECT * FROM ({query}\n) q WHERE {column} >= :since OR {column} IS NULL"
+                parameters = {"since": since}
+            with connection.execute(sa.text(query), parameters, execution_options={"yield_per": 2000}) as result:
+                names = list(result.keys())
+                if repeated := [name for n, name in enumerate(names) if name in names[:n]]:
+                    raise self.error(
+                        "ambiguous", f"the query gives two columns called {quote(repeated[0])}; rename one with AS"
+                    )
+                for number, row in enumerate(result, 1):
+                    yield Record(dict(zip(names, map(_plain, row), strict=True)), number)
+
+
+def _plain(value: Any) -> Any:
+    """As JSON would hold it."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float | Decimal):
+        if not math.isfinite(value):
+            return None
+        if isinstance(value, Decimal) and value == int(value):
+            return int(value)
+        return float(value) if isinstance(value, float) or Decimal(repr(float(value))) == value else format(value, "f")
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, bytes | memoryview):
+        return base64.b64encode(value).decode()
+    if isinstance(value, dict):
+        return {str(name): _plain(member) for name, member in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else str(value)
+
+
+class Tables(_DatabaseReader):
+    unit = "table"
+
+    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        with self._connection() as connection:
+            inspector = sa.inspect(connection)
+            present = inspector.get_schema_names()
+            schemas = self.settings.get("schemas") or [name for name in present if name not in _SYSTEM_SCHEMAS]
+            for name in set(schemas) - set(present):
+                raise self.error("not-found", f"the database has no schema {quote(name)}{did_you_mean(name, present)}")
+            with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # of types that it does not know
+                tables = [table for schema in schemas for table in self._tables(connection, inspector, schema)]
+        known = {(table["schema"], table["name"], column["name"]) for table in tables for column in table["columns"]}
+        for number, table in enumerate(tables, 1):
+            for key in table["foreignKeys"]:
+                key["pairs"] = [
+                    pair for pair in key["pairs"] if (key["schema"], key["table"], pair["references"]) in known
+                ]
+            yield Record(table, number)
+
+    def _tables(self, connection: sa.Connection, inspector: sa.Inspector, schema: str) -> Iterator[Data]:
+        dialect = connection.dialect
+        views = set(inspector.get_view_names(schema))
+        if dialect.name == "postgresql":
+            views.update(inspector.get_materialized_view_names(schema))
+        primary_keys, foreign_keys = inspector.get_multi_pk_constraint(schema), self._foreign_keys(inspector, schema)
+        comments = inspector.get_multi_table_comment(schema, kind=ObjectKind.ANY) if dialect.supports_comments else {}
+        types = _declared_types(connection, schema)
+        for table, columns in sorted(inspector.get_multi_columns(schema, kind=ObjectKind.ANY).items()):
+            name = table[1]
+            if any(
+                fnmatchcase(one, pattern)
+                for pattern in self.settings.get("exclude", ())
+                for one in (name, f"{schema}.{name}")
+            ):
+                continue
+            primary = primary_keys[table]["constrained_columns"] if table in primary_keys else []
+            yield {
+                "schema": schema,
+                "name": name,
+                "kind": "view" if name in views else "table",
+                "comment": comments[table]["text"] if table in comments else None,
+                "primaryKey": primary,
+                "foreignKeys": foreign_keys.get(name, []),
+                "columns": [
+                    {
+                        "name": column["name"],
+                        "position": position,
+                        "type": types.get((name, column["name"])) or _type_name(column["type"], dialect),
+                        "nullable": column["nullable"] and column["name"] not in primary,
+                        "default": column.get("default"),
+                        "primaryKey": column["name"] in primary,
+                        "comment": column.get("comment"),
+                    }
+                    for position, column in enumerate(columns, 1)
+                ],
+            }
+
+    def _foreign_keys(self, inspector: sa.Inspector, schema: str) -> dict[str, list[Data]]:
+        # Otherwise PostgreSQL leaves out the schema of a table that is on the search path.
+        found = inspector.get_multi_foreign_keys(schema, postgresql_ignore_search_path=True)
+        return {
+            table: [
+                {
+                    "name": key["name"]
+                    or "_".join([table, *key["constrained_columns"], key["referred_table"], "fkey"]),
+                    "schema": key["referred_schema"] or schema,
+                    "table": key["referred_table"],
+                    "pairs": [
+                        {"column": column, "references": other, "position": n}
+                        for n, (column, other) in enumerate(
+                            zip(key["constrained_columns"], key["referred_columns"], strict=False), 1
+                        )
+                    ],
+                }
+                for key in keys
+            ]
+            for (_, table), keys in found.items()
+        }
+
+
+def _declared_types(connection: sa.Connection, schema: str) -> dict[tuple[str, str], str]:
+    """The inspector knows only some of PostgreSQL's types, and reduces SQLite's to their affinity."""
+    queries = {
+        "postgresql": "SELECT relname, attname, format_type(atttypid, atttypmod) FROM pg_attribute"
+        " JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = :schema",
+        "sqlite": "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_xinfo(t.name, :schema) c"
+        " WHERE t.type = 'table'",
+    }
+    query = queries.get(connection.dialect.name)
+    rows = connection.execute(sa.text(query), {"schema": schema}) if query else ()
+    return {(table, column): type for table, column, type in rows}
+
+
+def _type_name(type: sa.types.TypeEngine[Any], dialect: sa.Dialect) -> str | None:
+    return None if isinstance(type, sa.types.NullType) else type.compile(dialect)

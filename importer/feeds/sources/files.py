@@ -1,0 +1,125 @@
+"""JSON, JSON Lines, CSV and Excel files."""
+
+import json
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from importer.errors import InputError
+from importer.feeds.expressions import Data, Expression, as_record
+from importer.feeds.sources.reader import MAX_DOCUMENT_BYTES, UNREACHABLE, Reader, Record, parse_json, records_in
+from importer.readers.json_file import undecodable
+from importer.readers.json_scanner import Scanner, as_text
+from importer.readers.origin import Origin
+from importer.report.problem import Fault
+
+_LIMIT = f"the limit of {MAX_DOCUMENT_BYTES >> 20} MB"
+
+
+class FileReader(Reader):
+    unit = "line"
+
+    def __init__(self, settings: Data, folder: Path) -> None:
+        super().__init__(settings, folder)
+        self.file = settings["path"]
+        self.path = folder / settings["path"]
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            for problem in error.problems:
+                problem.file, problem.command = self.file, None
+                problem.code = UNREACHABLE if problem.code == "unreadable" else problem.code
+            raise
+
+    @contextmanager
+    def _text(self) -> Iterator[Any]:
+        with self._naming_errors():
+            origin = Origin.of_path(self.path)
+            try:
+                with as_text(origin.open()) as stream:
+                    yield stream
+            except UnicodeError:
+                raise InputError(undecodable(origin)) from None
+
+
+class JsonLines(FileReader):
+    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        for number, value in self._values():
+            if type(value) is not dict:
+                advice = "; for a file that is one array, the source's type is json" * isinstance(value, list)
+                raise self.error("schema", f"this line is no object{advice}", number)
+            yield Record(value, number)
+
+    def _values(self) -> Iterator[tuple[int, Any]]:
+        with self._text() as stream:
+            for number, line in enumerate(iter(lambda: stream.readline(MAX_DOCUMENT_BYTES), ""), 1):
+                if len(line) == MAX_DOCUMENT_BYTES:
+                    raise self.error("limit", f"this line is longer than {_LIMIT}", number)
+                if not line.isspace():
+                    try:
+                        yield number, parse_json(line)
+                    except Fault as fault:
+                        raise self.error(fault.code, fault.message, number) from None
+
+
+class Json(FileReader):
+    unit = "record"
+
+    def __init__(self, settings: Data, folder: Path) -> None:
+        super().__init__(settings, folder)
+        self._records = Expression(settings["records"], where="/source/records") if "records" in settings else None
+
+    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        with self._text() as stream:
+            is_array = stream.read(4096).lstrip().startswith("[")
+            stream.seek(0)
+            values = self._streamed(stream) if is_array and not self._records else self._selected(stream)
+            for number, value in enumerate(values, 1):
+                yield Record(as_record(value), number)
+
+    def _streamed(self, stream: Any) -> Iterator[Any]:
+        scanner = Scanner(stream, json.JSONDecoder())
+        try:
+            for _, start, end in scanner:
+                try:
+                    # The scanner lets NaN and lone surrogates through.
+                    yield parse_json(scanner.text[start:end])
+                except Fault as fault:
+                    raise self.error(fault.code, fault.message, scanner.place(start)[0]) from None
+        except InputError as error:
+            error.problems[0].message = error.problems[0].message.replace("command", "record")
+            raise
+
+    def _selected(self, stream: TextIO) -> list[Any]:
+        if len(text := stream.read(MAX_DOCUMENT_BYTES)) == MAX_DOCUMENT_BYTES:
+            raise self.error("limit", f"the file is larger than {_LIMIT}; a bare array and JSON Lines have none")
+        try:
+            records = records_in(parse_json(text), self._records)
+        except Fault as fault:
+            raise self.error(fault.code, fault.message, _line_of_mistake(text)) from None
+        return records if isinstance(records, list) else [records]
+
+
+def _line_of_mistake(text: str) -> int | None:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return getattr(error, "lineno", None)
+    return None
+
+
+class Spreadsheet(FileReader):
+    unit = "row"
+
+    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        from importer.readers.tables.table import Table
+
+        names = {"type": "format", "separator": "separator", "encoding": "encoding", "sheet": "sheet_name"}
+        options = {option: self.settings[name] for name, option in names.items() if name in self.settings}
+        with self._naming_errors():
+            for number, cells in Table(self.path, **options).records():
+                yield Record({header: text or None for header, text in cells.items()}, number)

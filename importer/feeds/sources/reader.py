@@ -1,0 +1,83 @@
+"""What a run needs from any kind of source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from importer.errors import InputError
+from importer.feeds.expressions import Data, Expression
+from importer.feeds.secrets import Secrets
+from importer.readers.json_scanner import TOO_DEEP
+from importer.report.problem import Fault, Problem
+from importer.report.wording import did_you_mean, listing, quote
+
+UNREACHABLE = "unreachable"
+MAX_DOCUMENT_BYTES = 64 * 2**20
+
+
+class Record(msgspec.Struct, gc=False):
+    data: Data
+    row: int
+    page: int = 0
+    is_deleted: bool = False
+    before: Data | None = None
+    """Of an update in a change stream."""
+    unavailable: tuple[str, ...] = ()
+    """Columns whose value a change stream left out because it had not changed."""
+
+
+class Reader(ABC):
+    """Making one checks its settings and raises `Fault`; only `records` touches the source."""
+
+    unit = "row"
+
+    def __init__(self, settings: Data, folder: Path) -> None:
+        self.settings, self.folder = settings, folder
+        self.secrets = Secrets()
+        self.file: str | None = None
+        """What problems call it, if it is a file."""
+
+    @abstractmethod
+    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        """All the records, or raise `InputError`. Those whose `cursor` is below `since` may be left out."""
+
+    def place(self, row: int, page: int = 0) -> str:
+        return f"page {page}, " * bool(page) + f"{self.unit} {row}"
+
+    def error(self, code: str, message: str, line: int | None = None) -> InputError:
+        return InputError(Problem(code, self.secrets.hide(message), file=self.file, line=line))
+
+
+def parse_json(text: bytes | str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except RecursionError:
+        raise Fault("limit", TOO_DEEP) from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        reason = str(error).removeprefix("JSON is malformed: ")
+        raise Fault("syntax", f"this is not JSON: {reason[0].lower()}{reason[1:]}") from None
+
+
+def records_in(document: Any, path: Expression | None) -> list[Any] | Data:
+    """The array of records in a JSON document, or the one object that `path` selects."""
+    names = list(document) if isinstance(document, dict) else []
+    if path is None:
+        arrays = [name for name in names if isinstance(document[name], list)]
+        if not isinstance(document, list) and len(arrays) != 1:
+            found = f"the arrays {listing(map(quote, arrays))}" if arrays else "no array"
+            raise Fault(
+                "not-found", f'there is {found} here; say where the records are with "records" ("@" is the whole)'
+            )
+        records = document[arrays[0]] if arrays else document
+    else:
+        records = path.value(document)
+    if not isinstance(records, list | dict):
+        assert path is not None
+        advice = did_you_mean(path.text, set(names) - {path.text}) or f"; there is {listing(map(quote, names))}" * bool(
+            names
+        )
+        raise Fault("not-found", f"there are no records at {quote(path.text)}{advice}")
+    return records

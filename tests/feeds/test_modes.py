@@ -1,0 +1,153 @@
+"""Upsert and mirror: what each withdraws, and what it never does."""
+
+import pytest
+
+from importer.feeds.run import Run
+from tests.feeds.support import COLUMNS, messages, table, target
+from tests.support import asset, changes, codes, names, ok, relations, show, values
+
+NOTED = {"attributes.Note": "{note}", "tags": "{tags}"}
+GROUPS = "DataAssetGroupsDataAsset"
+
+
+def status(catalog, name):
+    return show(catalog, name)["status"]["name"]
+
+
+def test_upsert_withdraws_only_from_the_records_that_it_reads(catalog, folder):
+    feed = folder.feed(target(set=NOTED, targets=[COLUMNS], optional=["note"]))
+    ok(folder.run(catalog, feed, [table(n, "a", "b", note="n", tags=["x", "y"]) for n in (1, 2)]))
+    ok(catalog.run([asset("t1", attributes={"Definition": ["mine"]}, tags=["x", "y", "steward"])]))
+    report = ok(folder.run(catalog, feed, [table(1, "a", tags=["x"])]))
+    assert names(catalog) == ["t1", "t1.a", "t2", "t2.a", "t2.b"]
+    assert (show(catalog, "t1")["attributes"].keys(), show(catalog, "t1")["tags"]) == ({"Definition"}, ["steward", "x"])
+    assert values(show(catalog, "t2"), "Note") == ["n"]
+    assert changes(ok(folder.run(catalog, feed, []))) == {}
+
+    ok(catalog.undo(report.job))
+    assert "t1.b" in names(catalog)
+    ok(folder.run(catalog, feed, [table(1, "a", tags=["x"])]))
+    assert "t1.b" not in names(catalog)
+
+
+def test_upsert_withdraws_a_relation_only_when_no_end_states_it(catalog, folder):
+    ends = {f"relations.{GROUPS}:TARGET": "{ref('table', down)}", f"relations.{GROUPS}:SOURCE": "{ref('table', up)}"}
+    feed = folder.feed(target(set=ends, optional=["up", "down"]))
+    ok(folder.run(catalog, feed, [table(1, down=[2, 3]), table(2, up=[1]), table(3)]))
+    ok(folder.run(catalog, feed, [table(3), table(2)]))
+    assert relations(catalog) == [("t1", "t2"), ("t1", "t3")]
+    ok(folder.run(catalog, feed, [table(3, up=[1])]))
+    ok(folder.run(catalog, feed, [table(1)]))
+    assert relations(catalog) == [("t1", "t3")]
+
+
+def test_a_shared_child_stays_while_any_record_gives_it(lite, folder):
+    child = target("column", ["name"], {"type.name": "Column"}, each="columns")
+    feed = folder.feed(target(targets=[child], deleteWhen="gone"))
+    ok(folder.run(lite, feed, [table(1, "shared"), table(2, "shared"), table(3, "shared")]))
+    ok(folder.run(lite, feed, [table(1), {"id": 2, "gone": True}]))
+    assert names(lite) == ["shared", "t1", "t3"]
+    ok(folder.run(lite, feed, [table(3)]))
+    assert names(lite) == ["t1", "t3"]
+
+
+@pytest.mark.parametrize("mode", ["upsert", "mirror"])
+def test_a_delete_needs_only_its_key_and_follows_each_targets_on_missing(catalog, folder, mode):
+    main = target(targets=[COLUMNS | {"onMissing": "remove"}], deleteWhen="gone", where="kind == 'table'")
+    feed = folder.feed(main, mode=mode, onMissing="status:Obsolete")
+    both = [table(1, "a", kind="table", gone="false"), table(2, "a", kind="table", gone=0)]
+    ok(folder.run(catalog, feed, both))
+    deletes = [{"id": 1, "gone": "true"}, {"id": 2, "kind": "view", "gone": True}, {"id": 9, "gone": 1}, both[1]]
+    ok(folder.run(catalog, feed, deletes))
+    assert (names(catalog), status(catalog, "t1"), status(catalog, "t2")) == (
+        ["t1", "t2", "t2.a"],
+        "Obsolete",
+        "Candidate",
+    )
+    assert changes(ok(catalog.feeds.run(feed))) == {}
+    ok(folder.run(catalog, feed, both))
+    assert (status(catalog, "t1"), len(relations(catalog))) == ("Candidate", 2)
+
+
+def test_upsert_guards_dropped_children_but_believes_deletes(lite, folder):
+    feed = folder.feed(target(targets=[COLUMNS], deleteWhen="gone"))
+    ok(folder.run(lite, feed, [table(n, "a") for n in range(20)]))
+    assert folder.run(lite, feed, [table(n) for n in range(20)]).result == "refused"
+    ok(folder.run(lite, feed, [{"id": n, "gone": True} for n in range(20)]))
+    assert names(lite) == []
+
+
+def test_upsert_does_not_take_over_the_name_of_a_record_that_it_has_not_read(lite, folder):
+    feed = folder.feed()
+    ok(folder.run(lite, feed, [table(1)]))
+    assert codes(folder.run(lite, feed, [table(2, name="t1")])) == ["conflict"]
+
+
+def test_mirror_withdraws_what_is_absent_within_the_guard(catalog, folder):
+    feed = folder.feed(mode="mirror")
+    ok(folder.run(catalog, feed, [table(n) for n in range(20)]))
+    assert changes(ok(folder.run(catalog, feed, [table(n) for n in range(18)])))["Asset"] == {"removed": 2}
+    assert folder.run(catalog, feed, []).result == "refused"
+    assert folder.run(catalog, feed, [table(0), table(None)], force=True).result == "failed"
+    assert folder.run(catalog, feed, [table(0)]).result == "refused"
+    ok(catalog.feeds.run(feed, force=True, dry_run=True))
+    assert len(names(catalog)) == 18
+    ok(catalog.feeds.run(feed, force=True))
+    assert names(catalog) == ["t0"]
+
+
+@pytest.mark.parametrize(
+    ("low", "mark", "high"),
+    [(8, 9, 10), ("8", "9", "10"), ("2026-01-01T13:00+02:00", "2026-01-01T12:00Z", "2026-01-02")],
+)
+def test_the_cursor_admits_its_own_mark_and_commits_with_the_data(lite, folder, low, mark, high):
+    feed = folder.feed(cursor="at")
+    ok(folder.run(lite, feed, [table(1, at=mark), table(2, at=low)]))
+    assert folder.run(lite, feed, [table(None, at=high)]).result == "failed"
+    assert lite.feeds.describe("f")["cursor"] == mark
+    report = ok(folder.run(lite, feed, [table(3, at=low), table(4, at=mark), table(5, at=high), table(6, at=None)]))
+    assert (names(lite), lite.feeds.describe("f")["cursor"]) == (["t1", "t2", "t4", "t5", "t6"], high)
+    ok(lite.undo(report.job))
+    assert lite.feeds.describe("f")["cursor"] == mark
+    ok(lite.feeds.run(folder.feed(target(set={"tags": "new"}), cursor="at")))
+    assert "t3" in names(lite)  # a changed mapping reads all again
+
+
+def test_a_cursor_without_a_sure_order_is_an_error(lite, folder):
+    assert "no sure order" in messages(folder.run(lite, folder.feed(cursor="at"), [table(1, at="01/02/2026")]))
+    assert "no record has a value" in messages(folder.run(lite, folder.feed(cursor="ta"), [table(1, at=1)]))
+
+
+@pytest.mark.parametrize(
+    ("targets", "change"),
+    [([], {"mode": "mirror"}), ([], {"system": "T"}), ([target(key=["name"])], {}), ([target("other")], {})],
+)
+def test_a_changed_identity_is_refused_until_reset(lite, folder, targets, change):
+    ok(folder.run(lite, folder.feed(), [table(1)]))
+    id, changed = show(lite, "t1")["id"], folder.feed(*targets, **change)
+    report = lite.feeds.run(changed, force=True)
+    assert (report.result, "feed reset f" in messages(report)) == ("refused", True)
+    ok(lite.feeds.reset("f"))
+    ok(lite.feeds.run(changed))
+    assert (names(lite), show(lite, "t1")["id"]) == (["t1"], id)
+
+
+def test_a_run_is_refused_if_another_committed_since_its_read_began(catalog, folder, monkeypatch):
+    feed, read = folder.feed(mode="mirror"), Run.read
+    ok(folder.run(catalog, feed, [table(1)]))
+
+    def overtaken(run, on_count):
+        read(run, on_count)
+        monkeypatch.setattr(Run, "read", read)
+        ok(folder.run(catalog, feed, [table(1), table(2)]))  # and so the first holds no lock while it reads
+
+    monkeypatch.setattr(Run, "read", overtaken)
+    assert catalog.feeds.run(feed).result == "refused"
+    assert names(catalog) == ["t1", "t2"]
+
+
+def test_a_dry_run_and_a_preview_create_no_catalog(lite, folder):
+    report = ok(folder.run(lite, folder.feed(), [table(1)], dry_run=True))
+    assert changes(report)["Asset"] == {"added": 1}
+    assert lite.feeds.preview(folder.feed())["records"]
+    assert not (folder.path / "catalog.db").exists()
