@@ -9,6 +9,7 @@ from importer.service.bodies import BodyLimit
 from importer.service.rest import routes as rest
 from importer.service.rest.wire import EncodedSlashes
 from importer.service.service import Service
+from importer.service.web import routes as web
 
 
 def create_app(service: Service) -> FastAPI:
@@ -24,4 +25,5 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(monitoring.RequestMetrics, app.state.metrics)
     app.include_router(rest.router)
     app.include_router(monitoring.router)
+    app.include_router(web.router)
     return app

@@ -78,7 +78,7 @@ def explain(
     errors: Sequence[Problem], sources: Sequence[Source], model: Model
 ) -> tuple[list[dict[str, Any]], list[Count]]:
     """The errors in Collibra's shape, and how many commands of each resource type failed."""
-    failing = [getattr(problem, "blamed", None) or ([problem.command] if problem.command else []) for problem in errors]
+    failing = [problem.blamed or ([problem.command] if problem.command else []) for problem in errors]
     wanted = {problem.command for problem in errors if problem.command}.union(*failing)
     subjects = dict(_subjects(sources[0], model, wanted)) if wanted and len(sources) == 1 else {}
     shaped = []

@@ -48,13 +48,17 @@ class Fields(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     description: str | None = None
     last_sync_date: int | None = None
     sync_action: Literal["ADD", "UPDATE", "REMOVE"] | None = None
+    mapped_resource_type: str | None = None
+    """Sent by collibra-connector. The id says all."""
 
     def command(self, identifier: Shape) -> Shape:
         if self.sync_action == "REMOVE":
             raise unsupported("syncAction REMOVE as a mapping's label (DELETE removes a mapping)")
         fields = present(**msgspec.to_builtins(self))
         fields = present(dgcId=fields.pop("mappedResourceId", None), **fields)
-        changes = {name: value for name, value in fields.items() if name != "id" and name not in identifier}
+        changes = {
+            name: value for name, value in fields.items() if name not in ("id", "mappedResourceType", *identifier)
+        }
         return {"resourceType": "Mapping", "identifier": identifier, **changes}
 
     def identifier(self, *names: str) -> Shape:

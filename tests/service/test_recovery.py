@@ -1,0 +1,143 @@
+"""Real processes, killed in mid-job."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from importer.service.app import create_app
+from importer.service.jobs.runner import MOST_ATTEMPTS, Runner
+from importer.service.jobs.task import File, Task
+from importer.service.rest import imports
+from importer.service.service import Service
+from importer.service.state.database import now
+from importer.service.testing import running_server
+from tests.service.helpers import Api, outcome, succeeded, until
+from tests.support import BASE, asset, names, ok, write
+
+LONG = 30_000
+
+
+def submit_three(api):
+    """The later two succeed only after the first, and the last one's value has to prevail."""
+    first = api.submit("json-job", api.commands(*(f"a{n}" for n in range(LONG))))
+    return [first, *(api.submit("json-job", [api.asset("a0", None, displayName=name)]) for name in ("2nd", "3rd"))]
+
+
+def await_middle(api, job):
+    seen = until(lambda: (found := api.get(f"/jobs/{job}"))["progressPercentage"] and found)
+    assert (seen["state"], seen["progressPercentage"] < 99) == ("RUNNING", True)
+
+
+def assert_done_once_in_order(api, jobs):
+    assert [outcome(api.wait(job)) for job in jobs] == [("COMPLETED", "SUCCESS")] * 3
+    assert [job["job"] for job in api.server.catalog.jobs()] == jobs[::-1]
+    assert api.counters({"id": jobs[0]})["ASSET"] == {"added": LONG}
+    assert api.get("/assets", name="a0", nameMatchMode="EXACT")["results"][0]["displayName"] == "3rd"
+
+
+@contextmanager
+def worker(url, log):
+    """Gives the process, and a function for the id of its child once that leads."""
+
+    def leading():
+        events = [json.loads(line) for line in log.read_text().splitlines()]
+        return next((event["pid"] for event in events if event["event"] == "worker_leading"), None)
+
+    command = [sys.executable, "-m", "importer", "--db", url, "-v", "--log-format", "json", "worker"]
+    with log.open("w") as output, subprocess.Popen(command, stderr=output) as process:
+        try:
+            yield process, leading
+        finally:
+            process.terminate()
+
+
+def test_another_worker_finishes_the_job_of_one_that_is_killed(postgres_server, tmp_path):
+    url = postgres_server.url(postgres_server.create())
+    with (
+        worker(url, tmp_path / "one") as one,
+        worker(url, tmp_path / "other") as other,
+        running_server(url, "--no-worker") as server,
+        Api(server) as api,
+    ):
+        jobs = submit_three(api)
+        await_middle(api, jobs[0])
+        [(process, child)] = [(process, leading()) for process, leading in (one, other) if leading()]
+        process.send_signal(signal.SIGSTOP)  # so that neither sees the other go
+        os.kill(child, signal.SIGKILL)
+        process.kill()
+        assert_done_once_in_order(api, jobs)
+        assert Service(url).jobs.get(jobs[0]).attempts == 2
+
+
+def test_a_restart_finishes_every_accepted_job(tmp_path):
+    with running_server(tmp_path / "catalog.db") as server, Api(server) as api:
+        assert api.get("/assets")["total"] == 0
+        jobs = submit_three(api)
+        await_middle(api, jobs[0])
+        server.process.kill()
+    assert server.catalog.jobs() == []
+    with running_server(tmp_path / "catalog.db", key="again") as server, Api(server) as api:
+        assert_done_once_in_order(api, jobs)
+
+
+@pytest.fixture
+def service(url):
+    service = Service(url)
+    yield service
+    service.database.engine.dispose()
+
+
+def submitted(service, tmp_path, task, commands):
+    with write(tmp_path / "a.json", commands).open("rb") as content:
+        task.files = [File(service.uploads.add(content, "a.json").id, "a.json")]
+    return service.jobs.submit("key", task).id
+
+
+@pytest.mark.parametrize("state", ["running", "canceling"])
+def test_a_job_that_committed_just_before_its_worker_died_is_not_done_again(service, tmp_path, state):
+    id = submitted(service, tmp_path, Task("run"), [*BASE, asset("a")])
+    ok(service.catalog.run(tmp_path / "a.json", job_id=id))
+    ok(service.catalog.delete(community="C", domain="D", asset="a"))
+    service.jobs.update(id, "waiting", state=state)
+    Runner(service, id).run()
+    assert (service.jobs.get(id).result, names(service.catalog)) == ("success", [])
+    assert [change.name for change in service.jobs.changes(id, 1, 5).items] == ["C > D", "C > D > a"]
+
+
+def test_a_batch_that_keeps_killing_its_worker_is_given_up_and_spoils_its_cycle(service, tmp_path):
+    id = submitted(service, tmp_path, Task("sync", ["s"], {"batch": True}), BASE)
+    service.jobs.update(id, "waiting", state="running", attempts=MOST_ATTEMPTS)
+    Runner(service, id).run()
+    assert service.jobs.get(id).state == "error"
+    assert service.catalog.syncs()[0]["openCycle"]["spoiled"]
+
+
+def test_a_batch_whose_server_died_during_the_upload_spoils_its_cycle(service, monkeypatch):
+    monkeypatch.setattr(imports, "ARRIVAL_PATIENCE_SECONDS", 0)
+    ok(service.catalog.sync("s", BASE, batch=True))
+    service.arrivals.begin("s")
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(service)), base_url="http://test")
+    auth = ("key", service.keys.create("key", ["catalog:write"]))
+    id = succeeded(asyncio.run(client.post("/rest/2.0/import/synchronize/s/finalize/job", auth=auth)))["id"]
+    for job in service.jobs.latest(oldest_first=True).items:
+        Runner(service, job.id).run()
+    assert (service.jobs.get(id).result, service.arrivals.of("s")) == ("refused", set())
+
+
+def test_sweeping_spares_what_an_unfinished_job_needs(service, tmp_path):
+    id = submitted(service, tmp_path, Task("run"), BASE)
+    service.uploads.delete(service.jobs.get(id).task.files[0].upload)
+    service.sweep()
+    Runner(service, id).run()
+    assert service.uploads.total_size() > 0
+    service.sweep()
+    service.jobs.sweep(finished_before=now() + 1)
+    assert (service.uploads.total_size(), service.jobs.latest().total) == (0, 0)
+    assert service.jobs.get(id).result == "success"
