@@ -5,13 +5,13 @@ from pathlib import PurePath
 from fastapi import Response
 
 from importer.service.errors import not_found
-from importer.service.web import sessions
+from importer.service.web import imports, jobs, orphans, previews, resources, search, sessions, syncs
 from importer.service.web.pages import STATIC, page_router
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 router = page_router()
-for _module in (sessions,):
+for _module in (sessions, search, resources, imports, jobs, previews, syncs, orphans):
     router.include_router(_module.router)
 
 

@@ -1,0 +1,84 @@
+"""The import form's fields as a task, and a task as those fields again."""
+
+from typing import Any, Literal
+
+from importer.errors import UsageError
+from importer.readers.tables.settings import Settings
+from importer.readers.tables.table import is_table
+from importer.report.wording import quote
+from importer.service.bodies import Form, Part
+from importer.service.jobs.task import Task
+from importer.sync.cycle import check_id
+from importer.sync.policy import Policy
+
+_TABLE_TEXTS = ("sheet_name", "separator", "encoding", "date_order", "decimal", "list_separator", "quote", "escape")
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+Fields = dict[str, str]
+
+
+def fields_of_form(form: Form) -> Fields:
+    return {part.name: form.text(part.name) for part in form.parts if part.name not in ("file", "template")}
+
+
+def task_of(fields: Fields) -> Task:
+    """A dry run, with no files yet."""
+    options: dict[str, Any] = {"continue_on_error": True} if fields.get("continue_on_error") else {}
+    options |= {"attributes": "add"} if fields.get("attributes") else {}
+    if fields.get("mode") != "sync":
+        return Task("run", [], options | ({"relations": "add"} if fields.get("relations") else {}), dry_run=True)
+    sync = fields.get("sync", "")
+    if not sync.strip():
+        raise UsageError("a sync needs a name, by which it is known the next time")
+    check_id(sync)
+    options |= {"on_missing": Policy(fields.get("on_missing") or "remove").on_missing}
+    return Task("sync", [sync.strip()], options | ({"adopt": True} if fields.get("adopt") else {}), dry_run=True)
+
+
+def table_options(fields: Fields) -> dict[str, Any]:
+    """The keyword arguments of `Table` that are filled in."""
+    options: dict[str, Any] = {name: fields[name] for name in _TABLE_TEXTS if fields.get(name)}
+    if options.get("separator") in ("tab", "\\t"):
+        options["separator"] = "\t"
+    if header := fields.get("header_row"):
+        options["header_row"] = header == "yes"
+    if skipped := fields.get("skip_rows", "").strip():
+        if not (skipped.isascii() and skipped.isdigit() and len(skipped) < 10):
+            raise UsageError(f"the rows to skip are a number, not {quote(skipped)}")
+        options["skip_rows"] = int(skipped)
+    if fields.get("keep_spaces"):
+        options["keep_spaces"] = True
+    if ignored := _lines(fields.get("ignore_columns", "")):
+        options["ignore_columns"] = ignored
+    for line in _lines(fields.get("constants", "")):
+        header, _, value = map(str.strip, line.partition("="))
+        if not (header and value):
+            raise UsageError(f'write a missing column as HEADER=VALUE, such as "Domain=Glossary", not {quote(line)}')
+        options.setdefault("constants", {})[header] = value
+    Settings(**options).check()
+    return options
+
+
+def fields_of_task(task: Task) -> Fields:
+    table = next((file.options for file in task.files if file.format != "json"), {})
+    fields = {name: str(value) for name, value in (task.options | table).items() if value and value != "replace"}
+    fields |= {"mode": task.verb, "sync": task.arguments[0] if task.verb == "sync" else ""}
+    fields["separator"] = table.get("separator", "").replace("\t", "tab")
+    fields["header_row"] = {True: "yes", False: "no", None: ""}[table.get("header_row")]
+    fields["skip_rows"] = str(table.get("skip_rows", ""))
+    fields["ignore_columns"] = "\n".join(table.get("ignore_columns", ()))
+    fields["constants"] = "\n".join(map("=".join, table.get("constants", {}).items()))
+    return fields
+
+
+def format_of(part: Part) -> Literal["json", "csv", "excel"]:
+    """As on the command line: the name tells a table from JSON, and a workbook is one whatever its suffix."""
+    if not is_table(part.file_name):
+        return "json"
+    part.content.seek(0)
+    is_text = part.file_name.lower().endswith((".csv", ".tsv", ".tab"))
+    return "csv" if is_text and part.content.read(4) not in _WORKBOOK_SIGNATURES else "excel"
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
