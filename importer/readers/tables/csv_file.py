@@ -25,8 +25,8 @@ _OTHER_ALPHABET = re.compile(rb"[\xc0-\xff]{4}|[\x81\x8d\x8f\x90\x9d]")
 class CsvFile:
     sheet: str | None = None
 
-    def __init__(self, origin: Origin, settings: Settings, count_known: Callable[[list[str]], int]) -> None:
-        """`count_known` tells how many of some cells are header names."""
+    def __init__(self, origin: Origin, settings: Settings, count_known: Callable[[list[str]], int], width: int) -> None:
+        """`count_known` tells how many of some cells are header names, and `width` how many columns are expected."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_COMMAND_BYTES))
         self._origin, self._settings = origin, settings
         self._quote = settings.quote or '"'
@@ -34,8 +34,11 @@ class CsvFile:
         self._bytes_read = 0
         self._encoding = settings.encoding or _encoding_of(origin)
         self.remarks = ["it is read as Windows-1252"] if not settings.encoding and self._encoding == "cp1252" else []
-        with io.TextIOWrapper(origin.open(), self._encoding, "replace") as stream:
-            sample = stream.read(_SAMPLE_BYTES).removeprefix("\ufeff")
+        try:
+            with io.TextIOWrapper(origin.open(), self._encoding, "replace") as stream:
+                sample = stream.read(_SAMPLE_BYTES).removeprefix("\ufeff")
+        except UnicodeError:  # such as UTF-16 with no byte-order mark
+            raise self._undecodable(1) from None
         named = _SEPARATOR_LINE.fullmatch(sample.partition("\n")[0])
         self._has_separator_line = bool(named)
         self.separator: str | None = (
@@ -43,12 +46,12 @@ class CsvFile:
             or (named and named[1])
             or max(
                 (one for one in _SEPARATORS if one not in (self._quote, self._escape)),
-                key=lambda separator: self._fit(sample, separator, count_known),
+                key=lambda separator: self._fit(sample, separator, count_known, width),
             )
         )
 
-    def _fit(self, sample: str, separator: str, count_known: Callable[[list[str]], int]) -> tuple[int, int]:
-        """The header names that a separator brings out, then the rows that it cuts evenly.
+    def _fit(self, sample: str, separator: str, count_known: Callable[[list[str]], int], width: int) -> tuple[int, ...]:
+        """The header names that a separator brings out, then the expected columns, then the rows that it cuts evenly.
 
         `csv.Sniffer` will not do: a title, ragged rows or lists in cells mislead it.
         """
@@ -60,7 +63,8 @@ class CsvFile:
         if widths.total() * 2 < len(rows) and (not rows or len(rows[-1]) == 1 == len(rows[0])):
             widths.clear()  # a single column, with this character in some cells
         known = max((count_known(row) for row in rows), default=0)
-        return known if known > 1 else 0, widths.total() + max(widths.values(), default=0)
+        reached = min(width, max(widths, default=1))
+        return known if known > 1 else 0, reached, widths.total() + max(widths.values(), default=0)
 
     def _reader(self, lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         settings = self._settings
@@ -93,10 +97,13 @@ class CsvFile:
                     if not number % 1000:
                         self._bytes_read = file.tell()
             except UnicodeError:
-                message = f"this is not valid {self._encoding.upper()}; save the file as UTF-8, or give --encoding"
-                raise _unreadable("syntax", message, number + 1) from None
+                raise self._undecodable(number + 1) from None
             except csv.Error as error:
                 raise _unreadable(*self._explain(str(error)), number + 1) from None
+
+    def _undecodable(self, row: int) -> InputError:
+        message = f"this is not valid {self._encoding.upper()}; save the file as UTF-8, or give --encoding"
+        return _unreadable("syntax", message, row)
 
     def _explain(self, error: str) -> tuple[str, str]:
         if "limit" in error:

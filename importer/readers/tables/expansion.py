@@ -38,6 +38,7 @@ class Expansion:
         self.parts = [Part(command, context) for command in template]
         self._columns = sorted({column for part in self.parts for column in part.columns})
         self._width = max([len(header.names), *(column + 1 for column in self._columns)])
+        self._blanked = [column for column in self._columns if column in bounds.ignored]
         self._conditions_of = getter({column for part in self.parts for column in part.conditions})
         self._plans: dict[object, tuple[list[Part], list[int]]] = {}
         # A container comes up in row after row, and so does a table among its columns; it is stated once.
@@ -56,6 +57,8 @@ class Expansion:
                 continue  # files that were joined repeat their header
             if len(cells) != self._width or self._bounds.unnamed:
                 self._fit(cells)
+            for column in self._blanked:
+                cells[column] = ""
             exact = self._settle(cells, typed)
             for command, part in [(_NO_COMMAND, None)] if faults else self._of_row(cells, exact):
                 number += 1

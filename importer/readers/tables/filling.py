@@ -176,7 +176,7 @@ class Filler:
         """For a key that depends on the row: one with a placeholder, or a relation as a header words it."""
         vocabulary, faults = self._context.vocabulary, self._context.faults
         if placeholders(key):
-            return self._text(key, (*steps, ANY_KEY))
+            return self._text(key, (*steps, ANY_KEY, ANY_KEY))
         if steps != ("relations",) or not self._is_asset or key.endswith((":TARGET", ":SOURCE")):
             return None
         if not self._columns(child) or not vocabulary.sides(key):

@@ -34,6 +34,10 @@ def letter(column: int) -> str:
     return (letter(more - 1) if more else "") + chr(ord("A") + last)
 
 
+def column_at(letters: str) -> int:
+    return column_at(letters[:-1]) * 26 + 26 + ord(letters[-1]) - ord("A") if letters else -1
+
+
 def place(sheet: str | None, row: int | None = None, column: int | None = None, header: str = "") -> str:
     """Such as `sheet "Terms", row 7, column C "Status"`."""
     parts = [

@@ -1,12 +1,13 @@
 """Which row is the header, and what the columns are called."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from importer.errors import InputError
 from importer.readers.tables.cells import OVERFLOW
-from importer.readers.tables.grid import Row, letter, place
+from importer.readers.tables.grid import Row, column_at, place
 from importer.readers.tables.vocabulary import Vocabulary, fold
 from importer.report.problem import Problem, Severity
 from importer.report.wording import quote
@@ -24,8 +25,16 @@ class Header:
 
     def columns(self, name: str) -> list[int]:
         """Those with exactly this name or, failing that, with one that reads the same."""
-        exact = [column for column, other in enumerate(self.names) if other == name]
-        return exact or [column for column, other in enumerate(self.names) if other and fold(other) == fold(name)]
+        return self._columns.get((name, True)) or self._columns.get((fold(name), False), [])
+
+    @cached_property
+    def _columns(self) -> dict[tuple[str, bool], list[int]]:
+        """By name, and whether that is exact."""
+        columns: dict[tuple[str, bool], list[int]] = {}
+        for column, name in enumerate(self.names):
+            for key in ((name, True), (fold(name), False)) if name else ():
+                columns.setdefault(key, []).append(column)
+        return columns
 
     @cached_property
     def overflow(self) -> dict[int, int]:
@@ -37,10 +46,8 @@ class Header:
             if number.isdecimal() and len(number) < 6 and fold(self.names[column]) != number
         }
 
-    def ignored(self, names: list[str], width: int) -> set[int]:
-        """The columns that these headers, or letters, name."""
-        letters = {letter(column): [column] for column in range(width)}
-        return {column for name in names for column in self.columns(name) or letters.get(name, [])}
+    def columns_or_letter(self, name: str) -> list[int]:
+        return self.columns(name) or ([column_at(name)] if re.fullmatch("[A-Z]{1,3}", name) else [])
 
     def problem(
         self, code: str, message: str, row: int | None, column: int | None = None, severity: Severity = "error"

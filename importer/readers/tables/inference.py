@@ -21,7 +21,8 @@ Fields = dict[str, str]
 
 def infer(header: Header, vocabulary: v.Vocabulary, ignored: Collection[int], constants: Mapping[str, str]) -> Template:
     columns = _Columns(header, vocabulary)
-    wanted = [n for n, name in enumerate(header.names) if name and n not in (*ignored, *header.overflow.values())]
+    skipped = {*ignored, *header.overflow.values()}
+    wanted = [column for column, name in enumerate(header.names) if name and column not in skipped]
     for column in wanted:
         columns.add(header.names[column], _placeholder(header, column), column)
     for name, value in constants.items():

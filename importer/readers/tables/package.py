@@ -11,6 +11,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from importer.errors import InputError
 from importer.readers.tables.cells import FORMULA_ERRORS, NOT_CALCULATED
+from importer.readers.tables.grid import column_at
 from importer.report.problem import Problem
 
 MAX_UNPACKED_BYTES = 512 * 2**20
@@ -52,22 +53,21 @@ def survey(file: IO[bytes], sheet: str) -> dict[int, dict[int, str]]:
     height = width = 0
     for block in _blocks(file, sheet):
         if stated := _DIMENSION.search(block, 0, 4096):
-            may_be_vast = _count(stated[1]) * int(stated[2]) > MAX_CELLS  # it counts cells that only have a format
+            may_be_vast = (column_at(stated[1].decode()) + 1) * int(
+                stated[2]
+            ) > MAX_CELLS  # it counts cells that only have a format
         if may_be_vast or b't="e"' in block or b"<f" in block or b":f" in block:
             for letters, row, attributes, formula, value in _RESULT.findall(block):
-                height, width = max(height, int(row)), max(width, _count(letters))
+                column = column_at(letters.decode())
+                height, width = max(height, int(row)), max(width, column + 1)
                 if b't="e"' in attributes:
                     text = value.decode(errors="replace")
-                    errors[int(row) - 1][_count(letters) - 1] = text if text in FORMULA_ERRORS else "#VALUE!"
+                    errors[int(row) - 1][column] = text if text in FORMULA_ERRORS else "#VALUE!"
                 elif formula and not value and b't="' not in attributes.replace(b't="n"', b""):
-                    errors[int(row) - 1][_count(letters) - 1] = NOT_CALCULATED
+                    errors[int(row) - 1][column] = NOT_CALCULATED
         if height * width > MAX_CELLS:
             raise too_many_cells()
     return errors
-
-
-def _count(letters: bytes) -> int:
-    return sum((code - ord("A") + 1) * 26**power for power, code in enumerate(reversed(letters)))
 
 
 def _blocks(file: IO[bytes], sheet: str) -> Iterator[bytes]:

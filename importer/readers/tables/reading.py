@@ -1,6 +1,8 @@
 """One reading of a table: its header, its template and its conventions, settled before the first row."""
 
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from importer.errors import InputError
@@ -30,13 +32,14 @@ class Rows:
     def __init__(self, origin: Origin, settings: Settings, vocabulary: Vocabulary, template: Template | None) -> None:
         self.settings, self._vocabulary = settings, vocabulary
         self._names = {fold(name) for name in placeholders(template) if number_of(name) is None}
+        numbers = filter(None, map(number_of, placeholders(template)))
         self.grid: Grid
         if settings.format == "excel":
             from importer.readers.tables.workbook import Worksheet
 
             self.grid = Worksheet(origin, settings)
         else:
-            self.grid = CsvFile(origin, settings, self._count_known)
+            self.grid = CsvFile(origin, settings, self._count_known, max(numbers, default=0))
         self.sample = sample_of(self.grid, settings.skip_rows or 0)
         if not self.sample:
             raise InputError(Header(self.grid.sheet).problem("syntax", "there are no rows; the table is empty", None))
@@ -44,7 +47,8 @@ class Rows:
             raise InputError(Problem("limit", f"a table has at most {_MOST_COLUMNS:,} columns"))
         found = self._find_header(template)
         self.header = headers.header_of(self.grid.sheet, found) if found else Header(self.grid.sheet)
-        self.ignored = self.header.ignored(list(settings.ignore_columns), _MOST_COLUMNS * bool(settings.ignore_columns))
+        self._ignored = {name: self.header.columns_or_letter(name) for name in settings.ignore_columns}
+        self.ignored = {column for columns in self._ignored.values() for column in columns}
 
     def _count_known(self, cells: list[str]) -> int:
         return self._vocabulary.count_known(cells[:_MOST_COLUMNS], self._names)
@@ -69,8 +73,9 @@ class Rows:
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         header = self.header
         named = [(name, column) for column, name in enumerate(header.names) if name and column not in self.ignored]
+        firsts = dict(reversed(named))
         for name, column in named:
-            if column != next(other for same, other in named if same == name):
+            if column != firsts[name]:
                 raise InputError(header.problem("header", "an earlier column has this header too", header.row, column))
         width = next(len(cells) for row, cells, _ in self.sample if row == header.row)
         for row, cells, _ in self:
@@ -83,7 +88,12 @@ class Rows:
                 yield row, {name: cells[column] for name, column in named}
 
     def notices(self) -> list[Problem]:
-        return [self.header.problem("table", remark, None, severity="notice") for remark in self._remarks()]
+        header = self.header
+        notices = [header.problem("table", remark, None, severity="notice") for remark in self._remarks()]
+        for name in (name for name, columns in self._ignored.items() if not columns):
+            message = f"there is no column {quote(name)} to ignore{did_you_mean(name, header.names)}"
+            notices.append(header.problem("header", message, None, severity="warning"))
+        return notices
 
     def _remarks(self) -> list[str]:
         row, first = self.header.row, self.sample[0][0]
@@ -93,7 +103,8 @@ class Rows:
             return self.grid.remarks
         if row:
             return [f"row {row} is taken as the header", *self.grid.remarks]
-        return [f"row {first} is taken as data; give --header-row if it is a header", *self.grid.remarks]
+        cut = f", with {quote(self.grid.separator)} between cells" if self.grid.separator else ""
+        return [f"row {first} is taken as data{cut}; give --header-row if it is a header", *self.grid.remarks]
 
 
 class Reading:
@@ -101,7 +112,7 @@ class Reading:
         vocabulary = Vocabulary(model)
         self.rows = rows = Rows(origin, settings, vocabulary, template)
         self.header = rows.header
-        self._is_inferred = template is None
+        self._origin, self._is_inferred = origin, template is None
         try:
             self.template = template or infer(self.header, vocabulary, rows.ignored, settings.constants or {})
             columns = self._columns()
@@ -152,7 +163,7 @@ class Reading:
         """A template may leave a workbook's columns unread, while a CSV row that is too long has shifted."""
         names, is_csv = self.header.names, self.rows.grid.sheet is None
         if not self.header.row or not (is_csv or self._is_inferred):
-            return Bounds()
+            return Bounds(ignored=self.rows.ignored)
         width = next(len(cells) for row, cells, _ in self.rows.sample if row == self.header.row)
         plain_widths = (len(cells) for _, cells, _ in self.rows.sample if not any(c.endswith("\\") for c in cells))
         return Bounds(
@@ -167,4 +178,14 @@ class Reading:
         """The table's own assets that are called such as "Revenue, net". It takes a pass, so only when asked."""
         columns = {part.name_columns[0] for part in self.expansion.parts if part.kind == "Asset" and part.name_columns}
         names = (cells[column] for _, cells, _ in self.rows for column in columns if column < len(cells))
-        return set(filter(self.lists.may_apply, names))
+        with _keeping_place(self._origin):
+            return set(filter(self.lists.may_apply, names))
+
+
+@contextmanager
+def _keeping_place(origin: Origin) -> Iterator[None]:
+    """All who read a temporary file share one position in it."""
+    positions = {descriptor: os.lseek(descriptor, 0, os.SEEK_CUR) for descriptor in origin.descriptors}
+    yield
+    for descriptor, position in positions.items():
+        os.lseek(descriptor, position, os.SEEK_SET)

@@ -1,7 +1,8 @@
 """The rows of one sheet of a workbook, as the text that its cells stand for."""
 
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -13,6 +14,7 @@ from importer.errors import InputError
 from importer.readers.origin import Origin
 from importer.readers.tables import package
 from importer.readers.tables.grid import Row
+from importer.readers.tables.header import Header
 from importer.readers.tables.settings import Settings
 from importer.report.problem import Problem
 from importer.report.wording import listing, quote
@@ -25,20 +27,12 @@ class Worksheet:
         self._trims = not settings.keep_spaces
         self._rows_read = 0
         self.remarks: list[str] = []
-        try:
-            with origin.open() as file:
-                package.check_size(file)
-                with calamine.CalamineWorkbook.from_filelike(file) as workbook:
-                    name = self._choose(workbook, settings)
-                    self._failed_formulas = package.survey(file, name)
-                    self._cells = workbook.get_sheet_by_name(name)
-        except calamine.PasswordError:
-            raise InputError(Problem("unreadable", "this workbook has a password; save a copy without one")) from None
-        except (calamine.CalamineError, BadZipFile) as error:
-            if "limit" in str(error):
-                raise package.too_many_cells() from None
-            message = f"this is not a workbook, or a damaged one ({error}); save it again as .xlsx or .csv"
-            raise InputError(Problem("syntax", message)) from None
+        with _refusing_damage(), origin.open() as file:
+            package.check_size(file)
+            with calamine.CalamineWorkbook.from_filelike(file) as workbook:
+                name = self._choose(workbook, settings)
+                self._failed_formulas = package.survey(file, name)
+                self._cells = workbook.get_sheet_by_name(name)
         self.sheet: str | None = name
 
     def _choose(self, workbook: calamine.CalamineWorkbook, settings: Settings) -> str:
@@ -64,13 +58,14 @@ class Worksheet:
     def rows(self) -> Generator[Row, None, None]:
         if self._cells.start is None:
             return
+        self._rows_read = 0
         margin: list[Any] = [""] * self._cells.start[1]  # calamine keeps the empty rows above, but not the columns
         merges = defaultdict(list)
         for (top, left), (bottom, _) in self._cells.merged_cell_ranges or ():
             merges[top].append((left, bottom))
         carried: dict[int, tuple[int, Any]] = {}
-        for index, found in enumerate(self._cells.iter_rows()):
-            self._rows_read = index
+        for index, found in enumerate(self._values()):
+            self._rows_read = index + 1
             values = margin + found
             for column, error in self._failed_formulas.get(index, {}).items():
                 values += [""] * (column + 1 - len(values))
@@ -86,6 +81,13 @@ class Worksheet:
             if any(cells):
                 yield index + 1, cells, [column for column, value in enumerate(values) if type(value) is not str]
 
+    def _values(self) -> Iterator[list[Any]]:
+        try:
+            yield from self._cells.iter_rows()
+        except (OverflowError, ValueError):
+            message = "a cell is formatted as a date or a time, and its number is far too large for one"
+            raise InputError(Header(self.sheet).problem("bad-value", message, self._rows_read + 1)) from None
+
     def _text(self, text: str) -> str:
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -93,6 +95,22 @@ class Worksheet:
 
     def fraction_read(self) -> float:
         return self._rows_read / (self._cells.end[0] + 1 if self._cells.end else 1)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except calamine.PasswordError:
+        raise InputError(Problem("unreadable", "this workbook has a password; save a copy without one")) from None
+    except BaseException as error:
+        # A panic in calamine's Rust is no `Exception`, and its class cannot be imported.
+        if not isinstance(error, calamine.CalamineError | BadZipFile) and type(error).__name__ != "PanicException":
+            raise
+        if "limit" in str(error):
+            raise package.too_many_cells() from None
+        message = f"this is not a workbook, or a damaged one ({error}); save it again as .xlsx or .csv"
+        raise InputError(Problem("syntax", message)) from None
 
 
 def _spelled(value: bool | int | float | date | time | timedelta) -> str:

@@ -1,0 +1,199 @@
+"""However a table is saved, it gives the same commands, or an error that names the cause."""
+
+import io
+import zipfile
+from datetime import date, datetime, time, timedelta
+
+import pytest
+
+from importer import InputError, Table
+from importer.model.builtin import builtins
+from importer.model.model import Model
+from importer.readers.tables import package
+from tests.readers.tables.support import HEAD, TABLES, add_sheet, as_csv, contents, errors, rows_of, table, workbook
+from tests.support import names, ok, show, values
+
+MODEL = Model(builtins()[0])
+TEMPLATE = TABLES / "dictionary-template.json"
+HEADER, *BODY = ROWS = rows_of((TABLES / "dictionary.csv").read_bytes())
+TEXT = as_csv(ROWS)
+
+LAYOUTS = {
+    "title": [["Data dictionary, 2026"], [], *ROWS],
+    "title of the full width": [["Data dictionary"] + [""] * 13, *ROWS],
+    "details above": [["Exported", "2026-01-31"], ["Name", "Sales"], *ROWS],
+    "groups above": [["What", "", "Where", "", "", "State"], *ROWS],
+    "empty rows": [[], HEADER, [""] * 14, BODY[0], [" "], *BODY[1:], []],
+    "short rows": [HEADER, BODY[0][:-1], *BODY[1:]],
+    "long rows": [HEADER, *([*row, "", ""] for row in BODY)],
+    "upper case": [[name.upper() for name in HEADER], *BODY],
+    "snake case": [[name.lower().replace(" ", "_") for name in HEADER[:-1]] + HEADER[-1:], *BODY],
+    "stray spaces": [[f" {cell}\u00a0" for cell in row] for row in ROWS],
+    "header repeated": [HEADER, BODY[0], HEADER, *BODY[1:]],
+}
+FORMS = {
+    "semicolons": as_csv(ROWS, delimiter=";"),
+    "tabs": as_csv(ROWS, delimiter="\t"),
+    "separator line": "sep=;\n" + as_csv(ROWS, delimiter=";"),
+    "all quoted": as_csv(ROWS, quoting=1),
+    "CRLF": TEXT.replace("\n", "\r\n"),
+    "CR": TEXT.replace("\n", "\r"),
+    "no last line end": TEXT.rstrip(),
+    "semicolons in lists": TEXT.replace('"gold,sales"', "gold; sales"),
+    "decimal comma": as_csv(ROWS, delimiter=";").replace("1234.5", "1.234,5"),
+    **{encoding: TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    **{f"csv, {name}": as_csv(rows) for name, rows in LAYOUTS.items()},
+    **{f"semicolons, {name}": as_csv(rows, delimiter=";") for name, rows in LAYOUTS.items()},
+    **{f"xlsx, {name}": workbook(rows) for name, rows in LAYOUTS.items()},
+    "typed cells": (TABLES / "dictionary.xlsx").read_bytes(),
+}
+
+
+def commands(source):
+    problems = []
+    found = list(source.read(MODEL, problems))
+    assert [problem for problem in problems if problem.severity != "notice"] == []
+    return found
+
+
+@pytest.mark.parametrize("template", [None, TEMPLATE], ids=["headers", "template"])
+@pytest.mark.parametrize("form", FORMS)
+def test_same_commands_as_the_clean_file(form, template):
+    assert commands(table(FORMS[form], template=template)) == commands(table(TEXT, template=template))
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if not form.endswith(("case", "comma", "lists"))])
+def test_same_records_as_the_clean_file(form):
+    records = [record for _, record in table(FORMS[form]).records()]
+    assert records == [dict(zip(HEADER, row, strict=True)) for row in BODY]
+
+
+@pytest.mark.parametrize("source", ["dictionary.csv", "dictionary.xlsx"])
+def test_fixtures_give_the_catalog_of_their_json(catalog, new, source):
+    from_json, with_template = new(), new()
+    ok(from_json.run(TABLES / "dictionary.json"))
+    ok(catalog.run(TABLES / source))
+    ok(with_template.run(Table(TABLES / source, template=TEMPLATE)))
+    assert contents(catalog) == contents(with_template) == contents(from_json)
+
+
+def test_windows_1252_that_shows_only_late():
+    rows = "".join(f"asset {n:090},Table,D,C\n" for n in range(4000))
+    assert commands(table(f"{HEAD}\n{rows}café,Table,D,C".encode("cp1252")))[-1]["identifier"]["name"] == "café"
+
+
+def test_another_encoding_is_not_guessed(based):
+    data = f"{HEAD}\nКлиент,Table,D,C".encode("cp1251")
+    assert "--encoding" in based.run(table(data)).errors[0].message
+    ok(based.run(table(data, encoding="cp1251")))
+    assert names(based) == ["Клиент"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "place", "cause"),
+    [
+        ("é,Table,D,C\nü,Table,D,C\n".encode() + b"\xe9,Table,D,C", ("syntax", 4, None), "UTF-8"),
+        (b'a,Table,D,C\n"b,Table,D,C\nc,Table,D,C', ("syntax", 3, None), "none closes"),
+        (b'"a \\"b\\"",Table,D,C', ("syntax", 2, None), "--escape"),
+        (b"a\\,b,Table,D,", ("ambiguous", 2, 1), "--escape"),
+        (b"a,b,Table,D,C", ("syntax", 2, 5), "under no header"),
+        (b"a\0,Table,D,C", ("bad-value", 2, 1), "NUL"),
+        (b"#REF!,Table,D,C", ("bad-value", 2, 1), "formula"),
+    ],
+)
+def test_broken_csv(based, rows, place, cause):
+    report = based.run(table(HEAD.encode() + b"\n" + rows))
+    assert errors(report) == [place]
+    assert cause in report.errors[0].message
+
+
+@pytest.mark.parametrize("content", [b"", b"\n,,\n", b"PK\x03\x04 and no more", bytes(range(256)), workbook([])])
+def test_no_table_at_all(based, content):
+    assert based.run(table(content)).result == "failed"
+
+
+def test_cell_types():
+    typed = {
+        "7": 7.0, "007": "007", "0.3": 0.1 + 0.2, "0.00001": 1e-5, "123456789012345": 123456789012345, "true": True,
+        "2026-01-31": date(2026, 1, 31), "2026-01-31T08:30:00": datetime(2026, 1, 31, 8, 30), "08:30:00": time(8, 30),
+    }  # fmt: skip
+    records = table(workbook([["Value"], *([value] for value in typed.values())])).records()
+    assert [record["Value"] for _, record in records] == list(typed)
+
+
+def test_a_table_in_the_middle_of_a_sheet_with_merged_cells(based):
+    def fill(book):
+        rows = [[*HEAD.split(","), "Note"], ["a", "Table", "", "C"], ["b", "Table", "", "C"]]
+        sheet = add_sheet(book, "Terms", rows, top=3, left=2)
+        sheet.merge_range("C1:F2", "Our tables")
+        sheet.merge_range("E5:E6", "D")
+        sheet.write_datetime("G5", timedelta(hours=36), book.add_format({"num_format": "[h]:mm"}))
+
+    ok(based.run(table(workbook(fill))))
+    assert names(based) == ["a", "b"]
+    assert values(show(based, "a"), "Note") == ["36:00:00"]
+
+
+@pytest.mark.parametrize(("result", "cause"), [("#N/A", "formula's error"), ("", "without its result")])
+def test_a_formula_with_no_value_is_not_an_empty_cell(based, result, cause):
+    def fill(book):
+        sheet = add_sheet(
+            book, "Terms", [[*HEAD.split(","), "Note"], ["a", "Table", "D", "C"], ["b", "Table", "D", "C"]]
+        )
+        sheet.write_formula("E2", "=1+1", None, 2)
+        sheet.write_formula("E3", "=NA()", None, result)
+
+    [error] = based.run(table(workbook(fill))).errors
+    assert error.message.startswith('sheet "Terms", row 3, column E "Note": ')
+    assert cause in error.message
+
+
+def test_a_duration_beyond_all_time(based):
+    data = workbook(
+        lambda book: add_sheet(book, "Terms", ROWS).write("A3", 1e12, book.add_format({"num_format": "[h]:mm"}))
+    )
+    assert errors(based.run(table(data))) == [("bad-value", 3, None)]
+
+
+def test_choosing_a_sheet(based):
+    def fill(book):
+        add_sheet(book, "Read me", [["Hello"]])
+        add_sheet(book, "Terms", [HEAD.split(","), ["a", "Table", "D", "C"]])
+
+    data = workbook(fill)
+    assert any('"Terms"; see --sheet' in problem.message for problem in based.run(table(data)).problems)
+    assert '"Read me" and "Terms"' in based.run(table(data, sheet_index=2)).errors[0].message
+    for choice in ({"sheet_name": "terms"}, {"sheet_index": 1}):
+        assert ok(based.run(table(data, **choice))).commands == 1
+
+
+def test_a_workbook_that_unpacks_too_far(based, monkeypatch):
+    monkeypatch.setattr(package, "MAX_UNPACKED_BYTES", 2**20)
+    file = io.BytesIO(workbook(ROWS))
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", b" " * 2**20)
+    assert errors(based.run(table(file.getvalue()))) == [("limit", None, None)]
+
+
+@pytest.mark.parametrize("far", ["XFD1048576", "CA1000000"])
+def test_a_stray_cell_far_out(based, far):
+    data = workbook(lambda book: add_sheet(book, "Terms", ROWS).write(far, "x"))
+    assert errors(based.run(table(data))) == [("limit", None, None)]
+
+
+def test_formats_far_out_do_no_harm():
+    data = workbook(
+        lambda book: add_sheet(book, "Terms", ROWS).write_blank("XFD1048576", None, book.add_format({"bold": 1}))
+    )
+    assert commands(table(data)) == commands(table(TEXT))
+
+
+def test_records():
+    assert list(table("code\na, b\n\nc\nd\n", separator=";").records())[:2] == [
+        (2, {"code": "a, b"}),
+        (4, {"code": "c"}),
+    ]
+    assert list(table(",a,b\n0,name,type\n").records()) == [(2, {"a": "name", "b": "type"})]
+    for text in ("a,a\n1,2", "a,b\n1,2\n1,2,3"):
+        with pytest.raises(InputError, match=r"t\.csv:"):
+            list(table(text).records())
