@@ -17,11 +17,11 @@ Part = Callable[[Workbench], Figures]
 
 
 def printed_by(module: str) -> Part:
-    """A benchmark that is a program of its own, at its default size."""
+    """A benchmark that is a program of its own and prints Markdown, at its default size."""
 
     def run(bench: Workbench) -> Figures:
         printed = subprocess.check_output([sys.executable, "-m", module], cwd=ROOT, encoding="utf-8")
-        return Figures(f"```\n{printed.rstrip()}\n```")
+        return Figures(printed.strip())
 
     return run
 
