@@ -208,7 +208,7 @@ class Feeds:
 
         report = self._catalog.perform(self._catalog.order("model load", name, False, None), work)
         if not report.ok:
-            raise FeedError(*report.errors)
+            raise FeedError(*(Problem(problem.code, problem.message) for problem in report.errors))
         return next(item for item in self.target_columns(name) if item["name"] == name)
 
     def export(self) -> Data:

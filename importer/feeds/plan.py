@@ -24,7 +24,7 @@ from importer.model.model import Model
 from importer.report.problem import Fault, Problem, steps_of
 from importer.report.wording import quote
 from importer.store import feeds, jobs
-from importer.store.rows import Feed, FeedState
+from importer.store.rows import Feed, FeedState, Job
 from importer.store.store import Store
 from importer.sync.policy import Policy
 
@@ -45,8 +45,12 @@ def state_of(store: Store, name: str) -> FeedState | None:
     return next(iter(store.find(FeedState, "name", [name])), None)
 
 
+def last_success(store: Store, name: str) -> Job | None:
+    return next(iter(jobs.latest(store, 1, sync=name, verb=VERB, result="success")), None)
+
+
 def last_commit(store: Store, name: str) -> int:
-    return max((job.number for job in jobs.latest(store, 1, sync=name, verb=VERB, result="success")), default=0)
+    return job.number if (job := last_success(store, name)) else 0
 
 
 @dataclass

@@ -13,6 +13,7 @@ from importer.feeds.expressions import Expression
 from importer.feeds.mapper import Mapper, Sink
 from importer.feeds.plan import Plan
 from importer.feeds.sources.reader import Reader, Record
+from importer.readers.json_scanner import TOO_DEEP
 from importer.report.problem import Fault, Problem
 from importer.report.wording import listing, quote
 
@@ -55,6 +56,8 @@ class Reading:
         try:
             with closing(reader.records(self._plan.feed.cursor, self._since)) as records:
                 self.map(self._admitted(records, on_count))
+        except RecursionError:
+            raise reader.error("limit", TOO_DEEP) from None
         except (OSError, sqlite3.Error) as error:
             raise CatalogError(f"the read could not go on, and changed nothing: {error}") from error
 

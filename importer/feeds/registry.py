@@ -6,15 +6,13 @@ from datetime import UTC, datetime
 from importer.errors import InputError
 from importer.feeds.errors import error
 from importer.feeds.expressions import Data
-from importer.feeds.plan import VERB, Plan, definition_of, state_of
+from importer.feeds.plan import VERB, Plan, definition_of, last_success, state_of
 from importer.history.records import describe_job, timestamp
 from importer.report.wording import did_you_mean, quote
 from importer.resolvers.selector import require_storable
 from importer.store import feeds, jobs
 from importer.store.rows import Feed
 from importer.store.store import Store
-
-_RECENT_RUNS = 100
 
 
 def require_feed(store: Store, name: str, *, added: bool = False) -> Feed:
@@ -34,10 +32,15 @@ def plan_of(store: Store, name: str) -> Plan:
     return Plan.load(store, definition_of(require_feed(store, name)))
 
 
+def failures(store: Store, name: str) -> int:
+    """Since the last success."""
+    success = last_success(store, name)
+    return feeds.count_jobs_after(store, success.number if success else 0, sync=name, verb=VERB)
+
+
 def describe(store: Store, row: Feed) -> Data:
     """Without its source's settings, which only the command line may see."""
-    runs = jobs.latest(store, _RECENT_RUNS, sync=row.name, verb=VERB)
-    success = jobs.latest(store, 1, sync=row.name, verb=VERB, result="success")
+    runs, success = jobs.latest(store, 1, sync=row.name, verb=VERB), last_success(store, row.name)
     columns, state = json.loads(row.columns), state_of(store, row.name)
     try:
         feed = definition_of(row)
@@ -57,8 +60,8 @@ def describe(store: Store, row: Feed) -> Data:
         if schedule and is_due
         else None,
         "lastRun": describe_job(runs[0]) if runs else None,
-        "lastSuccess": timestamp(success[0].finished) if success else None,
-        "failures": next((count for count, run in enumerate(runs) if run.result == "success"), len(runs)),
+        "lastSuccess": timestamp(success.finished) if success else None,
+        "failures": failures(store, row.name),
         "cursor": json.loads(state.cursor).get("mark") if state else None,
         "newColumns": [name for name, column in columns.items() if column.get("change") == "new"],
         "goneColumns": [name for name, column in columns.items() if column.get("change") == "gone"],

@@ -100,6 +100,7 @@ class Staging:
             if problem.command:
                 query = "SELECT row, page, entity FROM given WHERE number = ?"
                 self._problems.name(problem, *self._index.execute(query, [written[problem.command - 1]]).fetchone())
+                problem.command = None  # its number means nothing to someone who wrote no commands
 
     def deleted(self) -> Iterator[str]:
         return (entity for (entity,) in self._index.execute("SELECT DISTINCT entity FROM given WHERE number IS NULL"))

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from importer.store.rows import Default, Feed
 from importer.store.store import Store
-from importer.store.tables import feed, feed_default
+from importer.store.tables import feed, feed_default, job
 
 
 def all_feeds(store: Store, **equal: Any) -> list[Feed]:
@@ -26,6 +26,11 @@ def save_feed(store: Store, row: Feed) -> None:
 
 def delete_feed(store: Store, name: str) -> None:
     store.connection.execute(feed.delete().filter_by(name=name))
+
+
+def count_jobs_after(store: Store, number: int, **equal: Any) -> int:
+    query = sa.select(sa.func.count()).select_from(job).filter_by(**equal).where(job.c.number > number)
+    return store.connection.execute(query).scalar_one()
 
 
 def defaults(store: Store, **equal: Any) -> list[Default]:

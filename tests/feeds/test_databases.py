@@ -94,6 +94,16 @@ def test_a_query_with_a_cursor(lite, folder, database):
     assert names(lite) == ["a:b 5%", "tie", "undated"]
 
 
+def test_a_cursor_of_numbers_in_a_text_column(lite, folder, database):
+    url, execute = database
+    execute("CREATE TABLE t (id text, name text); INSERT INTO t VALUES ('9', 'a')")
+    feed = folder.feed(source={"type": "sql", "url": url, "query": "SELECT * FROM t"}, cursor="id")
+    ok(lite.feeds.run(feed))
+    execute("INSERT INTO t VALUES ('10', 'b')")
+    ok(lite.feeds.run(feed))
+    assert names(lite) == ["a", "b"]
+
+
 @pytest.mark.parametrize(
     ("query", "words"),
     [

@@ -21,6 +21,7 @@ from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, quote
 
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog", "performance_schema", "mysql", "sys")
+_ORDERED_TYPES = (20, 21, 23, 1700, 1082, 1114, 1184)  # PostgreSQL's integers, numeric, date and timestamps
 
 
 def database_url(text: str) -> sa.URL:
@@ -76,8 +77,7 @@ class Query(_DatabaseReader):
         with self._connection() as connection:
             query = self.settings["query"].strip().rstrip(";").replace(":", "\\:")
             parameters = {}
-            # SQLite compares times as text, whatever their offsets, so its rows are filtered after reading.
-            if since is not None and cursor and cursor.column and connection.dialect.name == "postgresql":
+            if since is not None and cursor and cursor.column and _orders_as_we_do(connection, query, cursor.column):
                 column = connection.dialect.identifier_preparer.quote_identifier(cursor.column).replace(":", "\\:")
                 query = f"SELECT * FROM ({query}\n) q WHERE {column} >= :since OR {column} IS NULL"
                 parameters = {"since": since}
@@ -89,6 +89,14 @@ class Query(_DatabaseReader):
                     )
                 for number, row in enumerate(result, 1):
                     yield Record(dict(zip(names, map(_plain, row), strict=True)), number)
+
+
+def _orders_as_we_do(connection: sa.Connection, query: str, column: str) -> bool:
+    """Otherwise all rows are read, and filtered here: as text, "10" comes before "9"."""
+    if connection.dialect.name != "postgresql":
+        return False
+    with connection.execute(sa.text(f"SELECT * FROM ({query}\n) q LIMIT 0")) as result:
+        return any(name == column and type in _ORDERED_TYPES for name, type, *_ in result.cursor.description)
 
 
 def _plain(value: Any) -> Any:
@@ -115,6 +123,8 @@ class Tables(_DatabaseReader):
 
     def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
         with self._connection() as connection:
+            if connection.dialect.name == "postgresql":  # or a foreign key would not name the schema that it refers to
+                connection.exec_driver_sql("SET LOCAL search_path = pg_catalog")
             inspector = sa.inspect(connection)
             present = inspector.get_schema_names()
             schemas = self.settings.get("schemas") or [name for name in present if name not in _SYSTEM_SCHEMAS]
@@ -169,8 +179,7 @@ class Tables(_DatabaseReader):
             }
 
     def _foreign_keys(self, inspector: sa.Inspector, schema: str) -> dict[str, list[Data]]:
-        # Otherwise PostgreSQL leaves out the schema of a table that is on the search path.
-        found = inspector.get_multi_foreign_keys(schema, postgresql_ignore_search_path=True)
+        found = inspector.get_multi_foreign_keys(schema)
         return {
             table: [
                 {

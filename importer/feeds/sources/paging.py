@@ -33,7 +33,7 @@ class Paging:
         self._param = settings.get("param") or settings.get(f"{self.kind}Param", self.kind)
         self._start = settings.get("start", {"offset": 0, "page": 1}.get(self.kind))
         self._increment = settings.get("increment", 0)
-        self._limit: Data = {settings.get("limitParam", "limit"): settings["limit"]} if "limit" in settings else {}
+        self._limit = {str(settings.get("limitParam", "limit")): settings["limit"]} if "limit" in settings else {}
 
     def pages(
         self, request: Request, send: Callable[[Request], Response], path: Expression | None

@@ -1,0 +1,90 @@
+"""What the endpoints under `/api/v1` share: scopes, pages, and errors as problem details (RFC 9457)."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from http import HTTPStatus
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict
+from starlette.exceptions import HTTPException
+
+from importer.catalog import Catalog
+from importer.errors import ImporterError, InputError
+from importer.feeds.feeds import Feeds
+from importer.feeds.sources.reader import UNREACHABLE
+from importer.report.problem import Problem
+from importer.report.wording import printable
+from importer.service.auth import Caller, Needs, TheService
+from importer.service.errors import Refusal, refusal_of
+
+can_read, can_write = Needs("feeds:read"), Needs("feeds:write")
+FeedWriter = Annotated[Caller, Depends(can_write)]
+
+_STATUSES = {"not-found": 404, "conflict": 409, "guard": 409, UNREACHABLE: 502}
+
+
+def _to_read(caller: Annotated[Caller, Depends(can_read)], service: TheService) -> Feeds:
+    return service.catalog.feeds
+
+
+def _to_write(caller: FeedWriter, service: TheService) -> Feeds:
+    return Catalog(service.url, actor=caller.key.name).feeds
+
+
+ToRead = Annotated[Feeds, Depends(_to_read)]
+ToWrite = Annotated[Feeds, Depends(_to_write)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Window:
+    def __init__(
+        self, offset: Annotated[int, Query(ge=0, le=10**9)] = 0, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+    ) -> None:
+        self.offset, self.limit = offset, limit
+
+    def of(self, items: Sequence[Any]) -> dict[str, Any]:
+        results = items[self.offset : self.offset + self.limit]
+        return {"total": len(items), "offset": self.offset, "limit": self.limit, "results": results}
+
+
+Paged = Annotated[Window, Depends()]
+
+
+class ProblemRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def handle_or_explain(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except (HTTPException, RequestValidationError, ImporterError, OSError) as error:
+                return _details(request, error)
+
+        return handle_or_explain
+
+
+def _details(request: Request, error: Exception) -> Response:
+    problems: list[Problem] = error.problems if isinstance(error, InputError) else []
+    if problems:
+        # One with a file is about the feed or its source, and not about what the request names.
+        first = problems[0]
+        status = 422 if first.file and first.code != UNREACHABLE else _STATUSES.get(first.code, 400)
+        refusal = Refusal(status, first.code, first.message)
+    else:
+        refusal = refusal_of(request, error)
+    body = {
+        "type": "about:blank",
+        "title": HTTPStatus(refusal.status_code).phrase,
+        "status": refusal.status_code,
+        "detail": refusal.detail,
+        "instance": printable(request.url.path),
+        "code": refusal.code,
+    }
+    more = {"problems": [problem.to_dict() | {"message": printable(problem.message)} for problem in problems[:100]]}
+    return JSONResponse(body | more, refusal.status_code, refusal.headers, "application/problem+json")

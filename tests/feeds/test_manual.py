@@ -1,0 +1,53 @@
+"""The manual's examples run as they stand."""
+
+import csv
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+import xlsxwriter
+import yaml
+
+from importer.feeds.sources.kinds import READERS
+from tests.support import FIXTURES, ROOT, changes, names, ok
+
+BLOCKS = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "feeds.md").read_text(encoding="utf-8"), flags=re.DOTALL)
+EXAMPLES = {yaml.safe_load(block)["source"]["type"]: block for block in BLOCKS}
+ASSETS = {
+    "csv": ["Churn", "Customer", "Lead"],
+    "excel": ["Churn", "Customer", "Lead"],
+    "json": ["Monthly revenue", "Pipeline"],
+    "jsonl": ["Orders", "Returns"],
+    "rest": ["sales.orders", "sales.orders.total"],
+    "sql": ["Kettle", "Teapot"],
+    "schema": ["orders", "products"],
+    "cdc": ["General ledger"],
+}
+
+
+def warehouse(request):
+    if request.path == "/api/tables/1/columns":
+        return [{"name": "total"}]
+    tables = [{"id": 1, "schema": "sales", "name": "orders", "labels": ["core"]}, {"id": 2, "kind": "temp"}]
+    return {"items": tables if request.query.get("offset") == "0" else []}
+
+
+@pytest.mark.parametrize("type", READERS)
+def test_each_source_has_a_working_example(lite, tmp_path, server, monkeypatch, type):
+    shutil.copytree(FIXTURES / "feeds", tmp_path, dirs_exist_ok=True)
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        connection.executescript((tmp_path / "shop.sql").read_text())
+    with xlsxwriter.Workbook(tmp_path / "terms.xlsx") as workbook:
+        sheet = workbook.add_worksheet("Terms")
+        for number, row in enumerate(csv.reader((tmp_path / "terms.csv").read_text().splitlines())):
+            sheet.write_row(number, 0, row)
+    server.answer = warehouse
+    monkeypatch.setenv("DWH_TOKEN", "a-token")
+    feed = tmp_path / "feed.yaml"
+    feed.write_text(EXAMPLES[type].replace("https://dwh.example.com", server.url), encoding="utf-8")
+
+    assert ok(lite.feeds.run(feed)).problems == []
+    assert names(lite) == ASSETS[type]
+    assert changes(ok(lite.feeds.run(feed))) == {}
