@@ -6,6 +6,9 @@ from fastapi import FastAPI
 
 from importer.service import errors, monitoring, openapi
 from importer.service.bodies import BodyLimit
+from importer.service.feeds import api as feeds_api
+from importer.service.feeds import pages as feeds_pages
+from importer.service.feeds.metrics import FeedMetrics
 from importer.service.rest import routes as rest
 from importer.service.rest.wire import EncodedSlashes
 from importer.service.service import Service
@@ -18,6 +21,7 @@ def create_app(service: Service) -> FastAPI:
     app = FastAPI(title="importer", version=version("importer"), docs_url=None, redoc_url=None)
     app.state.service = service
     app.state.metrics = monitoring.registry_for(service)
+    app.state.metrics.register(FeedMetrics(service))
     errors.install(app)
     openapi.install(app)
     app.add_middleware(BodyLimit)
@@ -25,5 +29,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(monitoring.RequestMetrics, app.state.metrics)
     app.include_router(rest.router)
     app.include_router(monitoring.router)
+    app.include_router(feeds_api.router)
+    app.include_router(feeds_pages.router)
     app.include_router(web.router)
     return app

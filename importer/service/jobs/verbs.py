@@ -77,6 +77,10 @@ def remove_mappings(catalog: Catalog, system: str, *, dry_run: bool, job_id: str
     return catalog.perform(catalog.order("remove mappings", system, dry_run, job_id), work)
 
 
+def run_feed(catalog: Catalog, name: str, **options: Any) -> Report:
+    return catalog.feeds.run(catalog.feeds.stored(name), **options)
+
+
 VERBS: dict[str, Callable[..., Report]] = {
     "run": Catalog.run,
     "sync": Catalog.sync,
@@ -85,6 +89,7 @@ VERBS: dict[str, Callable[..., Report]] = {
     "delete": Catalog.delete,
     "prune_mappings": Catalog.prune_mappings,
     "undo": Catalog.undo,
+    "feed": run_feed,
     "delete_resource": delete_resource,
     "edit_mappings": edit_mappings,
     "remove_mappings": remove_mappings,

@@ -14,6 +14,7 @@ from dbos import DBOS
 
 from importer.errors import ImporterError
 from importer.log import log
+from importer.service.feeds.scheduler import Scheduler
 from importer.service.jobs.queue import APPLICATION, WORKFLOW
 from importer.service.jobs.runner import Runner
 from importer.service.service import Service
@@ -31,10 +32,12 @@ def work(service: Service) -> NoReturn:
         with service.database.lead() as check_lead:
             leading.set()
             try:
+                scheduler = Scheduler(service)
                 _launch(service)
                 while True:
                     check_lead()
                     _beat(service)
+                    scheduler.start_due()
                     service.sweep()
                     time.sleep(_BEAT_SECONDS)
             except Exception as error:
@@ -80,7 +83,7 @@ def _stop_with_supervisor(service: Service, leading: threading.Event) -> None:
     try:
         if leading.is_set():
             service.database.change(heartbeat.delete())
-            for job in service.jobs.unfinished()[:1]:  # being stopped is not the job's fault
+            for job in service.jobs.unfinished():  # being stopped is not the job's fault
                 service.jobs.update(job.id, "running", attempts=0)
     finally:
         os._exit(0)
