@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING, IO, Any, Unpack
+from typing import IO, TYPE_CHECKING, Any, Unpack
 
 import structlog
 from pyroaring import BitMap64
@@ -147,13 +147,13 @@ class Catalog:
     ) -> Report:
         """Apply the inputs and withdraw what this sync no longer states; with `batch`, leave that to `finalize`."""
         check_id(id)
+        job_id = _job_id(job_id)
+        if batch and not dry_run:
+            self.spoil(id, job_id)
         policy = Policy(on_missing, force, max_share)
         if batch and on_missing != "remove":
             raise UsageError("a batch withdraws nothing; give on-missing to finalize")
         options = Options(continue_on_error, attributes=attributes, chunk_size=self._chunk_size)
-        job_id = _job_id(job_id)
-        if batch and not dry_run:
-            self.spoil(id, job_id)
         sources, unopened = open_inputs(inputs)
         order = self.order("batch" if batch else "sync", _names(sources), dry_run, job_id, sync=id)
         if batch:
@@ -319,7 +319,7 @@ class Catalog:
         self, *, keep: int | None = None, older_than: timedelta | None = None, dry_run: bool = False
     ) -> int:
         """Drop the changes of jobs that are beyond the latest `keep` and `older_than` that; returns how many jobs."""
-        if keep is None and older_than is None:
+        if (keep is None and older_than is None) or (keep or 0) < 0 or (older_than and older_than.days < 0):
             raise UsageError("say which history to prune: how many jobs to keep, or how old")
         with self._writing(commit=not dry_run) as store:
             last = jobs.next_number(store) - 1 - (keep or 0)

@@ -210,6 +210,11 @@ class TestEditing:
         ]:
             assert changes(self.run(based, part)) == {}
 
+    def test_removing_by_a_cell(self, based, sheet):
+        sheet["b"]["Sync Action"] = "remove"
+        report = ok(self.run(based, list(sheet.values())))
+        assert changes(report) == {"Asset": {"removed": 1}, "Relation": {"removed": 1}}
+
     def test_a_copied_row_does_not_overwrite_its_original(self, based, sheet):
         report = self.run(based, [sheet["u"], sheet["u"] | {"Name": "v"}])
         assert errors(report) == [("conflict", 3, len(sheet["u"]))]
