@@ -7,6 +7,7 @@ from itertools import islice
 from typing import IO, Any, Generic, TypeVar
 
 import msgspec
+from pyroaring import BitMap64
 
 T = TypeVar("T")
 
@@ -15,6 +16,14 @@ def chunked(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def bitmap(pks: Iterable[int]) -> BitMap64:
+    """As `BitMap64(pks)`, which first makes a list of them all."""
+    result = BitMap64()
+    for chunk in chunked(pks):
+        result.update(chunk)
+    return result
 
 
 class Spool(Generic[T]):

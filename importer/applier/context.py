@@ -63,3 +63,12 @@ class Context:
             return False
         # A command that is skipped may be the one that still lists it.
         return tracker.abandons(pk) and not (self.options.continue_on_error and self.failures.blame)
+
+    def displace(self, pk: int, kind: int, problem: Problem) -> bool:
+        """Whether a resource that is in the way is one that this job is to remove. If it stays, the job fails."""
+        tracker = self.options.tracker
+        if tracker is None or not tracker.removes_missing or not self.is_abandoned(pk, kind):
+            return False
+        problem.file = self.failures.file
+        self.ledger.displaced[pk] = problem
+        return True

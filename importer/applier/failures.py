@@ -1,8 +1,12 @@
 """The problems of one file, each root cause once, and the commands that fail for them."""
 
+from collections import Counter
+
 from importer.commands.command import Command
 from importer.report.problem import Problem
 from importer.spool import Spool
+
+_MOST_ALIKE = 20  # a typist's mistakes are each shown; a script's, in every command, are then counted
 
 
 class Failures:
@@ -14,11 +18,16 @@ class Failures:
         self.unapplied: Spool[Command] = Spool(Command)
         """Commands that might have created something, and did not."""
         self._by_cause: dict[str, Problem] = {}
+        self._alike: Counter[str] = Counter()
         self._last_counted: dict[int, int | None] = {}
 
     def add(self, problem: Problem) -> Problem:
         """Returns the problem that stands for it in the report."""
         problem.file = self.file
+        if problem.cause is None and problem.severity == "error" and problem.code in ("schema", "bad-value"):
+            mistake = f"{problem.path} {problem.message}"
+            self._alike[mistake] += 1
+            problem.cause = mistake if self._alike[mistake] >= _MOST_ALIKE else None
         first = self._by_cause.setdefault(problem.cause, problem) if problem.cause else problem
         if first is problem:
             self.problems.append(problem)

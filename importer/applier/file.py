@@ -15,11 +15,12 @@ from importer.applier.waiting import Waiting
 from importer.commands.command import Command, MappingCommand, ResourceCommand
 from importer.commands.reference import Ref
 from importer.commands.resource import STATUS
-from importer.kinds import ASSET, COMMUNITY, CONTAINER_FIELD, CONTAINER_KIND
+from importer.kinds import ASSET, COMMUNITY, CONTAINER_FIELD, CONTAINER_KIND, RELATION
 from importer.report.problem import Fault, pointer
 from importer.resolvers.faults import Key, Missing, Pending, keys_of, name_key, pair_key
 from importer.resolvers.lookahead import look_ahead
 from importer.spool import Spool
+from importer.store.rows import Relation
 
 
 class FilePass:
@@ -66,20 +67,31 @@ class FilePass:
     def remove(self) -> None:
         context = self._context
         self._removals.apply()
-        for assets, message in misfits_around(context.store, context.model, BitMap64(context.retyped)):
-            for pk in assets & context.retyped.keys():
-                if context.retyped[pk] not in context.failures.blame:
-                    context.fail_late(context.retyped[pk], Fault("conflict", f"with this type, {message}", "/type"))
+        self._check_new_types()
         stated, ledger = context.repeats.stated, context.ledger
         ledger.given_status |= stated(STATUS)
         ledger.dated |= stated("last_sync_date")
         ledger.labelled |= stated("sync_action")
 
+    def _check_new_types(self) -> None:
+        context, stale = self._context, BitMap64()
+        for misfit in misfits_around(context.store, context.model, BitMap64(context.retyped)):
+            numbers = sorted(context.retyped[pk] for pk in misfit.assets if pk in context.retyped)
+            fault = Fault("conflict", f"with this type, {misfit.message}", "/type")
+            # What the sync itself stated for the old type is on its way out, and must not hold the sync up.
+            if misfit.kind == RELATION and context.is_abandoned(misfit.pk, RELATION):
+                stale.add(misfit.pk)
+            elif not context.displace(misfit.pk, misfit.kind, fault.problem(numbers[0])):
+                for number in numbers:
+                    if number not in context.failures.blame:
+                        context.fail_late(number, fault)
+        context.store.delete(Relation, stale)
+
     def _in_turn(self, commands: list[Command]) -> Iterator[Command]:
         look_ahead(self._context.resolver, commands)
         yield from commands
         if tracker := self._context.options.tracker:
-            tracker.record(self._resources.statements)
+            tracker.record(self._resources.statements, clears=self._context.options.attributes == "replace")
             self._resources.statements = []
         self._context.repeats.compact()
         self._context.cache.flush()

@@ -23,8 +23,10 @@ class Ledger:
     by_source: BitMap64 = field(default_factory=BitMap64)
     """In a sync, the relations that a command about their source stated."""
     by_target: BitMap64 = field(default_factory=BitMap64)
+    superseded: BitMap64 = field(default_factory=BitMap64)
+    """Mappings whose resource a new pair has taken over."""
     displaced: dict[int, Problem] = field(default_factory=dict)
-    """Resources that gave up their name because the sync is to remove them; the problem if it does not."""
+    """Resources that are in the way, and that the sync is to remove; the problem if it does not."""
     assumed: dict[int, tuple[int | None, Ref]] = field(default_factory=dict)
     """Stand-ins for resources that are taken as given, with their kind and identifier."""
     assumed_subjects: set[int] = field(default_factory=set)

@@ -38,7 +38,19 @@ class Mappings:
         ):
             raise self._mapped_already(resource, rival, "/identifier/externalEntityId")
         # Recreated at its source under a new entity id: the new pair takes the resource over.
-        self._cache.move_mapping(rival, (rival.entity, rival.system), None)
+        self._supersede(rival)
+
+    def _supersede(self, mapping: Mapping) -> None:
+        self._cache.move_mapping(mapping, (mapping.entity, mapping.system), None)
+        self._context.ledger.superseded.add(mapping.pk)
+
+    def refuse_superseded(self, pair: tuple[str, str]) -> None:
+        """An earlier file took this entity for gone, and gave its resource to another."""
+        if (mapping := self._cache.by_pair[pair]) and mapping.pk in self._context.ledger.superseded:
+            message = (
+                f"an earlier file gave the name of {describe_pair(pair)} to a new entity; list the two in one file"
+            )
+            raise Fault("conflict", message, "/identifier")
 
     def link(self, pair: tuple[str, str], resource: Resource) -> None:
         mapping = self._cache.by_pair[pair]
@@ -125,7 +137,9 @@ class Mappings:
     ) -> None:
         rival = target and in_system(self._resolver, target.pk, system)
         if target and rival and rival is not mapping:
-            raise self._mapped_already(target, rival, command.target.path if command.target else "/identifier")
+            if not self._context.is_abandoned(rival.pk, MAPPING):
+                raise self._mapped_already(target, rival, command.target.path if command.target else "/identifier")
+            self._supersede(rival)
 
     def _mapped_already(self, resource: Resource, rival: Mapping, path: str) -> Fault:
         message = (

@@ -3,11 +3,9 @@
 from collections import Counter
 from typing import Any
 
-from pyroaring import BitMap64
-
 from importer.applier.soundness import misfit_legs, misfit_relations
 from importer.errors import InputError
-from importer.kinds import COMMUNITY, COMPLEX_RELATION, DOMAIN
+from importer.kinds import COMMUNITY, COMPLEX_RELATION, DOMAIN, KIND_NAMES
 from importer.model import entry as sections
 from importer.model import facts, values
 from importer.model.builtin import builtins, entry_rows
@@ -16,6 +14,7 @@ from importer.model.loading import Document, merge
 from importer.model.model import Model
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote
+from importer.spool import bitmap
 from importer.store import queries
 from importer.store.rows import Claim, Relation, Resource
 from importer.store.store import Store
@@ -51,11 +50,11 @@ def _shape(entry: Entry) -> tuple[int | None, ...]:
 
 
 def _refuse_misfits(store: Store, model: Model) -> None:
-    relations = BitMap64(relation.pk for relation in store.scan(Relation))
-    holders = BitMap64(holder.pk for holder in store.scan(Resource, kind=COMPLEX_RELATION))
+    relations = bitmap(relation.pk for relation in store.scan(Relation))
+    holders = bitmap(holder.pk for holder in store.scan(Resource, kind=COMPLEX_RELATION))
     for misfits in (misfit_relations(store, model, relations), misfit_legs(store, model, holders)):
-        for _, message in misfits:
-            raise InputError(Problem("conflict", f"under this model, {message}"))
+        for misfit in misfits:
+            raise InputError(Problem("conflict", f"under this model, {misfit.message}"))
 
 
 def _convert_values(store: Store, attribute_type: Entry) -> None:
@@ -77,7 +76,7 @@ def _convert_values(store: Store, attribute_type: Entry) -> None:
         for resource in resources:
             resource.facts = converted(resource.facts, resource)
         store.replace(resources)
-    claims = BitMap64(claim.pk for claim in store.scan(Claim) if f'"{key}":' in claim.stated + (claim.owned or ""))
+    claims = bitmap(claim.pk for claim in store.scan(Claim) if f'"{key}":' in claim.stated + (claim.owned or ""))
     for chunk in store.each(Claim, claims):
         store.replace(
             [Claim(claim.pk, converted(claim.stated), claim.owned and converted(claim.owned)) for claim in chunk]
@@ -85,32 +84,27 @@ def _convert_values(store: Store, attribute_type: Entry) -> None:
 
 
 def container_commands(store: Store, document: Document) -> list[dict[str, Any]]:
-    """Give built-in containers the ids that a model file knows, and return commands for its other containers."""
-    seeds = {(seed.kind, seed.name): seed for seed in builtins()[1]}
-    stored = store.get(Resource, [seed.pk for seed in seeds.values()])
+    """Give built-in containers the ids that a model file knows, and return commands for all that it lists."""
+    seeds = builtins()[1]
+    stored = store.get(Resource, [seed.pk for seed in seeds])
+    provisional = {seed.name: stored[seed.pk] for seed in seeds if is_provisional(stored[seed.pk].uuid)}
+    shipped = {stored[seed.pk].uuid: seed for seed in seeds} | {seed.uuid: seed for seed in seeds}
     commands = []
     for kind, section in ((COMMUNITY, "communities"), (DOMAIN, "domains")):
         for item in document.get(section, ()):
-            id = item.get("id", "").lower()
-            seed = seeds.get((kind, item["name"]))
-            if seed and (id in ("", seed.uuid) or is_provisional(seed.uuid)):
-                resource = stored[seed.pk]
-                if id and is_provisional(resource.uuid) and not store.find(Resource, "uuid", [id]):
-                    resource.uuid = id
-                    store.replace([resource])
-                continue
-            identifier: dict[str, Any] = {"id": id} if id else {"name": item["name"]}
-            named: dict[str, Any] = {
+            id, name = item.get("id", "").lower(), item["name"]
+            if id and kind == COMMUNITY and name in provisional and not store.find(Resource, "uuid", [id]):
+                provisional[name].uuid = id
+                store.replace([provisional[name]])
+                shipped[id] = next(seed for seed in seeds if seed.name == name)
+            body: dict[str, Any] = {
                 field: {"name": item[field]} for field in ("parent", "community", "type") if field in item
             }
-            commands.append(
-                {
-                    "resourceType": "Domain" if kind else "Community",
-                    "identifier": identifier,
-                    "name": item["name"],
-                    **named,
-                }
-            )
-            if kind == DOMAIN and not id and "community" in named:
-                identifier["community"] = named["community"]
+            seed = shipped.get(id)
+            # A built-in as it is shipped says nothing new, and must not undo a rename or a move.
+            if seed and seed.name == name and (seed.parent or body.keys() <= {"type"}):
+                continue
+            identifier: dict[str, Any] = {"id": id} if id else {"name": name, "community": body.get("community")}
+            identifier = {field: value for field, value in identifier.items() if value}
+            commands.append({"resourceType": KIND_NAMES[kind], "identifier": identifier, "name": name, **body})
     return commands

@@ -60,18 +60,17 @@ class Names:
 
     def settle(self) -> None:
         """Fail the renames whose name never came free."""
-        context, tracker = self._context, self._context.options.tracker
+        context = self._context
         self._cache.by_name.load(self._queues)
         for key, queue in list(self._queues.items()):
             holder = self._cache.by_name[key]
             assert holder is not None
-            if tracker and tracker.removes_missing and context.is_abandoned(holder.pk, holder.kind):
-                number, path = next(iter(queue.values()))
-                problem = context.ledger.displaced[holder.pk] = self.taken(holder, path).problem(number)
-                problem.file = context.failures.file
+            number, path = next(iter(queue.values()))
+            if context.displace(holder.pk, holder.kind, self.taken(holder, path).problem(number)):
                 self._release(holder)
             for number, path in queue.values():
                 context.fail_late(number, self.taken(holder, path))
 
     def taken(self, holder: Resource, path: str) -> Fault:
-        return Pending("conflict", f"this name is taken by {self._context.resolver.describe(holder)}", path)
+        owner = self._context.resolver.describe(holder)
+        return Pending("conflict", f"this name is taken by {owner}; rename that, or remove it in an earlier file", path)

@@ -18,7 +18,8 @@ class Tracker(Protocol):
     removes_missing: bool
     """Whether this very job ends by removing what is abandoned."""
 
-    def record(self, statements: list[Statement]) -> None: ...
+    def record(self, statements: list[Statement], *, clears: bool) -> None:
+        """`clears` says whether `[]` on an attribute means it."""
 
     def abandons(self, pk: int) -> bool:
         """Whether the sync owns a resource that nothing has listed before this job."""
@@ -32,7 +33,7 @@ class Options:
     assume_existing: bool = False
     chunk_size: int = 2000
     tracker: Tracker | None = None
-    """With one, relations, tags and owners are only added; the sync withdraws them when its cycle ends."""
+    """With one, nothing is cleared, and relations, tags and owners are only added: the cycle's end withdraws them."""
 
     def __post_init__(self) -> None:
         for name, mode in (("relations", self.relations), ("attributes", self.attributes)):

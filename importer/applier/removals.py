@@ -72,7 +72,9 @@ class Removals:
         if command.exact_legs:
             return resolver.by_legs(resolver.legs(subject.legs, "/relations"), "/relations", exactly=True)
         found = resolver.find(command.kind, subject, "/identifier")
-        # Found by its name, but it is another of that system's entities now.
+        # Found by its name, which is another's now: it has another id, or is another of that system's entities.
+        if found and subject.id not in (None, found.uuid):
+            return None
         if found and subject.pair and not subject.id:
             mapping = in_system(resolver, found.pk, subject.pair[1])
             return None if mapping and mapping.entity != subject.pair[0] else found

@@ -88,6 +88,8 @@ class Resources:
         found = self._resolver.find(kind, subject, "/identifier")
         if found is not None:
             return found, None
+        if subject.pair is not None and self._context.ledger.superseded:
+            self._mappings.refuse_superseded(subject.pair)
         scope = (
             parent.pk if parent and kind != COMMUNITY else self._resolver.scope(kind, subject.container, "/identifier")
         )

@@ -14,6 +14,7 @@ from importer.model import facts
 from importer.model.builtin import stored_model
 from importer.model.model import Model
 from importer.report.wording import listing, plural, quote
+from importer.spool import bitmap
 from importer.store import queries, tables, versions
 from importer.store.rows import Mapping, Mark, ModelEntry, Relation, Resource, Versioned
 from importer.store.store import Store
@@ -124,7 +125,7 @@ class Restoration:
                 rooted |= trail
 
     def _absent(self, pks: BitMap64) -> BitMap64:
-        return pks - BitMap64(one.pk for chunk in self._store.each(Resource, pks) for one in chunk)
+        return pks - bitmap(one.pk for chunk in self._store.each(Resource, pks) for one in chunk)
 
     def _remove_dependents(self, model: Model) -> None:
         store = self._store
@@ -154,7 +155,7 @@ class Restoration:
             misfit_relations(store, model, self._restored[Relation]),
             misfit_legs(store, model, self._restored[Resource]),
         ):
-            yield from (message for _, message in misfits)
+            yield from (misfit.message for misfit in misfits)
 
 
 def _name(row: Versioned) -> str:

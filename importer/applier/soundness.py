@@ -1,12 +1,13 @@
 """Whether the relations and legs of some assets still fit their types."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pyroaring import BitMap64
 
 from importer.applier.complex_relations import leg_faults
 from importer.applier.relations import misfit
-from importer.kinds import COMPLEX_RELATION
+from importer.kinds import COMPLEX_RELATION, RELATION
 from importer.model import facts
 from importer.model.model import Model
 from importer.report.wording import quote
@@ -14,8 +15,13 @@ from importer.store import queries
 from importer.store.rows import Relation, Resource
 from importer.store.store import Store
 
-Misfit = tuple[set[int], str]
-"""The assets involved, and what is wrong."""
+
+class Misfit(NamedTuple):
+    kind: int
+    pk: int
+    """Of the relation or complex relation."""
+    assets: set[int]
+    message: str
 
 
 def misfits_around(store: Store, model: Model, assets: BitMap64) -> Iterator[Misfit]:
@@ -30,7 +36,7 @@ def misfit_relations(store: Store, model: Model, pks: BitMap64) -> Iterator[Misf
             source, target = ends[relation.source], ends[relation.target]
             if message := misfit(model, source.type, relation.type, target.type):
                 between = f"the relation from {quote(source.name)} to {quote(target.name)}"
-                yield {source.pk, target.pk}, f"{between} would no longer fit: {message}"
+                yield Misfit(RELATION, relation.pk, {source.pk, target.pk}, f"{between} would no longer fit: {message}")
 
 
 def misfit_legs(store: Store, model: Model, pks: BitMap64) -> Iterator[Misfit]:
@@ -39,7 +45,5 @@ def misfit_legs(store: Store, model: Model, pks: BitMap64) -> Iterator[Misfit]:
         assets = store.get(Resource, {pk for holder in holders for pk in facts.assets_in(holder.facts)})
         for holder in holders:
             for message in leg_faults(model, holder, assets):
-                yield (
-                    facts.assets_in(holder.facts),
-                    f"complex relation {holder.uuid} would no longer fit: {message}",
-                )
+                words = f"complex relation {holder.uuid} would no longer fit: {message}"
+                yield Misfit(COMPLEX_RELATION, holder.pk, facts.assets_in(holder.facts), words)

@@ -11,8 +11,6 @@ from importer.model import facts
 from importer.report.problem import Problem, portability
 from importer.store.rows import Resource
 
-_SINGLE_FACTS = (facts.DESCRIPTION, facts.LANGUAGE)
-
 
 class Updater:
     def __init__(self, context: Context, names: Names) -> None:
@@ -79,7 +77,9 @@ class Updater:
                 message = "this blank leaves the stored value alone, while Collibra may erase it; write [] to clear it"
                 context.warn(portability("blank", message, command.number, path))
         for key, values in facts.decode(command.facts).items():
-            if key in _SINGLE_FACTS:
+            if not values and context.options.tracker is not None:
+                continue
+            if key in facts.SINGLE:
                 if values != stored.get(key, []) and context.repeats.prevails(resource.pk, key, command.number, key):
                     stored[key] = values
             elif self._only_adds(key) or resource.pk in context.repeats.stated(key):

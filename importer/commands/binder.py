@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from importer.commands.reference import Link, Ref, pack
 from importer.model import entry as sections
 from importer.model.entry import NOUNS, Entry
-from importer.model.model import Match, Model, UnknownEntry
+from importer.model.model import PUBLIC_ID, Match, Model, UnknownEntry
 from importer.report.problem import Fault, Problem, pointer, portability
 from importer.report.wording import quote
 
@@ -151,6 +151,10 @@ class Binder:
     def _relation_key(self, key: str, path: str) -> tuple[int, bool | None] | None:
         if key not in self._relation_keys:
             name, outgoing = _split_direction(key)
+            if outgoing is None and key.removeprefix(PUBLIC_ID).count(":") in (1, 4):
+                message = f"a relation key ends in :TARGET or :SOURCE, not {quote(':' + key.rpartition(':')[2])}"
+                self.fail(Fault("bad-value", message, cause=key), path + pointer(key))
+                return None
             entry = self.entry(sections.RELATION_TYPES, name, path + pointer(key))
             if entry is None:
                 return None

@@ -22,6 +22,8 @@ _NOUNS: dict[type, str] = {
 def undo(job: Job, target: rows.Job, *, force: bool) -> None:
     if target.pruned:
         raise InputError(Problem("not-found", f"the history of job {target.uuid} has been pruned"))
+    for done in jobs.latest(job.store, 1, verb="undo", subject=target.uuid, result="success"):
+        job.warn("repeat", f"job {target.uuid} has been undone before, by job {done.uuid}")
     drift = _drift(job.store, target.number)
     restoration = Restoration(job.store, target.number)
     if restoration.is_empty:

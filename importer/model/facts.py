@@ -15,6 +15,7 @@ EMPTY: Final = "{}"
 TAGS: Final = "tags"
 DESCRIPTION: Final = "description"
 LANGUAGE: Final = "language"
+SINGLE: Final = (DESCRIPTION, LANGUAGE)
 ATTRIBUTE: Final = "A"
 OWNERS: Final = "O"
 LEG: Final = "L"

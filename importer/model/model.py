@@ -86,6 +86,9 @@ class Model:
         for form, spelling in forms:
             if found := [e for e in self.spelled(section, form, spelling) if not parent or e.parent == parent]:
                 return Match(self._only(section, key, found), form != "folded")
+        if section == RELATION_TYPES and (with_role := self.spelled(section, "folded", key.casefold())):
+            keys = listing((quote(self.relation_key(entry)) for entry in with_role), "or", most=4)
+            raise Fault("ambiguous", f"a role alone does not name a relation type; write {keys}", cause=key)
         others = [entry for entry in self.section(section) if not parent or entry.parent == parent]
         if key.startswith(PUBLIC_ID) or (section == RELATION_TYPES and ":" not in key):
             raise UnknownEntry(section, key, (entry.public_id for entry in others if entry.public_id))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
@@ -36,6 +36,8 @@ def converter(attribute_type: Entry) -> Callable[[Scalar], str]:
 def as_text(value: Scalar) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, Decimal) and abs(value.adjusted()) < _MOST_DIGITS:
+        return format(value, "f")  # `str` would write 0.0000001 as 1E-7
     return str(value)
 
 
@@ -70,14 +72,8 @@ def _boolean(attribute_type: Entry, value: Scalar) -> str:
 def _date(attribute_type: Entry, value: Scalar) -> str:
     text = as_text(value).strip()
     expected = "an ISO 8601 date, such as 2026-01-31, or milliseconds since 1970"
-    if re.fullmatch(r"(19|20)[0-9]{6}", text):
-        with suppress(ValueError):
-            raise _refusal(
-                attribute_type,
-                expected,
-                value,
-                f", which could be either; did you mean {date.fromisoformat(text)}?",
-            )
+    if other := _other_reading(text):
+        raise _refusal(attribute_type, expected, value, f", which could be more than one date; did you mean {other}?")
     try:
         if milliseconds := re.fullmatch(r"(-?[0-9]{1,15})(\.0*)?", text):
             moment = _EPOCH + timedelta(milliseconds=int(milliseconds[1]))
@@ -86,6 +82,22 @@ def _date(attribute_type: Entry, value: Scalar) -> str:
             moment = moment.astimezone(UTC) if moment.tzinfo else moment
     except (ValueError, OverflowError):
         raise _refusal(attribute_type, expected, value) from None
+    return _stamp(moment)
+
+
+def _other_reading(text: str) -> str | None:
+    """Digits that are more likely a date without its dashes, or seconds, than milliseconds."""
+    if not (text.isascii() and text.isdigit()):
+        return None
+    if len(text) in (4, 6, 8, 12, 14) and text.startswith(("19", "20")):
+        with suppress(ValueError):
+            return _stamp(datetime.strptime(text, "%Y%m%d%H%M%S"[: len(text) - 2]))
+    if len(text) == 10 and int(text) % 86_400_000:
+        return _stamp(_EPOCH + timedelta(seconds=int(text)))
+    return None
+
+
+def _stamp(moment: datetime) -> str:
     stamp = moment.replace(tzinfo=None).isoformat(timespec="milliseconds").removesuffix(".000")
     return stamp[:10] if stamp.endswith("T00:00:00") else stamp + "Z"
 

@@ -43,6 +43,8 @@ class Selector:
             raise UsageError(
                 "name one resource: by id, by external system and entity, or by community, domain and asset"
             )
+        if self.external is not None and (isinstance(self.external, str) or len(self.external) != 2):
+            raise UsageError("external is a system and an entity")
         if self.asset is not None and self.domain is None:
             raise UsageError("an asset's name needs its domain")
         if self.id is not None and not UUID.fullmatch(str(self.id)):

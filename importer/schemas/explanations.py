@@ -77,6 +77,8 @@ def _message(error: ValidationError, subject: str, rule: Any, value: Any) -> str
             return "this must not be empty"
         case "maxProperties" if not rule:
             return "expected text, not an object"
+        case "minimum" | "maximum":
+            return f"{_shown(value)} is out of range: the {error.validator} is {rule:g}"
         case "not" if value is None:
             return "this must not be null"
     return error.message[:300]

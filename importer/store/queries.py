@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pyroaring import BitMap64
 
 from importer.kinds import COMMUNITY
-from importer.spool import chunked
+from importer.spool import bitmap, chunked
 from importer.store.rows import Claim, Mapping, Resource
 from importer.store.store import Store
 from importer.store.tables import VERSIONS, leg, mapping, relation, resource
@@ -93,7 +93,7 @@ def relations_of(store: Store, assets: BitMap64) -> BitMap64:
 def _matching(store: Store, wanted: sa.Column[int], column: sa.Column[int], pks: BitMap64) -> BitMap64:
     # Streamed: one key can have any number of rows.
     queries = (sa.select(wanted).where(store.dialect.among(column, chunk)) for chunk in chunked(pks))
-    return BitMap64(pk for query in queries for (pk,) in store.stream(query))
+    return bitmap(pk for query in queries for (pk,) in store.stream(query))
 
 
 def with_descendants(store: Store, roots: BitMap64) -> BitMap64:
@@ -106,11 +106,11 @@ def with_descendants(store: Store, roots: BitMap64) -> BitMap64:
 def with_fact(store: Store, key: str) -> BitMap64:
     """The resources that may have values under a key of their facts."""
     query = sa.select(resource.c.pk).where(resource.c.facts.contains(f'"{key}":['))
-    return BitMap64(pk for (pk,) in store.stream(query))
+    return bitmap(pk for (pk,) in store.stream(query))
 
 
 def claims_between(store: Store, low: int, high: int, *, divergent: bool = False) -> BitMap64:
     """Claims by `pk`; if `divergent`, those whose owned values are not the stated ones."""
     claim = VERSIONS[Claim].current
     query = sa.select(claim.c.pk).where(claim.c.pk >= low, claim.c.pk < high)
-    return BitMap64(pk for (pk,) in store.stream(query.where(claim.c.owned.is_not(None)) if divergent else query))
+    return bitmap(pk for (pk,) in store.stream(query.where(claim.c.owned.is_not(None)) if divergent else query))

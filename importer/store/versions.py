@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from pyroaring import BitMap64
 
-from importer.spool import chunked
+from importer.spool import bitmap, chunked
 from importer.store import tables
 from importer.store.rows import Row
 from importer.store.store import Store
@@ -24,7 +24,7 @@ def written_by(store: Store, row: type[Row], job: int) -> BitMap64:
 
 
 def _pks(store: Store, *queries: sa.Select[int]) -> BitMap64:
-    return BitMap64(pk for query in queries for (pk,) in store.stream(query))
+    return bitmap(pk for query in queries for (pk,) in store.stream(query))
 
 
 def changes(

@@ -7,7 +7,7 @@ from pyroaring import BitMap64
 
 from importer.applier.options import Statement
 from importer.model import facts
-from importer.spool import chunked
+from importer.spool import bitmap, chunked
 from importer.store import queries
 from importer.store.rows import Claim, Resource
 from importer.store.store import Store
@@ -58,7 +58,7 @@ class Claims:
             pk in self._state.owned and pk not in self._state.listed and (self._leaving is None or pk in self._leaving)
         )
 
-    def record(self, statements: list[Statement]) -> None:
+    def record(self, statements: list[Statement], *, clears: bool) -> None:
         store, base, listed = self._store, self._base, self._state.listed
         first_pk = store.first_pk
         known = [resource.pk for resource, _, _, first in statements if resource.pk < first_pk or not first]
@@ -78,7 +78,8 @@ class Claims:
                 claim = Claim(pk, facts.EMPTY, None)
             elif claim.stated == given and claim.owned is None and before == resource.facts:
                 continue
-            claims[pk] = self._restated(claim, resource, given, before, restarts, shared.get(resource.pk, []))
+            ownable = self._ownable(given, before, shared.get(resource.pk, []), clears)
+            claims[pk] = self._restated(claim, resource, given, ownable, restarts)
         store.insert([claim for pk, claim in claims.items() if pk not in stored])
         store.replace(
             [
@@ -88,17 +89,23 @@ class Claims:
             ]
         )
 
-    def _restated(
-        self, claim: Claim, resource: Resource, given: str, before: str, restarts: bool, shared: list[Claim]
-    ) -> Claim:
-        values, was_owned, had = _values(given), _owned(claim), _values(before)
+    def _ownable(self, given: str, before: str, shared: list[Claim], clears: bool) -> Values:
+        values, had = _values(given), _values(before)
         ownable = values if self._adopt else (values - had) | (values & set().union(*map(_owned, shared)))
-        cleared = {key for key, stated in facts.decode(given).items() if not stated and key[0] == facts.ATTRIBUTE}
-        present = _values(resource.facts)
-        self.lost.update(key for key, _ in (was_owned & had) - present if key in cleared)
+        # What a command clears is owned and not stated, so it goes at the cycle's end, past the guard.
+        cleared = {key for key, stated in facts.decode(given).items() if not stated}
+        return ownable | {
+            (key, value)
+            for key, value in had
+            if key in cleared and (key in facts.SINGLE or (clears and key[0] == facts.ATTRIBUTE))
+        }
+
+    def _restated(self, claim: Claim, resource: Resource, given: str, ownable: Values, restarts: bool) -> Claim:
+        values = _values(given)
         if unknown := self._unknown.get(resource.pk):
             values |= {(key, value) for key, value in _values(claim.stated) if key in unknown}
-        return _claim(claim.pk, values if restarts else values | _values(claim.stated), (was_owned | ownable) & present)
+        owned = (_owned(claim) | ownable) & _values(resource.facts)
+        return _claim(claim.pk, values if restarts else values | _values(claim.stated), owned)
 
     def _of_others(self, pks: Collection[int]) -> dict[int, list[Claim]]:
         claims: dict[int, list[Claim]] = {}
@@ -109,7 +116,7 @@ class Claims:
 
     def _resources(self, *, divergent: bool = False) -> BitMap64:
         claims = queries.claims_between(self._store, self._base, self._base + (1 << _SHIFT), divergent=divergent)
-        return BitMap64(pk - self._base for pk in claims)
+        return bitmap(pk - self._base for pk in claims)
 
     def withdraw_dropped(self) -> None:
         """From the resources still listed, take the sync's own values that it no longer states."""

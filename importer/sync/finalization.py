@@ -11,8 +11,8 @@ from importer.history.job import Job
 from importer.kinds import ASSET, MAPPING, RELATION
 from importer.model import facts
 from importer.report.wording import listing, plural, quote
-from importer.spool import chunked
-from importer.store import versions
+from importer.spool import bitmap, chunked
+from importer.store import queries, versions
 from importer.store.rows import Mapping, Relation, Resource
 from importer.sync import marks
 from importer.sync.claims import Claims
@@ -28,13 +28,8 @@ class Finalization:
     def __init__(
         self, job: Job, state: State, others: list[State], claims: Claims, policy: Policy, upsert: Upsert | None = None
     ) -> None:
-        self._job, self._store, self._state, self._claims, self._policy = (
-            job,
-            job.store,
-            state,
-            claims,
-            policy,
-        )
+        self._job, self._store = job, job.store
+        self._state, self._claims, self._policy = state, claims, policy
         self._guard = Guard(state.name, policy)
         self._upsert = upsert
         self._missing = upsert.missing(job.store, state, job.ledger) if upsert else state.all_held - state.listed
@@ -65,7 +60,7 @@ class Finalization:
 
     def _resources(self) -> None:
         store, state = self._store, self._state
-        missing = BitMap64(
+        missing = bitmap(
             pk
             for chunk in chunked(self._missing & state.resources)
             for pk, born in store.pluck(Resource, "pk", chunk, "pk born")
@@ -92,6 +87,10 @@ class Finalization:
             marked |= assets
             self._note(pks - assets, *[f"on-missing is {on_missing}"] * 2)
         if removed:
+            needed = self._still_needed(removed)
+            self._note(needed, "something that is listed refers to it", "something that is listed refers to them")
+            self._kept |= needed
+            removed -= needed
             occupied = BitMap64(deletion.not_empty(store, removed))
             self._note(occupied, "it still has contents", "they still have contents")
             self._kept |= occupied
@@ -100,6 +99,18 @@ class Finalization:
         doubtful = (removed | marked) - self._marked - (self._upsert.deleted if self._upsert else BitMap64())
         verb = "withdraw" if removed and marked else "remove" if removed else "mark as missing"
         self._guard.weigh(verb, len(doubtful), "resources", lambda: len(self._counted & state.resources))
+
+    def _still_needed(self, leaving: BitMap64) -> BitMap64:
+        """Removing these would take along a relation or leg that a sync still lists, or fail this one's next run."""
+        store, listed = self._store, self._state.listed | self._elsewhere
+        needed = BitMap64()
+        for relations in store.each(Relation, queries.relations_of(store, leaving) & listed):
+            needed.update([pk for relation in relations for pk in (relation.source, relation.target)])
+        for holders in store.each(Resource, queries.holders_of(store, leaving) & listed):
+            needed.update([pk for holder in holders for pk in facts.assets_in(holder.facts)])
+        for mappings in store.each(Mapping, queries.mappings_of(store, leaving) & self._state.listed):
+            needed.update([mapping.resource for mapping in mappings if mapping.resource])
+        return needed & leaving
 
     def _refuse_emptiness(self, missing: BitMap64) -> None:
         state = self._state
@@ -113,9 +124,9 @@ class Finalization:
     def _note(self, pks: BitMap64, why_one: str, why_many: str) -> None:
         if pks:
             some = self._store.find(Resource, "pk", list(islice(pks, 5)))
-            names = [quote(resource.name or resource.uuid) for resource in some] + [f"{len(pks) - 5:,} more"] * (
-                len(pks) > 5
-            )
+            names = [quote(resource.name or resource.uuid) for resource in some]
+            if len(pks) > len(some):
+                names.append(f"{len(pks) - len(some):,} more")
             verb, why = ("stays", why_one) if len(pks) == 1 else ("stay", why_many)
             self._notes.append(f"{plural(len(pks), 'missing resource')} {verb}, as {why}: {listing(names)}")
 

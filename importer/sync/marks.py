@@ -2,12 +2,13 @@
 
 from pyroaring import BitMap64
 
+from importer.spool import bitmap
 from importer.store.rows import Mark, Resource
 from importer.store.store import Store
 
 
 def marked(store: Store) -> BitMap64:
-    return BitMap64(mark.pk for mark in store.scan(Mark))
+    return bitmap(mark.pk for mark in store.scan(Mark))
 
 
 def mark(store: Store, assets: BitMap64, status: int) -> None:

@@ -6,7 +6,7 @@ from pyroaring import BitMap64
 
 from importer.applier.ledger import Ledger
 from importer.kinds import ASSET, RELATION
-from importer.spool import chunked
+from importer.spool import bitmap, chunked
 from importer.store.rows import Relation
 from importer.store.store import Store
 from importer.sync.state import State
@@ -36,7 +36,7 @@ class Upsert:
         """What is to be withdrawn, once the commands are applied. A relation stays while either end states it."""
         state.inherited -= state.listed
         gone = self.deleted | self.dropped
-        unsaid = BitMap64(pk for pk, keys in self.unknown.items() if RELATIONS in keys)
+        unsaid = bitmap(pk for pk, keys in self.unknown.items() if RELATIONS in keys)
         restated = (ledger.listed[ASSET] - unsaid) | gone
         restated.remove_range(store.first_pk, 2**63)
         relations = state.absent & state.held[RELATION]
@@ -45,7 +45,7 @@ class Upsert:
             ("target", state.by_target, ledger.by_target),
         ):
             if stated:
-                before = stated & BitMap64(
+                before = stated & bitmap(
                     pk for chunk in chunked(restated) for (pk,) in store.pluck(Relation, end, chunk, "pk")
                 )
                 stated -= before

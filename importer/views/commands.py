@@ -49,7 +49,7 @@ class CommandWriter:
         if resource.kind == COMPLEX_RELATION:
             command["complexRelationType"] = {"name": namer.entry(resource.type)}
             related = {f"{self._relation_key(leg)}:TARGET": list(pks) for leg, pks in facts.legs_in(stored).items()}
-        command |= {key: stored[key][0] for key in (facts.DESCRIPTION, facts.LANGUAGE) if key in stored}
+        command |= {key: stored[key][0] for key in facts.SINGLE if key in stored}
         lists = {
             "attributes": self._attributes(stored),
             "relations": {key: self._assets(related[key]) for key in sorted(related)},

@@ -4,6 +4,7 @@ import sqlalchemy
 from importer import Catalog
 from tests.support import (
     BASE,
+    PART_OF,
     asset,
     changes,
     codes,
@@ -118,3 +119,13 @@ def test_queries_grow_with_chunks_and_not_with_commands(tmp_path, monkeypatch):
         return len(seen)
 
     assert queries(300) == queries(30)
+
+
+def test_one_slip_in_every_command_is_listed_and_then_counted(lite):
+    report = lite.run([*BASE, *(asset(str(n), tagz=[]) for n in range(300))])
+    assert [problem.count for problem in report.errors] == [1] * 19 + [281]
+
+
+@pytest.mark.parametrize(("key", "words"), [(f"{PART_OF}:TARGT", 'not ":TARGT"'), ("is part of", "Column:is part of")])
+def test_a_wrong_relation_key_says_how_to_write_it(lite, key, words):
+    assert words in lite.run([*BASE, asset("a", relations={key: []})]).errors[0].message

@@ -48,3 +48,9 @@ def test_built_ins_stay(lite):
 def test_delete_names_a_typo(lite):
     ok(lite.run([community("Finance")]))
     assert 'did you mean "Finance"' in lite.delete(community="Finanse").errors[0].message
+
+
+def test_an_unknown_id_does_not_remove_the_asset_that_has_its_name(lite):
+    ok(lite.run([*BASE, asset("a")]))
+    identifier = {"id": "0b9f1c5e-1111-4222-8333-444455556666"} | ref("a")
+    assert changes(ok(lite.run([{"resourceType": "Asset", "identifier": identifier, "syncAction": "REMOVE"}]))) == {}

@@ -174,3 +174,11 @@ def test_assume_existing_lists_what_a_file_requires_and_checks_the_rest(lite):
     ]
     assert changes(report) == {"Community": {"added": 2}, "Asset": {"added": 2}, "Relation": {"added": 1}}
     assert codes(lite.validate([column("c", "t", attributes={"Mean": ["x"]})], assume_existing=True)) == ["bad-value"]
+
+
+def test_a_model_places_a_built_in_domain_and_creates_its_namesake(lite):
+    terms = {"name": "New Business Terms", "type": "Glossary"}
+    placed = terms | {"id": "00000000-0000-0000-0000-000000006013", "community": "Schemas"}
+    ok(lite.load_model({"communities": [{"name": "C"}], "domains": [terms | {"community": "C"}, placed]}))
+    ids = [lite.show(community=name, domain=terms["name"])["id"] for name in ("Schemas", "C")]
+    assert ids[0] == placed["id"] != ids[1]

@@ -94,18 +94,22 @@ class Reference:
         shared = set().union(*(other.owned for other in others))
         memory.owned |= file.added | (file.listed & shared)
         elsewhere = set().union(*(other.held - other.absent for other in others))
-        after._withdraw(memory, file, (memory.owned - file.listed) - elsewhere, on_missing)
+        after._withdraw(memory, file, file.listed | elsewhere, on_missing)
         if file.displaced & after.assets.keys():
             raise Fails
         return after
 
-    def _withdraw(self, memory, file, due, on_missing):
+    def _withdraw(self, memory, file, listed, on_missing):
+        due = memory.owned - listed
         owns_assets = any(("asset", key) in memory.owned and not a.former_status for key, a in self.assets.items())
         if not file.listed or (not file.stated_assets and owns_assets):
             raise Refused
         marked = {key for key, asset in self.assets.items() if asset.former_status}
         kept = {key for key in self.assets if ("asset", key) in due}
+        needed = {key for ends, tag in self.relations.items() if ("relation", tag) in listed for key in ends}
         for key in list(kept):
+            if on_missing == "remove" and key in needed:
+                continue
             if on_missing == "remove":
                 self.drop(key)
                 kept.remove(key)
@@ -231,7 +235,9 @@ class File:
                 continue
             self.listed |= {("value", key, value) for value in values}
             self.added |= {("value", key, value) for value in values - asset.values}
-            if (key, name) not in self.lists and not (self.memory and name == "tags"):
+            if self.memory and not values and name != "tags":
+                self.added |= {("value", key, value) for value in asset.values if value[0] == name}
+            elif (key, name) not in self.lists and not (self.memory and name == "tags"):
                 asset.values = {value for value in asset.values if value[0] != name}
             asset.values |= values
             self.lists.add((key, name))

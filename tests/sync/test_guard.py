@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from importer import UsageError
 from tests.support import (
     BASE,
     asset,
@@ -128,3 +129,23 @@ def test_a_refused_finalize_leaves_its_batches_and_force_carries_out_that_cycle(
     assert "no batch" in synced.finalize("s").errors[0].message
     ok(synced.finalize("s", force=True))
     assert names(synced) == ["0", "100"]
+
+
+def test_clearing_waits_for_the_guard_whoever_wrote_the_values(catalog):
+    cleared = [*BASE, *(command | {"attributes": {"Description": []}} for command in ALL[2:])]
+    ok(catalog.sync("s", listing(range(100), described=False)))
+    ok(catalog.run(ALL))
+    before = list(catalog.export())
+    assert catalog.sync("s", cleared).result == "refused"
+    assert catalog.sync("s", [*cleared, asset("x", "Tabel")], continue_on_error=True).result == "partial"
+    ok(catalog.sync("s", cleared, batch=True))
+    assert "100 of 100" in catalog.finalize("s").errors[0].message
+    assert list(catalog.export()) == before
+    assert changes(ok(catalog.sync("s", cleared, force=True))) == {"Asset": {"updated": 100}}
+
+
+def test_a_batch_with_a_wrong_option_spoils_its_cycle(lite):
+    ok(lite.sync("s", listing(range(9)), batch=True))
+    with pytest.raises(UsageError):
+        lite.sync("s", listing([9]), batch=True, on_missing="keep")
+    assert lite.finalize("s").result == "refused"

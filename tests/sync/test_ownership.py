@@ -190,3 +190,44 @@ def test_bad_arguments(lite):
         with pytest.raises(UsageError):
             lite.sync("s", BASE, **arguments)
     assert 'did you mean "Obsolete"' in lite.sync("s", BASE, on_missing="status:Obsolet").errors[0].message
+
+
+FACT = {"resourceType": "Complex Relation", "complexRelationType": {"name": "Fact Type"}}
+
+
+@pytest.mark.parametrize(
+    ("sync", "referrer"),
+    [
+        ("s", column("c", "t")),
+        ("s", FACT | {"relations": {"Head": [ref("t")], "Tail": [ref("keep")]}}),
+        ("s", mapping(pair("1"), asset=ref("t"))),
+        ("other", column("c", "t")),
+    ],
+)
+def test_a_missing_asset_stays_while_something_listed_needs_it(catalog, sync, referrer):
+    ok(catalog.sync("s", [*BASE, KEEP, asset("t")]))
+    ok(catalog.sync(sync, [*BASE, KEEP, referrer]))
+    report = ok(catalog.sync("s", [*BASE, KEEP, *[referrer] * (sync == "s")]))
+    assert changes(report) == {}
+    assert 'refers to it: "t"' in report.warnings[-1].message
+    ok(catalog.sync(sync, [*BASE, KEEP]))
+    ok(catalog.sync("s", [*BASE, KEEP]))
+    assert names(catalog) == ["keep"]
+
+
+def test_a_later_file_cannot_revive_an_entity_that_was_taken_over(lite):
+    ok(lite.sync("s", [*BASE, external("1", "t")]))
+    assert codes(lite.sync("s", [*BASE, external("2", "t")], [external("1", "t_old")])) == ["conflict"]
+
+
+def test_a_syncs_own_stale_statements_never_hold_it_up(catalog):
+    legs = {"source": [ref("c")], "target": [ref("c")], "mapping specification": [ref("spec")]}
+    lineage = {"resourceType": "Complex Relation", "complexRelationType": {"name": "Field Mapping"}, "relations": legs}
+    stable = [*BASE, asset("t"), asset("spec", "Mapping Specification")]
+    ok(catalog.sync("s", [*stable, column("c", "t"), lineage, mapping(pair("1"), asset=ref("t"))]))
+    assert changes(ok(catalog.sync("s", [*stable, asset("c", "Table"), mapping(pair("2"), asset=ref("t"))]))) == {
+        "Asset": {"updated": 1},
+        "Complex Relation": {"removed": 1},
+        "Mapping": {"added": 1, "updated": 1},
+        "Relation": {"removed": 1},
+    }
