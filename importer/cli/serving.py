@@ -76,7 +76,7 @@ def worker(supervised: bool) -> None:
         service = Service(session.url)  # a wrong address ends the command, rather than each child in turn
         if supervised:
             work(service)
-        service.database.engine.dispose()
+        service.disconnect()
         with _worker(session):
             threading.Event().wait()
 

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -52,7 +53,7 @@ def refusal_of(request: Request, error: Exception) -> Refusal:
             return Refusal(400, "bad-request", str(error))
         case ClientDisconnect():
             return Refusal(400, "bad-request", "the request broke off")
-        case ImporterError() | OSError():
+        case ImporterError() | OSError() | PoolTimeout():
             # The reason names hosts and paths, and the caller may have shown no key yet.
             log.error("request_failed", reason=str(error))
             return Refusal(503, "unavailable", "the server cannot use its database or disk; its log says why")
@@ -71,5 +72,13 @@ def answer(request: Request, error: Exception) -> JSONResponse:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (HTTPException, RequestValidationError, ImporterError, ClientDisconnect, OSError, Exception):
+    for kind in (
+        HTTPException,
+        RequestValidationError,
+        ImporterError,
+        ClientDisconnect,
+        OSError,
+        PoolTimeout,
+        Exception,
+    ):
         app.add_exception_handler(kind, answer)

@@ -10,7 +10,7 @@ from importer.model.model import Model
 from importer.service.jobs.queue import Queue
 from importer.service.settings import Settings
 from importer.service.state.arrivals import Arrivals
-from importer.service.state.database import StateDatabase, now
+from importer.service.state.database import StateDatabase, now, pooled_postgres
 from importer.service.state.keys import Keys
 from importer.service.state.logins import Logins
 from importer.service.state.uploads import Uploads
@@ -37,6 +37,9 @@ class Service:
             with self.catalog.database.write():
                 pass
         self.database = StateDatabase(url)
+        if self.database.schema:  # connecting would take longer than most look-ups
+            dialect = self.catalog.database.dialect
+            dialect.engine = pooled_postgres(dialect.engine.url)
         self.keys = Keys(self.database)
         self.logins = Logins(self.database)
         self.uploads = Uploads(self.database, self.settings.keep_uploads_hours)
@@ -58,6 +61,11 @@ class Service:
                 return store.dialect is self.catalog.database.dialect
         except CatalogError:
             return False
+
+    def disconnect(self) -> None:
+        """Close idle connections. The service stays usable."""
+        self.database.engine.dispose()
+        self.catalog.database.dialect.engine.dispose()
 
     def sweep(self) -> None:
         """Delete what has expired."""

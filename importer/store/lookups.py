@@ -1,7 +1,7 @@
 """The filtered, sorted and paged lists behind the REST look-ups."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
@@ -19,6 +19,7 @@ MatchMode = Literal["ANYWHERE", "START", "END", "EXACT"]
 Order = Literal["name", "display_name", "id", "created", "modified"]
 Condition = sa.ColumnElement[bool]
 
+_INDEXED = 100  # characters of a display name: a whole one may not fit a PostgreSQL index
 _ORDERS: dict[Order, list[sa.ColumnElement[Any]]] = {
     "name": [resource.c.name_key, resource.c.scope],
     "display_name": [resource.c.display_name, resource.c.pk],
@@ -68,6 +69,8 @@ def resources(
     tags: Collection[str] = (),
 ) -> Found[Resource]:
     """An asset's `name` is its full name or its display name."""
+    if kind != ASSET and parents is None:
+        parents = subcommunities(store, 0)  # the few containers are found from the top, not among all the assets
     where = [
         resource.c.kind == kind,
         *_among(store, resource.c.parent, parents),
@@ -82,7 +85,7 @@ def resources(
     if tags:
         where.append(_has_tag(store, tags))
     keys = _ORDERS[order]
-    if name and mode == "EXACT" and order == "name":
+    if order == "name" and (kind != ASSET or (name and mode == "EXACT")):
         keys = [resource.c.name, resource.c.scope]  # the same order, without tempting the planner to walk its index
     found = _page(store, sa.select(resource).where(*where), keys, window)
     return Found([Resource(*row) for row in found.items], found.total, found.last)
@@ -91,11 +94,16 @@ def resources(
 def _named(name: str, kind: int) -> sa.Select[int] | sa.CompoundSelect[int]:
     named = resource.alias()
     by_name = sa.select(named.c.pk).where(named.c.name_key == name_key(name))
-    return by_name.union(sa.select(named.c.pk).where(named.c.display_name == name)) if kind == ASSET else by_name
+    start = sa.func.substr(named.c.display_name, sa.literal_column("1"), sa.literal_column(str(_INDEXED)))
+    # Given a bare `display_name = ?`, SQLite would put the value into the other terms, and miss the index.
+    by_display_name = sa.select(named.c.pk).where(
+        start == name[:_INDEXED], named.c.display_name + "" == name, named.c.display_name != named.c.name
+    )
+    return by_name.union(by_display_name) if kind == ASSET else by_name
 
 
 def subcommunities(store: Store, community: int) -> list[int]:
-    """A community and all below it."""
+    """A community, or 0 for the top, and all below it."""
     found, level = [], [community]
     while level:
         found += level
@@ -176,6 +184,16 @@ def authors(store: Store, jobs: Collection[int]) -> dict[int, tuple[str, int]]:
 
 def actors(store: Store) -> list[str]:
     return list(store.connection.scalars(sa.select(job.c.actor).distinct()))
+
+
+def added_by(store: Store, row: type[Any], job: int, *columns: str, counted: bool = False) -> Iterator[Any]:
+    """These columns of the rows that a job added; if `counted`, their distinct values, each with a count."""
+    replaced = VERSIONS[row].past.alias()
+    for table in VERSIONS[row]:
+        chosen = [table.c[name] for name in columns]
+        had_before = sa.exists().where(replaced.c.until == job, replaced.c.pk == table.c.pk)
+        query = sa.select(*chosen).where(table.c.job == job, ~had_before)
+        yield from store.stream(query.add_columns(sa.func.count()).group_by(*chosen) if counted else query)
 
 
 def _page(

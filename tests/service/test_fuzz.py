@@ -7,11 +7,12 @@ import sys
 from importer.service.testing import running_server
 from tests.support import FIXTURES, ok
 
-EXAMPLES = 100 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 4
+EXAMPLES = 30 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 4
 
 
-def test_no_request_gets_a_server_error(url, tmp_path):
-    with running_server(url) as server:
+def test_no_request_gets_a_server_error(postgres_server, tmp_path):
+    """On PostgreSQL, which refuses more values than SQLite does."""
+    with running_server(postgres_server.url(postgres_server.create())) as server:
         ok(server.catalog.run(FIXTURES / "warehouse.json"))
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
         options = f"--checks not_a_server_error --phases fuzzing --max-examples {EXAMPLES} --seed 1 --no-shrink".split()

@@ -18,10 +18,10 @@ from importer.service.rest import imports
 from importer.service.service import Service
 from importer.service.state.database import now
 from importer.service.testing import running_server
-from tests.service.helpers import Api, outcome, succeeded, until
+from tests.service.helpers import Api, outcome, refused, succeeded, until
 from tests.support import BASE, asset, names, ok, write
 
-LONG = 30_000
+LONG = 25_000
 
 
 def submit_three(api):
@@ -38,6 +38,8 @@ def await_middle(api, job):
 def assert_done_once_in_order(api, jobs):
     assert [outcome(api.wait(job)) for job in jobs] == [("COMPLETED", "SUCCESS")] * 3
     assert [job["job"] for job in api.server.catalog.jobs()] == jobs[::-1]
+    refused(api.http.get("/assets", params={"limit": LONG}), 400)
+    assert len(api.get("/assets", limit=LONG, offset=LONG - 5)["results"]) == 5
     assert api.counters({"id": jobs[0]})["ASSET"] == {"added": LONG}
     assert api.get("/assets", name="a0", nameMatchMode="EXACT")["results"][0]["displayName"] == "3rd"
 
@@ -76,6 +78,20 @@ def test_another_worker_finishes_the_job_of_one_that_is_killed(postgres_server, 
         assert Service(url).jobs.get(jobs[0]).attempts == 2
 
 
+def test_a_job_outlasts_the_loss_of_every_database_connection(postgres_server):
+    name = postgres_server.create()
+    with running_server(postgres_server.url(name)) as server, Api(server) as api:
+        jobs = submit_three(api)
+        await_middle(api, jobs[0])
+        postgres_server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        postgres_server.execute(
+            f"SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = '{name}'"
+        )
+        refused(api.http.get(f"{server.url}/health"), 503)
+        postgres_server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        assert_done_once_in_order(api, jobs)
+
+
 def test_a_restart_finishes_every_accepted_job(tmp_path):
     with running_server(tmp_path / "catalog.db") as server, Api(server) as api:
         assert api.get("/assets")["total"] == 0
@@ -91,7 +107,7 @@ def test_a_restart_finishes_every_accepted_job(tmp_path):
 def service(url):
     service = Service(url)
     yield service
-    service.database.engine.dispose()
+    service.disconnect()
 
 
 def submitted(service, tmp_path, task, commands):

@@ -34,8 +34,6 @@ class Job:
     started: int | None
     finished: int | None
     attempts: int
-    is_from_history: bool = False
-    """Whether only the catalog knows it: it is old, or was not run by the service."""
 
     @property
     def is_finished(self) -> bool:
@@ -43,7 +41,7 @@ class Job:
 
     @classmethod
     def of(cls, row: Any) -> Self:
-        fields: dict[str, Any] = {name: getattr(row, name) for name in cls.__annotations__ if name != "is_from_history"}
+        fields: dict[str, Any] = {name: getattr(row, name) for name in cls.__annotations__}
         fields["task"] = msgspec.json.decode(row.task, type=Task)
         return cls(**fields)
 
@@ -53,7 +51,7 @@ class Job:
         report = Report.from_dict(json.loads(row.report))
         task = Task(row.verb, [part for part in (row.sync, row.subject) if part])
         ending = (report.result, conclusion(report), "", report.commands, 1.0)
-        return cls(row.uuid, row.actor, task, "done", *ending, row.started, row.started, row.finished, 1, True)
+        return cls(row.uuid, row.actor, task, "done", *ending, row.started, row.started, row.finished, 1)
 
 
 def conclusion(report: Report) -> str:

@@ -42,7 +42,7 @@ class Queue:
         self.outputs = Outputs(database)
         schema = database.schema or "dbos"
         DBOS.migrate(
-            f"sqlite:///{database.path}" if database.path else database.engine.url.render_as_string(False),
+            database.engine.url.render_as_string(hide_password=False),
             schema=schema,
         )
         self.dbos = DBOSClient(

@@ -16,12 +16,13 @@ from importer.model.values import MULTI_VALUE
 from importer.readers.source import Source
 from importer.report.problem import Problem
 from importer.report.wording import printable
-from importer.store import versions
+from importer.store import lookups, versions
 from importer.store.rows import Mapping, Relation, Resource, same
 from importer.store.store import Store
 from importer.views.diff import model_with_past
 
 _TYPES = [name.upper().replace(" ", "_") for name in KIND_NAMES]
+_FACT_TYPES = {facts.ATTRIBUTE: "ATTRIBUTE", facts.OWNERS: "RESPONSIBILITY"}
 _LONGEST_IDENTIFIER = 1000
 
 
@@ -38,15 +39,14 @@ def tally(store: Store, job: int) -> list[Count]:
     """A job's changes by resource type and category, with attributes and responsibilities as resources."""
     model = model_with_past(store)
     counts: Counter[tuple[str, str, int]] = Counter()
+    _count_added(counts, store, model, job)
     for row, name in ((Relation, "RELATION"), (Mapping, "MAPPING"), (Resource, None)):
-        for pairs in versions.changes(store, row, job):
+        for pairs in versions.changes(store, row, job, versions.replaced_by(store, row, job)):
             for before, after in pairs:
-                if before and same(before, after):
-                    continue
-                version: Any = after or before
-                counter = "added" if before is None else "updated" if after else "removed"
-                counts[name or _TYPES[version.kind], counter, getattr(version, "type", 0)] += 1
-                if row is Resource:
+                if not same(before, after):
+                    version: Any = after or before
+                    counter = "updated" if after else "removed"
+                    counts[name or _TYPES[version.kind], counter, getattr(version, "type", 0)] += 1
                     _count_facts(counts, model, *(getattr(one, "facts", facts.EMPTY) for one in (before, after)))
     return [
         Count(name, counter, number, *((model[pk].id, model.label(model[pk])) if pk else ()))
@@ -55,18 +55,36 @@ def tally(store: Store, job: int) -> list[Count]:
     ]
 
 
+def _count_added(counts: Counter[tuple[str, str, int]], store: Store, model: Model, job: int) -> None:
+    """Most of a large job, and with no former version to compare, so the database can count."""
+    for type, number in lookups.added_by(store, Relation, job, "type", counted=True):
+        counts["RELATION", "added", type] += number
+    for _, number in lookups.added_by(store, Mapping, job, "system", counted=True):
+        counts["MAPPING", "added", 0] += number
+    for kind, type, number in lookups.added_by(store, Resource, job, "kind", "type", counted=True):
+        counts[_TYPES[kind], "added", type] += number
+    lists = Counter(
+        (key, len(values))
+        for (text,) in lookups.added_by(store, Resource, job, "facts")
+        for key, values in facts.decode(text).items()
+    )
+    for (key, length), number in lists.items():
+        if name := _FACT_TYPES.get(key[0]):
+            entry = model[facts.entry_of(key)]
+            counts[name, "added", entry.pk] += number * (1 if entry.kind == MULTI_VALUE else length)
+
+
 def _count_facts(counts: Counter[tuple[str, str, int]], model: Model, before: str, after: str) -> None:
     old, new = facts.decode(before), facts.decode(after)
     for key in old.keys() | new.keys():
-        if key[0] in (facts.ATTRIBUTE, facts.OWNERS):
+        if old.get(key) != new.get(key) and (name := _FACT_TYPES.get(key[0])):
             entry = model[facts.entry_of(key)]
             gone, come = _as_resources(entry, old.get(key)), _as_resources(entry, new.get(key))
             removed, added = len(gone - come), len(come - gone)
-            name, updated = ("ATTRIBUTE", min(added, removed)) if key[0] == facts.ATTRIBUTE else ("RESPONSIBILITY", 0)
+            updated = min(added, removed) if key[0] == facts.ATTRIBUTE else 0
             counts[name, "added", entry.pk] += added - updated
-            if removed:
-                counts[name, "updated", entry.pk] += updated
-                counts[name, "removed", entry.pk] += removed - updated
+            counts[name, "updated", entry.pk] += updated
+            counts[name, "removed", entry.pk] += removed - updated
 
 
 def _as_resources(entry: Entry, values: list[str] | None) -> set[object]:

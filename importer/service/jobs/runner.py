@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
+
 from importer.catalog import Catalog
 from importer.errors import CatalogError, ImporterError
 from importer.history import job as history
@@ -67,11 +69,13 @@ class Runner:
         elif job.state != "done":  # it ended before its turn
             self._abandon(job)
 
+    # A dropped connection should not lose a job. If the database stays away, the worker ends and the job waits.
+    @retry(retry=retry_if_exception_type(CatalogError), stop=stop_after_attempt(3), wait=wait_fixed(1), reraise=True)
     def _perform(self, job: Job) -> Report:
         if job.state == "canceling":
             raise Canceled
         if job.attempts >= MOST_ATTEMPTS:
-            raise CatalogError(f"its worker died {MOST_ATTEMPTS} times while running it, perhaps for want of memory")
+            raise ImporterError(f"its worker died {MOST_ATTEMPTS} times while running it, perhaps for want of memory")
         task = job.task
         catalog = TallyingCatalog(self._service.url, actor=job.actor, on_progress=self._on_progress)
         self._sources = [self._open(file) for file in task.files]
@@ -109,6 +113,9 @@ class Runner:
             counts=[*counts, *failures],
             errors=errors,
         )
+        self._conclude(job, report)
+
+    def _conclude(self, job: Job, report: Report) -> None:
         ending = {"result": report.result, "message": printable(conclusion(report)), "commands": report.commands}
         self._release_files(job, succeeded=report.ok and not report.dry_run)
         self._queue.update(job.id, *UNFINISHED, state="done", stage="", fraction=1.0, finished=now(), **ending)
@@ -119,8 +126,8 @@ class Runner:
             log.error("job_broke_off", job=job.id, reason=str(error), exc_info=not is_expected)
         # An earlier attempt may have committed, or this one just as its connection broke.
         if recorded := self._queue.recorded(job.id):
-            self._sources = []
-            self._finish(job, Report.from_dict(json.loads(recorded.report)))
+            self._queue.outputs.delete(job.id)  # its results are then read from the history
+            self._conclude(job, Report.from_dict(json.loads(recorded.report)))
             return
         self._abandon(job)
         if isinstance(error, Canceled):

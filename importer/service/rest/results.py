@@ -26,10 +26,15 @@ def _finished(service: Service, id: str) -> Job:
     return job
 
 
+def _has_outputs(service: Service, job: Job) -> bool:
+    """One that is old, or was not run by the service, has only what the catalog's history says."""
+    return bool(service.jobs.outputs.read(job.id, "report", dict, limit=0).total)
+
+
 def _errors(service: Service, job: Job, offset: int, limit: int) -> Page[dict[str, Any]]:
-    if job.state == "done" and not job.is_from_history:
+    if job.state == "done" and _has_outputs(service, job):
         return service.jobs.outputs.read(job.id, "errors", dict, offset, limit)
-    if report := service.jobs.report(job.id):
+    if job.state == "done" and (report := service.jobs.report(job.id)):
         errors = explain(report.errors, [], Model())[0]
     else:
         errors = [{"errorType": "RUNTIME", "errorMessage": job.message}] if job.state == "error" else []
@@ -37,7 +42,7 @@ def _errors(service: Service, job: Job, offset: int, limit: int) -> Page[dict[st
 
 
 def _counts(service: Service, job: Job) -> list[Count]:
-    if job.is_from_history and (recorded := service.jobs.recorded(job.id)):
+    if not _has_outputs(service, job) and (recorded := service.jobs.recorded(job.id)):
         if recorded.pruned:
             raise Refusal(404, "not-found", f"the history of job {job.id} has been pruned")
         with service.catalog.database.read() as store:

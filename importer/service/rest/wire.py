@@ -22,6 +22,7 @@ T = TypeVar("T")
 Shape = dict[str, Any]
 
 PAGE = 1000
+_LONGEST_PAGE = 20_000
 _INT32 = 2**31 - 1
 
 
@@ -113,19 +114,21 @@ class Paging(BaseModel):
 
 
 class CursorPaging(Paging):
-    """Of a list that may be long. A larger page is refused: a short one would look like the last."""
+    """Of a list that may be long."""
 
-    limit: int = Field(0, ge=0, le=100 * PAGE, description=f"0 means {PAGE}.")
     cursor: str | None = Field(None, description="Empty for the first page, then the answer's nextCursor.")
 
     def window(self, order: SortOrder = "ASC") -> Window:
+        size = min(self.size, _LONGEST_PAGE)
         if self.cursor is None:
-            return Window(self.offset, self.size, self.countLimit, None, order == "DESC")
+            return Window(self.offset, size, self.countLimit, None, order == "DESC")
         if self.offset:
             raise UsageError("give an offset or a cursor, not both")
-        return Window(0, self.size, 0, _decode_cursor(self.cursor) if self.cursor else None, order == "DESC")
+        return Window(0, size, 0, _decode_cursor(self.cursor) if self.cursor else None, order == "DESC")
 
     def answer(self, found: Found[Any], results: list[Shape]) -> Response:
+        if found.last and self.size > _LONGEST_PAGE:  # a page that is cut short would look like the last
+            raise Refusal(400, "limit", f"a page holds at most {_LONGEST_PAGE:,} results; lower the limit, and page")
         if self.cursor is None:
             return self.page(found.total, results)
         cursor = found.last and base64.urlsafe_b64encode(msgspec.json.encode(found.last)).decode().rstrip("=")

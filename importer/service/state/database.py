@@ -105,8 +105,14 @@ def _open_sqlite(path: Path) -> sa.Engine:
     return engine
 
 
+def pooled_postgres(url: sa.URL) -> sa.Engine:
+    # A plan prepared while a table was empty would go on scanning it.
+    arguments = {"client_encoding": "utf8", "prepare_threshold": None}
+    return sa.create_engine(url, pool_pre_ping=True, connect_args=arguments, **_POOL)
+
+
 def _open_postgres(url: sa.URL) -> tuple[sa.Engine, str]:
-    engine = sa.create_engine(url, pool_pre_ping=True, connect_args={"client_encoding": "utf8"}, **_POOL)
+    engine = pooled_postgres(url)
     with engine.connect() as connection:
         home = connection.scalar(sa.select(sa.func.current_schema()))
     schema = "importer_service" if home == "public" else f"importer_service_{home}"

@@ -1,0 +1,36 @@
+"""The `serve` command, and the fixture that users get."""
+
+import os
+import subprocess
+import sys
+
+from importer.service.service import Service
+from tests.service.helpers import until
+from tests.support import FIXTURES, cli
+
+
+def test_a_first_start_tells_how_to_get_a_key_and_stops_cleanly(tmp_path):
+    db = tmp_path / "a b%20?#.db"
+    command = [sys.executable, "-m", "importer", "--db", db, "serve"]
+    with subprocess.Popen(
+        command, env=os.environ | {"IMPORTER_PORT": "0"}, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            listening, *advice = (server.stderr.readline() for _ in range(3))
+            assert listening.startswith("Listening on http://127.0.0.1:")
+            assert "importer keys create" in advice[1]
+            second = cli("--db", db, "serve", "--port", listening.rpartition(":")[2].strip())
+            assert (second.returncode, "cannot listen" in second.stderr) == (4, True)
+            queue = Service(db).jobs
+            until(queue.has_worker)
+        finally:
+            server.terminate()
+        assert (server.stderr.read(), server.wait(), queue.has_worker()) == ("", 0, False)
+    assert all(path.name.startswith(db.name) for path in tmp_path.iterdir())
+
+
+def test_the_fixture_gives_a_running_server_and_its_catalog(importer_server):
+    with importer_server.client() as client:
+        job = client.post("/import/json-job", files={"file": (FIXTURES / "glossary.json").read_bytes()}).json()
+    assert importer_server.wait(job["id"])["result"] == "SUCCESS"
+    assert importer_server.catalog.jobs()[0]["job"] == job["id"]
