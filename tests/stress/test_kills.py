@@ -24,10 +24,10 @@ def pause(program, scenario, chance):
 
 def kill_repeatedly(scenario, launch, chance, times):
     outcomes = Counter()
-    for number in range(times):
+    while outcomes["before"] + outcomes["after"] < times:
         with scenario.catalog() as url:
             program = launch(url, *scenario.arguments)
-            if number % 10 == 9:
+            if outcomes.total() % 10 == 9:
                 time.sleep(scenario.startup_seconds * chance.uniform(0.5, 1))
             else:
                 pause(program, scenario, chance)
