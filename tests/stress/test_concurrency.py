@@ -38,7 +38,9 @@ def test_eight_programs_write_at_once(databases, launch):
     for _ in range(sized(1, 3)):
         with databases.new() as url:
             for wave in range(sized(1, 2)):
-                verbs = [["run"] if writer < WRITERS / 2 else ["sync", f"s{wave}-{writer}"] for writer in range(WRITERS)]
+                verbs = [
+                    ["run"] if writer < WRITERS / 2 else ["sync", f"s{wave}-{writer}"] for writer in range(WRITERS)
+                ]
                 programs = [launch(url, *verb, "-", "--json") for verb in verbs]
                 # The padding overfills the pipe, so each has started before the end of input lets them all go.
                 for writer, program in enumerate(programs):
