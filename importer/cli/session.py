@@ -46,6 +46,9 @@ class Session:
                 processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, renderer],
             )
         )
+        # After Ctrl-C or a dropped connection these log the tracebacks of their own clean-up.
+        for name in ("sqlalchemy", "psycopg"):
+            logging.getLogger(name).addHandler(logging.NullHandler())
         logger = logging.getLogger("importer")
         logger.handlers = [handler]
         logger.setLevel([logging.WARNING, logging.INFO, logging.DEBUG][min(self.verbose, 2)])
@@ -86,7 +89,9 @@ class Session:
             click.echo(error if isinstance(error, InputError) else f"error: {error}", err=True)
             sys.exit(error.exit_code)
         except KeyboardInterrupt:
-            click.echo("interrupted; a job that had not finished changed nothing", err=True)
+            click.echo(
+                "interrupted; a job is applied whole or not at all, and `importer jobs` lists it if it was", err=True
+            )
             sys.exit(130)
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
