@@ -67,9 +67,9 @@ def _job_columns(row: type) -> list[sa.Column[int]]:
     return [current.c.job, past.c.job, past.c.until]
 
 
-def jobs_since(store: Store, moment: int) -> list[Outline]:
-    """The latest of those that ended after `moment` and were kept."""
-    return _outlines(store, Window(limit=100), (job.c.finished > moment) & job.c.result.in_(("success", "partial")))[0]
+def jobs_since(store: Store, moment: int, window: Window) -> tuple[list[Outline], int]:
+    """Those that ended after `moment` and were kept."""
+    return _outlines(store, window, (job.c.finished > moment) & job.c.result.in_(("success", "partial")))
 
 
 def _outlines(store: Store, window: Window, where: sa.ColumnElement[bool]) -> tuple[list[Outline], int]:

@@ -49,7 +49,7 @@ class Heading:
     def of_queue(cls, job: Job) -> Self:
         task = job.task
         texts = [argument for argument in task.arguments if isinstance(argument, str)]
-        sync = texts.pop(0) if task.verb in ("sync", "finalize", "forget") and texts else None
+        sync = texts.pop(0) if task.verb in ("sync", "finalize", "forget", "feed") and texts else None
         verb = "batch" if task.options.get("batch") else task.verb
         subject = ", ".join([file.name for file in task.files] or texts)
         when = job.finished or job.submitted

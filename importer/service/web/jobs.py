@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from fastapi import Response
 
+from importer.report.report import Report
 from importer.service.errors import not_found
 from importer.service.jobs.job import Job
 from importer.service.jobs.task import Task
@@ -16,6 +17,7 @@ from importer.service.web.pages import page_router, redirect
 from importer.service.web.paging import Paged, PageNumber, window
 from importer.service.web.visits import Reading, Visit, Writing
 from importer.store import browsing
+from importer.store import jobs as history
 
 router = page_router()
 
@@ -79,19 +81,25 @@ def show_job(
         diff=diff,
         only=only,
         is_pruned=bool(recorded and recorded.pruned),
+        undone_by=_undone_by(visit, job.id) if is_undoable else None,
         may_undo=is_undoable and _may(visit, Task("undo", [job.id])),
-        **_next_steps(visit, job),
+        **_next_steps(visit, job, report),
     )
 
 
-def _next_steps(visit: Visit, job: Job) -> dict[str, Any]:
-    if not job.task.dry_run or job.task.verb not in previews.SCOPES:
+def _next_steps(visit: Visit, job: Job, report: Report | None) -> dict[str, Any]:
+    if not job.task.dry_run or job.task.verb not in previews.VERBS:
         return {"standing": None}
     return {
         "standing": previews.standing(visit.service, job),
         "may_apply": _may(visit, job.task),
-        "overrides": previews.overrides(job.task, job.result),
+        "overrides": previews.overrides(job.task, report),
     }
+
+
+def _undone_by(visit: Visit, id: str) -> str | None:
+    with visit.service.catalog.database.read() as store:
+        return next((undo.uuid for undo in history.latest(store, 1, verb="undo", subject=id, result="success")), None)
 
 
 def _may(visit: Visit, task: Task) -> bool:
@@ -101,7 +109,6 @@ def _may(visit: Visit, task: Task) -> bool:
 @router.post("/jobs/{id}/cancel")
 def cancel(visit: Writing, id: str) -> Response:
     job = _find(visit, id)
-    visit.require(previews.SCOPES.get(job.task.verb, "catalog:write"))
     visit.service.jobs.cancel(job.id, f"By {visit.caller.key.name}.")
     return redirect(f"/jobs/{job.id}")
 

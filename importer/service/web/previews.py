@@ -6,27 +6,31 @@ from dataclasses import dataclass
 from fastapi import Response
 from msgspec.structs import replace
 
+from importer.report.report import Report
 from importer.service.errors import Refusal, not_found
 from importer.service.jobs.job import Job
 from importer.service.jobs.task import Task
 from importer.service.service import Service
 from importer.service.web.headings import Heading
 from importer.service.web.pages import page_router, redirect
-from importer.service.web.visits import SignedIn, Visit
+from importer.service.web.visits import Visit, Writing
 from importer.store import browsing, jobs, rows
+from importer.store.lookups import Window
 
 router = page_router()
 
-SCOPES = dict.fromkeys(("run", "sync", "finalize", "forget", "undo", "prune_mappings"), "catalog:write")
-"""The verbs whose previews can be applied here, and the scope that each needs."""
+VERBS = ("run", "sync", "finalize", "forget", "undo", "prune_mappings")
+"""Those whose previews can be applied. A feed's cannot: its run would read the source anew."""
 _ALSO_UNDONE = {rows.ModelEntry: "model:write", rows.FeedState: "feeds:write"}
+_IN_VAIN = ("canceled", "error", "failed", "refused")
+_RECENT = 100
 
 _applying = threading.Lock()  # so that a double click gives one job
 
 
 def scopes_for(service: Service, task: Task) -> list[str]:
     """An undo also needs the scope of whatever else it would put back."""
-    scopes = [SCOPES[task.verb]]
+    scopes = ["catalog:write"]
     if task.verb == "undo":
         with service.catalog.database.read() as store:
             for target in jobs.latest(store, uuid=task.arguments[0]):
@@ -34,12 +38,13 @@ def scopes_for(service: Service, task: Task) -> list[str]:
     return scopes
 
 
-def overrides(task: Task, result: str | None) -> dict[str, bool]:
+def overrides(task: Task, report: Report | None) -> dict[str, bool]:
     """The option that might get a preview past what stopped it."""
-    if result == "refused" and task.verb in ("sync", "finalize", "undo") and not task.options.get("force"):
+    if report and report.result == "refused" and not task.options.get("force"):
         return {"force": True}
-    if result == "failed" and task.verb in ("run", "sync") and not task.options.get("continue_on_error"):
-        return {"continue_on_error": True}
+    if report and report.result == "failed" and task.files and not task.options.get("continue_on_error"):
+        are_of_commands = all(error.command and error.code != "syntax" for error in report.errors)
+        return {"continue_on_error": True} if are_of_commands else {}
     return {}
 
 
@@ -55,27 +60,32 @@ class Standing:
 
 def standing(service: Service, preview: Job) -> Standing:
     task = replace(preview.task, dry_run=False)
-    later = (job for job in service.jobs.latest(limit=200).items if job.submitted >= preview.submitted)
-    applied = next((job for job in later if job.task == task and job.state not in ("canceled", "error")), None)
+    later = (job for job in service.jobs.latest(limit=_RECENT).items if job.submitted >= preview.submitted)
+    applied = next((job for job in later if job.task == task and (job.result or job.state) not in _IN_VAIN), None)
     # The queue is read first: a job that ends between the two reads is then in the history.
     others = [job.id for job in reversed(service.jobs.unfinished()) if not job.task.dry_run]
     with service.catalog.database.read() as store:
-        ended = browsing.jobs_since(store, preview.started or preview.submitted)
-    others += [job.uuid for job, summary in ended if Heading.of_history(job, summary).totals or job.verb != "run"]
+        ended, total = browsing.jobs_since(store, preview.started or preview.submitted, Window(limit=_RECENT))
+    others += [job.uuid for job, summary in ended if total > _RECENT or _matters(Heading.of_history(job, summary))]
     return Standing(applied, next(iter(others), ""), all(service.uploads.get(file.upload) for file in task.files))
+
+
+def _matters(job: Heading) -> bool:
+    """Other verbs may change the model, or what a sync owns, which no summary counts."""
+    return bool(job.totals) or job.verb not in ("run", "feed")
 
 
 def find(visit: Visit, id: str) -> Job:
     """A preview that the visitor may act on."""
     job = visit.service.jobs.get(id)
-    if job is None or not job.task.dry_run or job.task.verb not in SCOPES:
+    if job is None or not job.task.dry_run or job.task.verb not in VERBS:
         raise not_found("preview", id)
     visit.require(*scopes_for(visit.service, job.task))
     return job
 
 
 @router.post("/jobs/{id}/apply")
-def apply(visit: SignedIn, id: str) -> Response:
+def apply(visit: Writing, id: str) -> Response:
     preview = find(visit, id)
     if preview.result not in ("success", "partial"):
         raise Refusal(409, "conflict", "only a preview that has succeeded can be applied")
@@ -83,14 +93,13 @@ def apply(visit: SignedIn, id: str) -> Response:
         now = standing(visit.service, preview)
         if now.applied:
             return redirect(f"/jobs/{now.applied.id}")
-        # The form says which job its page warned of. Of any other, the visitor has yet to be told.
-        if not now.has_files or now.overtaken_by != visit.form.text("despite"):
-            return redirect(f"/jobs/{preview.id}")
+        if not now.has_files or (now.overtaken_by and not visit.form.text("anyway")):
+            return redirect(f"/jobs/{preview.id}")  # which says why
         return visit.submit(replace(preview.task, dry_run=False))
 
 
 @router.post("/jobs/{id}/again")
-def preview_again(visit: SignedIn, id: str) -> Response:
+def preview_again(visit: Writing, id: str) -> Response:
     preview = find(visit, id)
-    added = overrides(preview.task, preview.result) if visit.form.text("override") else {}
+    added = overrides(preview.task, visit.service.jobs.report(preview.id)) if visit.form.text("override") else {}
     return visit.submit(replace(preview.task, options=preview.task.options | added))

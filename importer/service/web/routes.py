@@ -10,8 +10,10 @@ from importer.service.web.pages import STATIC, page_router
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
+MODULES = (sessions, search, resources, imports, jobs, previews, syncs, orphans)
+
 router = page_router()
-for _module in (sessions, search, resources, imports, jobs, previews, syncs, orphans):
+for _module in MODULES:
     router.include_router(_module.router)
 
 

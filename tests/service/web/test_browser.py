@@ -1,0 +1,154 @@
+"""The pages in Chromium."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.service.helpers import until
+from tests.support import pair
+
+SCRIPT = "<script>alert(1)</script>\"'><img src=x onerror=alert(2)>"
+PATIENCE_MS = 60_000
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+def page(browser, site):
+    """Signed in by keyboard. It fails on a dialog, a script's error, a breach of the policy or an outside request."""
+    with browser.new_context(base_url=site.url) as context:
+        page, faults = context.new_page(), []
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(site.url) or faults.append(request.url))
+        page.goto("/import")
+        expect(page.get_by_label("Key name")).to_be_focused()
+        page.keyboard.type(site.username)
+        page.keyboard.press("Tab")
+        page.keyboard.insert_text(site.password)
+        page.keyboard.press("Enter")
+        page.wait_for_url("/import")
+        yield page
+        assert faults == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def tab_to(page, name):
+    """And press it."""
+    target = page.get_by_role("button", name=name, exact=True)
+    target.wait_for()
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if target.evaluate("button => button === document.activeElement"):
+            return page.keyboard.press("Enter")
+    pytest.fail(f"Tab does not reach {name}")
+
+
+def as_file(commands, name="a.json"):
+    return {"name": name, "mimeType": "application/json", "buffer": json.dumps(commands).encode()}
+
+
+def is_sound(page):
+    """No markup of the user's has come alive, and nothing is wider than the screen."""
+    page.wait_for_load_state()
+    assert page.locator("main script, main img").count() == 0, page.url
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+    return True
+
+
+def test_upload_preview_apply_and_undo_on_a_phone(page, visitor):
+    name, description = SCRIPT + "w" * 80, f"<p>Very <b>bold</b></p>{SCRIPT}"
+    fields = {"attributes": {"Description": [description], "Technical Data Type": [SCRIPT]}, "tags": ["<script>"]}
+    mapping = {
+        "resourceType": "Mapping",
+        "identifier": pair(SCRIPT, "<script>"),
+        "externalEntityUrl": "javascript:alert(3)",
+    }
+    asset = visitor.asset(name, **fields)
+    commands = [
+        visitor.base[0] | {"description": description},
+        visitor.base[1],
+        asset,
+        mapping | {"asset": asset["identifier"]},
+    ]
+    page.set_viewport_size({"width": 340, "height": 700})
+    for fold in page.locator("summary").all():
+        fold.click()
+    page.set_input_files("[name=file]", as_file(commands, "<script>.json"))
+    page.get_by_role("radio", name=re.compile("^Sync")).check()
+    page.get_by_label("Name of the sync").fill("<script>alert(4)</script>")
+    assert is_sound(page)
+    tab_to(page, "Preview")
+
+    change = page.locator(".change.added", has_text="Technical Data Type")
+    change.locator("summary").press("Enter")
+    expect(change.locator("summary")).to_contain_text(name)
+    expect(change.get_by_text(description)).to_be_visible()
+    assert is_sound(page)
+    assert visitor.assets() == []
+    press(page, "Apply")
+    expect(page.get_by_role("heading", name="4 changes made")).to_be_visible()
+    assert visitor.assets() == [name]
+    job = page.url
+
+    page.goto("/catalog")
+    page.get_by_role("searchbox").fill("<script>")
+    press(page, "Search")
+    page.get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(name)
+    expect(page.locator(".rich b")).to_have_text("bold")
+    assert page.locator("a[href^=javascript]").count() == 0
+    asset_page = page.url
+    community = page.get_by_role("link", name=visitor.name).get_attribute("href")
+    for address in (asset_page, f"{asset_page}/history", community, "/catalog?q=script", "/syncs", "/jobs", job):
+        page.goto(address)
+        assert is_sound(page)
+
+    tab_to(page, "Undo…")
+    expect(page.locator(".change.removed")).to_have_count(4)
+    assert visitor.assets() == [name]
+    tab_to(page, "Apply the undo")
+    expect(page.get_by_role("heading", name="4 changes made")).to_be_visible()
+    assert visitor.assets() == []
+    page.goto(asset_page)
+    expect(page.get_by_text("Deleted", exact=True)).to_be_visible()
+    assert is_sound(page)
+    press(page, "Sign out")
+    page.wait_for_url("/sign-in")
+
+
+def test_a_dropped_file_is_followed_live_and_jobs_are_canceled(page, site, visitor):
+    drop = """([name, text]) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text], name));
+        document.querySelector("h1").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+    }"""
+    page.evaluate(drop, ["large.json", " " * 5 * 2**20])
+    assert page.locator("[name=file]").evaluate("input => input.validationMessage") == "An upload is at most 4 MB."
+    page.evaluate(drop, ["dropped.json", json.dumps(visitor.commands("a"))])
+    expect(page.locator(".drop")).to_contain_text("dropped.json")
+
+    def submit(name):
+        return visitor.post("/import", {"file": (name, json.dumps(visitor.commands(name)))})
+
+    with site.catalog.database.write():  # as a long job from the command line would
+        running, waiting = submit("running"), submit("waiting")
+        until(lambda: "waiting for another job" in visitor.open(running.address).text)
+        press(page, "Preview")
+        expect(page.get_by_role("heading", name="Waiting for 2 earlier jobs")).to_be_visible()
+        assert visitor.open("/jobs").html.count(">Cancel<") == 3
+        page.get_by_role("button", name="Cancel").focus()
+        assert "It was canceled" in visitor.press(waiting, "Cancel").text
+        expect(page.get_by_role("heading", name="Waiting for 1 earlier job")).to_be_visible()
+        expect(page.get_by_role("button", name="Cancel")).to_be_focused()
+        assert "It was canceled" in visitor.press(running, "Cancel").text
+        expect(page.get_by_text("waiting for another job")).to_be_visible()
+    expect(page.get_by_role("heading", name="This would make 3 changes")).to_be_visible()
+    assert visitor.open("/jobs?show=submitted").text.count("Canceled") >= 2

@@ -1,0 +1,34 @@
+import pytest
+
+from importer.service.web.formats import contrast, rich_text
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ("<p>a <b>b</b></p><script>c()</script>", "<p>a <b>b</b></p>"),
+        ('<img src="https://a.invalid/x.png" onerror="c()">a', "a"),
+        ('<p id="live" class="note" style="position:fixed" onclick="c()">a</p>', "<p>a</p>"),
+        ('<form action="/sign-out"><button>a</button></form></div></main>', "a"),
+        ('<a href="javascript:c()">a</a>', '<a rel="noopener noreferrer">a</a>'),
+        ('<a href="/import">a</a>', '<a rel="noopener noreferrer">a</a>'),
+        ('<a href="https://a.invalid">a</a>', '<a href="https://a.invalid" rel="noopener noreferrer">a</a>'),
+    ],
+)
+def test_rich_text_keeps_only_formatting(stored, shown):
+    assert rich_text(stored) == shown
+
+
+def test_a_list_shows_only_what_differs():
+    gone, come, kept = contrast({"before": ["a", "b"], "after": ["b", *map(str, range(30))]})
+    assert (gone.values, len(come.values), come.more, kept) == (["a"], 20, 10, 1)
+
+
+def test_a_long_text_is_cut_around_its_difference():
+    gone, come, _ = contrast({side: "a" * 9000 + side + "z" * 9000 for side in ("before", "after")})
+    assert ("before" in gone.values[0], "after" in come.values[0]) == (True, True)
+    assert len(gone.values[0]) < 1100
+
+
+def test_an_invisible_difference_is_spelled_out():
+    assert contrast({"before": "a", "after": "a\u200b"}).come.values == ["a\\u200b"]
