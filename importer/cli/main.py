@@ -1,14 +1,12 @@
 """The `importer` command. Heavy imports wait until a verb runs, so that `--help` answers at once."""
 
 import gc
-import pkgutil
 import signal
 import sys
-from importlib import import_module
-from pathlib import Path
 
 import click
 
+from importer.cli import browsing, feeds, history, importing, keys, model, serving, syncing, tables
 from importer.cli.session import Session
 
 
@@ -40,8 +38,8 @@ def cli(context: click.Context, db: str, verbose: int, log_format: str) -> None:
     context.obj = Session(db, verbose, log_format)
 
 
-for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-    for command in getattr(import_module(f"importer.cli.{module.name}"), "COMMANDS", ()):
+for module in (importing, syncing, browsing, history, model, tables, feeds, keys, serving):
+    for command in module.COMMANDS:
         cli.add_command(command)
 
 
