@@ -27,6 +27,7 @@ def serve(service: Service, listener: socket.socket) -> None:
     ours, theirs = logging.getLogger("importer"), logging.getLogger("uvicorn")
     theirs.handlers, theirs.propagate = ours.handlers, False
     theirs.setLevel(ours.level)
+    logging.getLogger("python_multipart").setLevel(logging.ERROR)  # the caller is told
     config = uvicorn.Config(
         create_app(service),
         log_config=None,

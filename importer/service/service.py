@@ -14,7 +14,7 @@ from importer.service.state.database import StateDatabase, now, pooled_postgres
 from importer.service.state.keys import Keys
 from importer.service.state.logins import Logins
 from importer.service.state.uploads import Uploads
-from importer.store import jobs
+from importer.store import jobs, lookups
 from importer.store.store import Store
 
 _KEEP_JOBS_MS = 30 * 86_400_000
@@ -34,8 +34,8 @@ class Service:
         self.settings = settings or Settings()
         self.catalog = Catalog(url)
         if not self._is_catalog_ready():
-            with self.catalog.database.write():
-                pass
+            with self.catalog.database.write() as store:
+                lookups.add_display_name_index(store)
         self.database = StateDatabase(url)
         if self.database.schema:  # connecting would take longer than most look-ups
             dialect = self.catalog.database.dialect
@@ -58,7 +58,7 @@ class Service:
         """Found by reading, so that starting does not wait for a running job."""
         try:
             with self.catalog.database.read() as store:
-                return store.dialect is self.catalog.database.dialect
+                return lookups.has_display_name_index(store)
         except CatalogError:
             return False
 

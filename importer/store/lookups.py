@@ -19,6 +19,7 @@ MatchMode = Literal["ANYWHERE", "START", "END", "EXACT"]
 Order = Literal["name", "display_name", "id", "created", "modified"]
 Condition = sa.ColumnElement[bool]
 
+_INDEX = f"{resource.name}_by_display_name"
 _INDEXED = 100  # characters of a display name: a whole one may not fit a PostgreSQL index
 _ORDERS: dict[Order, list[sa.ColumnElement[Any]]] = {
     "name": [resource.c.name_key, resource.c.scope],
@@ -100,6 +101,19 @@ def _named(name: str, kind: int) -> sa.Select[int] | sa.CompoundSelect[int]:
         start == name[:_INDEXED], named.c.display_name + "" == name, named.c.display_name != named.c.name
     )
     return by_name.union(by_display_name) if kind == ASSET else by_name
+
+
+def has_display_name_index(store: Store) -> bool:
+    sqlite, postgres = "SELECT name FROM sqlite_master WHERE name = :name", "SELECT to_regclass(:name)"
+    return bool(store.connection.scalar(sa.text(sqlite if _is_sqlite(store) else postgres), {"name": _INDEX}))
+
+
+def add_display_name_index(store: Store) -> None:
+    """It is no part of the schema: it slows every import, and only a catalog that is served has use for it."""
+    store.connection.exec_driver_sql(
+        f"CREATE INDEX IF NOT EXISTS {_INDEX} ON {resource.name} (substr(display_name, 1, {_INDEXED}))"
+        " WHERE display_name <> name"
+    )
 
 
 def subcommunities(store: Store, community: int) -> list[int]:
