@@ -33,6 +33,7 @@ class Document:
             line = "".join(text.split("\n")[mark.line : mark.line + 1])
             advice = f"; {_QUOTE_IT}" if re.search(r":\s+\{[^:]*\}", line) else ""
             advice = "; indent with spaces, not tabs" if "\t" in line else advice
+            advice = advice or "; the file has a no-break space, which is no space to YAML" * ("\xa0" in text)
             raise self._error("syntax", f"this is not YAML: {error.problem}{advice}", mark) from None
         except yaml.reader.ReaderError as error:
             line_number = text.count("\n", 0, error.position) + 1

@@ -54,7 +54,8 @@ class Expression:
     def __init__(self, text: str, system: str = "", where: str = "") -> None:
         """`where` is its place in the feed file."""
         self.text, self.where = text.strip(), where
-        self._interpreter = TreeInterpreter(Options(custom_functions=_Functions(system)))
+        self._functions = _Functions(system)
+        self._interpreter = TreeInterpreter(Options(custom_functions=self._functions))
         self._tree = self._parse()
         self.paths = list(dict.fromkeys(_paths(self._tree)))
         """The columns that it reads."""
@@ -83,8 +84,12 @@ class Expression:
         return tree
 
     def _compile(self, tree: Node) -> Callable[[Any], Any]:
-        """Nearly all expressions are a plain path, which needs no interpreter."""
+        """Nearly all expressions are a plain path or a `ref()` of some, which need no interpreter."""
         steps = _plain_path(tree)
+        if _calls(tree, "ref")[:1] == [tree] and tree["children"][0]["type"] == "literal":
+            name, key = str(tree["children"][0]["value"]), [self._compile(part) for part in tree["children"][1:]]
+            ref = self._functions._func_ref
+            return lambda data: ref(name, *[part(data) for part in key])
 
         def follow(data: Any) -> Any:
             for step in steps:
@@ -112,7 +117,7 @@ class Expression:
     @property
     def references(self) -> list[tuple[str, int]]:
         """Each `ref()` of a named target, with its number of key values."""
-        calls = [call["children"] for call in _calls(self._tree) if call["value"] == "ref"]
+        calls = [call["children"] for call in _calls(self._tree, "ref")]
         return [(first["value"], len(key)) for first, *key in calls if first["type"] == "literal"]
 
     def conditions(self) -> list[tuple[list[Steps], Callable[[Any], Any]]]:
@@ -204,11 +209,9 @@ def _paths(node: Node) -> Iterator[Steps]:
             yield from _paths(child)
 
 
-def _calls(node: Node) -> Iterator[Node]:
-    if node["type"] == "function_expression":
-        yield node
-    for child in _children(node):
-        yield from _calls(child)
+def _calls(node: Node, name: str | None = None) -> list[Node]:
+    is_call = node["type"] == "function_expression" and name in (None, node["value"])
+    return [node] * is_call + [call for child in _children(node) for call in _calls(child, name)]
 
 
 def _conjuncts(node: Node) -> list[Node]:

@@ -12,6 +12,7 @@ import msgspec
 from importer.commands.checker import Checker
 from importer.errors import InputError
 from importer.feeds.assignments import Assignments, Choice
+from importer.feeds.census import MOST_COLUMNS
 from importer.feeds.definition import Definition
 from importer.feeds.document import Document
 from importer.feeds.expressions import Data, Expression
@@ -19,6 +20,7 @@ from importer.feeds.keys import identifier
 from importer.feeds.secrets import Secrets, variables
 from importer.feeds.sources.kinds import reader_for
 from importer.feeds.sources.reader import Reader
+from importer.history.job import now
 from importer.model.builtin import stored_model
 from importer.model.model import Model
 from importer.report.problem import Fault, Problem, steps_of
@@ -29,12 +31,14 @@ from importer.store.store import Store
 from importer.sync.policy import Policy
 
 VERB = "feed"
+_NEW_FOR = 7 * 86_400_000  # milliseconds: long enough for someone to look
 
 
 class Column(msgspec.Struct, omit_defaults=True):
     type: str
     change: str | None = None
     """Either "new" or "gone", as of the last read."""
+    appeared: int = 0
 
 
 def definition_of(row: Feed) -> Definition:
@@ -81,14 +85,15 @@ class Plan:
 
     def columns_after(self, seen: dict[str, str], *, is_full: bool) -> str:
         """A partial read cannot tell that a column has gone."""
-        columns = {
-            name: Column(old.type, "gone" if old.change == "gone" or (is_full and seen) else None)
-            for name, old in self.columns.items()
-        }
-        for name, type in seen.items():
-            old = self.columns.get(name)
-            is_new = bool(self.columns) and (old is None or old.change == "gone")
-            columns[name] = Column(old.type if old and type == "unknown" else type, "new" if is_new else None)
+        columns, moment = {}, now()
+        for name in list(self.columns | seen)[: 2 * MOST_COLUMNS]:
+            old = self.columns.get(name) or Column("unknown", "gone" if self.columns else None)
+            type = old.type if seen.get(name, "unknown") == "unknown" else seen[name]
+            if name not in seen and (old.change == "gone" or (is_full and seen)):
+                columns[name] = Column(type, "gone")
+            else:
+                appeared = moment if old.change == "gone" else old.appeared
+                columns[name] = Column(type, "new" if moment - appeared < _NEW_FOR else None, appeared)
         return msgspec.json.encode(columns).decode()
 
     def keys(self, columns: Collection[str] = ()) -> dict[str, list[Expression]]:

@@ -15,7 +15,7 @@ from importer.feeds.plan import Plan
 from importer.feeds.sources.reader import Reader, Record
 from importer.readers.json_scanner import TOO_DEEP
 from importer.report.problem import Fault, Problem
-from importer.report.wording import listing, quote
+from importer.report.wording import did_you_mean, listing, quote
 
 SAMPLE = 100
 
@@ -93,8 +93,27 @@ class Reading:
             if left := self._left_by_auto(mapper):
                 message = f'auto finds no attribute type for {listing(map(quote, left))}; create one, or "exclude" them'
                 yield feed.document.place(Problem("unmapped", message, "warning"), mapper.target.place + "/auto")
+        for column in self._mapped_in_vain() if is_full and self.census.records else ():
+            advice = f"`importer feed map {feed.name} --unmap` it, or list it under {quote('optional')}"
+            message = f"no record has the mapped column {quote(column)}{did_you_mean(column, self.census.types)}"
+            yield Problem("not-found", f"{message} ({advice})", file=feed.document.name)
         if is_full and self.cursor and self.cursor.mark is None and self.census.records:
             yield feed.document.problem(Fault("not-found", "no record has a value for this cursor", "/sync/cursor"))
+
+    def _mapped_in_vain(self) -> list[str]:
+        """As with a path in `set`, a column that was renamed would otherwise take its values along."""
+        assignments, types = self._plan.assignments, self.census.types
+        # Of an array that is empty throughout, or an object that is null, there is no telling.
+        unopened = types.keys() - {column.rpartition(".")[0] for column in types}
+        optional = {target.prefix + ".".join(path) for target in self._plan.feed.targets for path in target.optional}
+        return [
+            column
+            for column, choice in assignments.choices.items()
+            if choice.target
+            and column not in types
+            and column not in optional
+            and column.rpartition(".")[0] not in unopened
+        ]
 
     def _left_by_auto(self, mapper: Mapper) -> list[str]:
         target, assignments, feed = mapper.target, self._plan.assignments, self._plan.feed

@@ -16,6 +16,7 @@ _SECRET_NAME = re.compile(
     r"(.*[-_])?(authorization|cookie|api[-_]?key|(access|auth|api|private)[-_]?token|(client)?secret|password|pwd)|token",
     re.IGNORECASE,
 )
+_AUTH_PLACES = ("/source/auth", "/source/auth/header/value")
 _PASSWORD_IN_URL = re.compile(r"[^/]*//[^/:@]*:([^/]*)@")
 FROM_ENV = "a secret is never written in a feed; give {env: NAME}, and set that variable"
 
@@ -47,12 +48,12 @@ def written_secrets(value: Any, path: str) -> Iterator[Fault]:
         elif name in ("url", "tokenUrl") and secrets_in_url(str(member)):
             advice = 'take it out of the URL, and give "password", "auth" or "params" as {env: NAME}'
             yield Fault("secret", f"a secret is never written in a feed; {advice}", path + pointer(name))
-        elif member and (
-            name in ("bearer", "auth")
-            or _SECRET_NAME.fullmatch(name)
-            or (path.endswith("/auth/header") and name == "value")
-        ):
+        elif member and member is not True and not str(member).startswith("{") and _holds_a_secret(path, name):
             yield Fault("secret", FROM_ENV, path + pointer(name))
+
+
+def _holds_a_secret(parent: str, name: str) -> bool:
+    return parent == "/source/auth" or f"{parent}/{name}" in _AUTH_PLACES or bool(_SECRET_NAME.fullmatch(name))
 
 
 class Secrets:

@@ -55,6 +55,7 @@ def run(lite, server, tmp_path, monkeypatch):
         ("url: URL", "url: URL\n  paging: {type: token}", 6, '"path" and "param"'),
         ("url: URL", "url: URL\n  children: {c: {url: '//{host}/x'}}", 6, "same origin"),
         ("{env: FEED_TOKEN}", "hunter2", 6, "never written"),
+        ("bearer: {env: FEED_TOKEN}", "basic: 'me:hunter2'", 6, "never written"),
         ("FEED_TOKEN", "FEED_UNSET", 6, '"FEED_UNSET" is not set'),
         ("mode: mirror", "mode: mirror, cursor: at", 7, "cannot have a cursor"),
         ("mode: mirror", "cron: '61 * * * *'", 7, "no cron schedule"),

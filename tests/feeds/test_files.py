@@ -14,6 +14,7 @@ from tests.support import changes, names, ok, relations
     ("type", "content"),
     [
         ("jsonl", '{"id": 1, "name": "é"}\r\n\r\n'.encode("utf-16")),
+        ("jsonl", '{"id": 2, "name": "a"}\r{"id": 1, "name": "é"}'.encode()),
         ("json", '\ufeff\n[{"id": 1, "name": "é"}]'.encode()),
         ("json", b'{"count": 1, "items": [{"id": 1, "name": "\\u00e9"}]}'),
         ("csv", "\ufeffid;name\r\n1;é\r\n\r\n".encode()),
@@ -30,6 +31,7 @@ def test_files_as_people_save_them(lite, folder, type, content):
     [
         ("jsonl", b'{"id": 1, "name": "a"}\n{"id": 2, "na', "data:2: error: this is not JSON"),
         ("jsonl", b'[{"id": 1}]', "type is json"),
+        ("jsonl", b'[\n{"id": 1}]', "type is json"),
         ("jsonl", b'{"id": 1, "name": "\xe9"}', "not valid UTF-8"),
         ("jsonl", b'{"id": "\\ud800"}', "data:1: error: this is not JSON"),
         ("jsonl", b'{"a":' * 100_000, "nesting is deeper"),

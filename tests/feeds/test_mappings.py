@@ -1,14 +1,17 @@
 """Stored feeds, their columns, mappings and defaults."""
 
 import json
+import logging
 
 import pytest
+from click.testing import CliRunner
 
 from importer import Catalog
+from importer.cli.main import cli
 from importer.errors import InputError
 from importer.feeds.columns import Edit
 from tests.feeds.support import COLUMNS, table, target
-from tests.support import cli, codes, names, ok, show
+from tests.support import codes, names, ok, show
 
 RECORD = table(1, a="1", b="two", Purpose="p", owner={"mail": "m"}, columns=[{"name": "c", "type": "int"}])
 
@@ -38,6 +41,8 @@ def test_columns_are_tracked(catalog, folder):
     renamed = {name: value for name, value in RECORD.items() if name != "b"} | {"c": 1}
     assert folder.run(catalog, "f", [renamed]).result == "failed"
     assert [feeds.describe("f")[field] for field in ("newColumns", "goneColumns", "failures")] == [["c"], ["b"], 1]
+    ok(folder.run(catalog, "f", [RECORD | renamed]))
+    assert (feeds.describe("f")["newColumns"], feeds.describe("f")["goneColumns"]) == (["b", "c"], [])
 
 
 def test_bulk_assignment_unmaps_what_it_omits(catalog, folder):
@@ -49,6 +54,15 @@ def test_bulk_assignment_unmaps_what_it_omits(catalog, folder):
     assert attributes(catalog).keys() == {"Note", "Scope", "Purpose"}
     feeds.map("f", [Edit("b", "Definition")], replace=True)
     assert attributes(catalog) == {"Definition": ["two"]}
+
+
+def test_a_mapped_column_that_has_gone_fails_the_run(lite, folder):
+    feeds = add(lite, folder, target(targets=[COLUMNS]))
+    feeds.map("f", [Edit("a", "Note"), Edit("columns.type", "Note")])
+    [problem] = folder.run(lite, "f", [table(1, A=1)]).errors
+    assert 'mapped column "a"; did you mean "A"?' in problem.message
+    feeds.map("f", [Edit("a", "")])
+    ok(feeds.run("f"))
 
 
 def test_set_comes_before_mappings_defaults_and_auto(lite, folder):
@@ -101,11 +115,14 @@ def test_export_then_import_carries_defaults_to_a_new_catalog(new_url, folder):
     assert attributes(new) == {"Note": ["1"]}
 
 
-def test_the_verbs_on_the_command_line(lite, folder):
+def test_the_verbs_on_the_command_line(lite, folder, monkeypatch):
+    monkeypatch.chdir(folder.path)
+    monkeypatch.setattr(logging.getLogger("importer"), "handlers", [])
+
     def feed(*arguments, code=0):
-        done = cli("feed", *arguments, cwd=folder.path)
-        assert (done.returncode, "Traceback" in done.stderr) == (code, False), done.stderr
-        return done.stdout + done.stderr
+        done = CliRunner().invoke(cli, ["--db", "catalog.db", "feed", *arguments], catch_exceptions=False)
+        assert done.exit_code == code, done.output
+        return done.output
 
     folder.records([RECORD])
     folder.feed(cron="0 2 * * *")
@@ -114,11 +131,20 @@ def test_the_verbs_on_the_command_line(lite, folder):
     assert "Note" in feed("map", "f", "b=Note", "--default")
     assert json.loads(feed("run", "f", "--json"))["summary"]["Asset"]["added"] == 1
     assert json.loads(feed("defaults", "--json"))[0]["column"] == "b"
+    assert "owner.mail" in feed("columns", "f")
+    (folder.path / "export.json").write_text(feed("export"))
+    feed("defaults", "remove", str(lite.feeds.defaults()[0]["id"]))
+    assert "defaults" in feed("import", "export.json")
+    assert "has a default already" in feed("defaults", "add", "jsonl", "b", "Scope", code=1)
+    assert "not what" in feed("import", "f.yaml", code=1)
     feed("pause", "f")
     assert "paused" in feed("list")
+    assert "will run it at" in feed("resume", "f")
     folder.feed(mode="mirror")
     assert "feed reset f" in feed("add", "f.yaml", code=3)
     (folder.path / "records.jsonl").unlink()
     assert "no such file" in feed("run", "f", code=4)
+    feed("reset", "f")
+    feed("add", "f.yaml", "--no-sample")
     feed("remove", "f")
     assert (lite.feeds.all(), names(lite)) == ([], ["t1"])

@@ -1,9 +1,15 @@
 """Upsert and mirror: what each withdraws, and what it never does."""
 
-import pytest
+import tempfile
+from pathlib import Path
 
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from importer import Catalog
 from importer.feeds.run import Run
-from tests.feeds.support import COLUMNS, messages, table, target
+from tests.feeds.support import COLUMNS, Folder, messages, table, target
 from tests.support import asset, changes, codes, names, ok, relations, show, values
 
 NOTED = {"attributes.Note": "{note}", "tags": "{tags}"}
@@ -39,6 +45,33 @@ def test_upsert_withdraws_a_relation_only_when_no_end_states_it(catalog, folder)
     ok(folder.run(catalog, feed, [table(3, up=[1])]))
     ok(folder.run(catalog, feed, [table(1)]))
     assert relations(catalog) == [("t1", "t3")]
+
+
+_SOME = st.lists(st.sampled_from("abc"), unique=True)
+_CHANGES = st.dictionaries(st.integers(1, 3), st.none() | st.tuples(_SOME, _SOME, _SOME), min_size=1)
+
+
+@settings(max_examples=max(settings().max_examples // 3, 1))
+@given(st.lists(_CHANGES, min_size=3, max_size=5))
+def test_upserts_of_the_changes_end_where_a_mirror_of_the_whole_does(nights):
+    def contents(catalog):
+        return [command for command in catalog.export() if command["resourceType"] != "Mapping"]
+
+    shared = target("shared", ["@"], {"name": "{@}"}, each="uses")
+    fields = {"tags": "{tags}", f"relations.{GROUPS}:TARGET": "{ref('shared', uses)}"}
+    main = target(set=fields, targets=[COLUMNS, shared], deleteWhen="gone")
+    with tempfile.TemporaryDirectory() as path:
+        folder, whole = Folder(Path(path)), {}
+        upserted, mirrored = (Catalog(folder.path / name) for name in ("u.db", "m.db"))
+        for night in nights:
+            records = {
+                id: table(id, *lists[0], tags=lists[1], uses=lists[2]) if lists else {"id": id, "gone": True}
+                for id, lists in night.items()
+            }
+            whole |= records
+            ok(folder.run(upserted, folder.feed(main), records.values(), force=True))
+        ok(folder.run(mirrored, folder.feed(main, mode="mirror"), whole.values(), force=True))
+        assert contents(upserted) == contents(mirrored)
 
 
 def test_a_shared_child_stays_while_any_record_gives_it(lite, folder):

@@ -18,7 +18,7 @@ Columns = dict[Steps, list[Any]]
 
 _MOST_COLUMNS = 300
 _KEY_WORDS = ("^(id|uuid|guid|key|pk)$", "(id|key|code)$", "name|title")
-_NAME_WORDS = ("^(name|fullname|title|label)$", "name$")
+_NAME_WORDS = ("^(name|fullname|title|label|term)$", "name$")
 _SYNONYMS = {"comment": "description", "notes": "note", "summary": "description"}
 
 

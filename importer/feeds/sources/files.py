@@ -14,6 +14,7 @@ from importer.readers.json_scanner import Scanner, as_text
 from importer.readers.origin import Origin
 from importer.report.problem import Fault
 
+_ONE_DOCUMENT = "; for a file that is one array or object, the source's type is json"
 _LIMIT = f"the limit of {MAX_DOCUMENT_BYTES >> 20} MB"
 
 
@@ -50,12 +51,12 @@ class JsonLines(FileReader):
     def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
         for number, value in self._values():
             if type(value) is not dict:
-                advice = "; for a file that is one array, the source's type is json" * isinstance(value, list)
-                raise self.error("schema", f"this line is no object{advice}", number)
+                raise self.error("schema", "this line is no object" + _ONE_DOCUMENT * isinstance(value, list), number)
             yield Record(value, number)
 
     def _values(self) -> Iterator[tuple[int, Any]]:
         with self._text() as stream:
+            stream.reconfigure(newline=None)
             for number, line in enumerate(iter(lambda: stream.readline(MAX_DOCUMENT_BYTES), ""), 1):
                 if len(line) == MAX_DOCUMENT_BYTES:
                     raise self.error("limit", f"this line is longer than {_LIMIT}", number)
@@ -63,7 +64,8 @@ class JsonLines(FileReader):
                     try:
                         yield number, parse_json(line)
                     except Fault as fault:
-                        raise self.error(fault.code, fault.message, number) from None
+                        advice = _ONE_DOCUMENT * (line.strip() in ("[", "{") or line.rstrip().endswith(","))
+                        raise self.error(fault.code, fault.message + advice, number) from None
 
 
 class Json(FileReader):

@@ -30,10 +30,10 @@ class Paging:
         self.kind: str = settings["type"]
         self._path = expression("path", "id" if self.kind == "after" else None)
         self._has_more, self._total = expression("hasMore"), expression("total")
-        self._param = settings.get("param") or settings.get(f"{self.kind}Param", self.kind)
+        self._param: str = settings.get("param") or settings.get(f"{self.kind}Param") or self.kind
         self._start = settings.get("start", {"offset": 0, "page": 1}.get(self.kind))
         self._increment = settings.get("increment", 0)
-        self._limit = {str(settings.get("limitParam", "limit")): settings["limit"]} if "limit" in settings else {}
+        self._limit = {settings.get("limitParam") or "limit": settings["limit"]} if "limit" in settings else {}
 
     def pages(
         self, request: Request, send: Callable[[Request], Response], path: Expression | None
@@ -95,7 +95,7 @@ class Paging:
             return response.next_link
         if self.kind != "after":
             found = self._path.value(document)
-            return None if found is False or found == "" else found
+            return found if found and found != "0" else None
         if not records:
             return None
         last = self._path.value(records[-1])
