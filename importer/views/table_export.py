@@ -8,11 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from msgspec.structs import replace
-
 from importer.kinds import ASSET, COMPLEX_RELATION, DOMAIN, KIND_NAMES, RESOURCE_KINDS
 from importer.model import facts
-from importer.model.builtin import builtins
 from importer.model.entry import LEG_TYPES, RELATION_TYPES, ROLES
 from importer.model.model import Model
 from importer.model.values import MULTI_VALUE
@@ -20,11 +17,11 @@ from importer.readers.tables import vocabulary as v
 from importer.readers.tables.cells import OVERFLOW
 from importer.spool import Spool, chunked
 from importer.store import queries
-from importer.store.rows import Mapping, Relation, Resource, same
+from importer.store.rows import Mapping, Relation, Resource
 from importer.store.store import Store
 from importer.views import table_headers
-from importer.views.export import _within
 from importer.views.namer import Namer, references_of
+from importer.views.selection import Selection
 from importer.views.table_cells import Speller
 
 Record = dict[str, str]
@@ -52,21 +49,15 @@ class ExportedTable:
 def export_table(store: Store, model: Model, community: Resource | None, separator: str | None) -> ExportedTable:
     """`separator` is None for a workbook."""
     rows = _Rows(store, model, separator)
-    chosen = None if community is None else _within(store, community)
-    seeds = {seed.pk: seed for seed in builtins()[1]}
+    selection = Selection(store, community)
     records: Spool[Record] = Spool(Record)
     used: set[str] = set(_ALWAYS)
 
-    def is_wanted(row: Resource) -> bool:
-        is_untouched = row.pk in seeds and same(replace(row, uuid=seeds[row.pk].uuid), seeds[row.pk])
-        return not is_untouched and (chosen is None or row.pk in chosen)
-
     def all_records() -> Iterator[Record]:
         for kind in RESOURCE_KINDS:
-            for resources in chunked(filter(is_wanted, queries.in_name_order(store, kind))):
+            for resources in chunked(selection.resources(kind)):
                 yield from rows.of_resources(resources)
-        mappings = queries.mappings_in_order(store)
-        for part in chunked(mapping for mapping in mappings if chosen is None or (mapping.resource or 0) in chosen):
+        for part in chunked(selection.mappings()):
             yield from rows.of_mappings(part)
 
     most_parts = 0
@@ -128,7 +119,7 @@ class _Rows:
             return {v.NAME: resource.name, v.DOMAIN: parent.name, v.COMMUNITY: self._namer[parent.parent].name}
         # Some built-in domains have no known community.
         is_unique = self._domain_names[parent.name] == 1
-        return {v.NAME: resource.name} | ({v.DOMAIN: parent.name} if is_unique else {v.DOMAIN_ID: parent.uuid})
+        return {v.NAME: resource.name, v.DOMAIN: parent.name} | ({} if is_unique else {v.DOMAIN_ID: parent.uuid})
 
     def _fact(self, key: str, values: list[str]) -> Record:
         speller, pk = self._speller, facts.entry_of(key)
