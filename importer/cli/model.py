@@ -1,11 +1,12 @@
 """model load, dump and infer."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from importer.cli import options, output
 from importer.cli.session import verb
+from importer.cli.tables import table_options
 
 if TYPE_CHECKING:
     from importer.catalog import Catalog
@@ -54,7 +55,8 @@ def dump(catalog: "Catalog") -> None:
 @options.files
 @_always_json
 @verb
-def infer(catalog: "Catalog", files: tuple[str, ...]) -> None:
+@table_options
+def infer(catalog: "Catalog", files: list[Any]) -> None:
     """Print a model file for the types that some files use and the catalog lacks.
 
     \b

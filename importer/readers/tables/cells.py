@@ -13,6 +13,8 @@ JSON = "[json]"
 LONG = re.compile(r"\[long ([1-9]\d{0,4})-([1-9]\d{0,4})\]")
 """Stands for a text that is cut up over the Overflow columns with these numbers, each part between bars."""
 OVERFLOW = "Overflow"
+TYPED_LISTS = ",;\n", '|"'
+"""What people type between the values of a cell, and around one."""
 
 NOT_CALCULATED = "#NOT CALCULATED"
 FORMULA_ERRORS = frozenset(
@@ -56,6 +58,11 @@ def joined_overflow(parts: Sequence[str]) -> str:
         message = f"this text goes on in the {OVERFLOW} columns, and a part is missing or has lost the bars around it"
         raise Fault("bad-value", message)
     return "".join(part[1:-1] for part in parts)
+
+
+def doubtful_backslash() -> Fault:
+    advice = "give --escape '\\' if that makes it part of the text, as in Collibra, or --escape '' if not"
+    return Fault("ambiguous", f"a backslash stands before a separator; {advice}", cause="escape")
 
 
 class ListSyntax:

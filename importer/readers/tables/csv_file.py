@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from importer.errors import InputError
 from importer.readers.json_scanner import MAX_COMMAND_BYTES
@@ -15,11 +16,37 @@ from importer.readers.origin import Origin
 from importer.readers.tables.grid import SAMPLE_ROWS, Row
 from importer.readers.tables.settings import Settings
 from importer.report.problem import Problem
+from importer.report.wording import quote as quoted
 
 _SEPARATORS = ";,\t|"  # Collibra's default first, to win a tie
 _SAMPLE_BYTES = 2**18
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)  # Excel's own way to name it
 _OTHER_ALPHABET = re.compile(rb"[\xc0-\xff]{4}|[\x81\x8d\x8f\x90\x9d]")
+
+
+class _Fit(NamedTuple):
+    """How well a separator suits a sample. `csv.Sniffer` will not do: a title, ragged rows or lists mislead it."""
+
+    known_headers: int
+    template_columns: int
+    is_more_than_text: bool
+    evenness: int
+    """Under a template of column numbers, Collibra's default need not cut evenly."""
+    rows_cut: int
+
+
+def _best(fits: dict[str, _Fit]) -> str:
+    separator = max(fits, key=fits.__getitem__)
+    best = fits[separator]
+    for other, fit in fits.items():
+        if (
+            not best.known_headers
+            and fit.template_columns == best.template_columns > 1
+            and fit.rows_cut > best.rows_cut
+        ):
+            message = f"{quoted(separator)} or {quoted(other)} could stand between the cells; give --separator"
+            raise InputError(Problem("ambiguous", message))
+    return separator
 
 
 class CsvFile:
@@ -41,20 +68,12 @@ class CsvFile:
             raise self._undecodable(1) from None
         named = _SEPARATOR_LINE.fullmatch(sample.partition("\n")[0])
         self._has_separator_line = bool(named)
-        self.separator: str | None = (
-            settings.separator
-            or (named and named[1])
-            or max(
-                (one for one in _SEPARATORS if one not in (self._quote, self._escape)),
-                key=lambda separator: self._fit(sample, separator, count_known, width),
-            )
-        )
+        self.separator: str | None = settings.separator or (named and named[1]) or None
+        if not self.separator:
+            choices = (one for one in _SEPARATORS if one not in (self._quote, self._escape))
+            self.separator = _best({one: self._fit(sample, one, count_known, width) for one in choices})
 
-    def _fit(self, sample: str, separator: str, count_known: Callable[[list[str]], int], width: int) -> tuple[int, ...]:
-        """The header names that a separator brings out, then the expected columns, then the rows that it cuts evenly.
-
-        `csv.Sniffer` will not do: a title, ragged rows or lists in cells mislead it.
-        """
+    def _fit(self, sample: str, separator: str, count_known: Callable[[list[str]], int], width: int) -> _Fit:
         rows: list[list[str]] = []
         with suppress(csv.Error):
             for row in islice(filter(None, self._reader(io.StringIO(sample), separator)), SAMPLE_ROWS):
@@ -64,7 +83,14 @@ class CsvFile:
             widths.clear()  # a single column, with this character in some cells
         known = max((count_known(row) for row in rows), default=0)
         reached = min(width, max(widths, default=1))
-        return known if known > 1 else 0, reached, widths.total() + max(widths.values(), default=0)
+        even = widths.total() if width and separator == _SEPARATORS[0] else max(widths.values(), default=0)
+        is_text = bool(width and widths) and self._is_only_text(sample, separator)
+        return _Fit(known if known > 1 else 0, reached, not is_text, widths.total() + even, widths.total())
+
+    def _is_only_text(self, sample: str, separator: str) -> bool:
+        """Within quotes, or the commas of prose."""
+        bare = re.sub("{0}[^{0}\\n]*{0}".format(re.escape(self._quote)), "", sample)
+        return separator not in bare or (separator == "," and bare.count(", ") == bare.count(","))
 
     def _reader(self, lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         settings = self._settings
@@ -72,6 +98,8 @@ class CsvFile:
             lines = _with_lone_escapes_doubled(lines, self._escape, separator + self._quote)
         if settings.strict_quotes:
             lines = _only_what_is_quoted(lines, separator, self._quote, self._escape)
+        elif not settings.keep_spaces and " " not in (separator, self._quote):
+            lines = _without_spaces_after_quotes(lines, separator, self._quote, self._escape)
         skips = (settings.ignore_leading_whitespace or not settings.keep_spaces) and " " not in (separator, self._quote)
         return csv.reader(
             lines,
@@ -136,14 +164,20 @@ def _encoding_of(origin: Origin) -> str:
 
 def _checked_lines(stream: io.TextIOWrapper) -> Iterator[str]:
     """Bytes that do not decode fail here, on their own line rather than on the first of their buffer."""
-    line = stream.readline(MAX_COMMAND_BYTES).removeprefix("\ufeff")
-    while line:
+    while line := stream.readline(MAX_COMMAND_BYTES):
         if len(line) >= MAX_COMMAND_BYTES - 1:
             raise csv.Error("line limit")
         if not line.isascii():
             line.encode()
+            line = line.removeprefix("\ufeff")  # in files that were joined, each brings its own
         yield line
-        line = stream.readline(MAX_COMMAND_BYTES)
+
+
+def _without_spaces_after_quotes(lines: Iterable[str], separator: str, quote: str, escape: str | None) -> Iterator[str]:
+    """`csv` refuses `"a, b" ,c`. A lone quote is never within a quoted cell, so these spaces are at a cell's edge."""
+    mark, before = re.escape(quote), re.escape(quote + (escape or ""))
+    pattern = re.compile(f"(?<={mark})(?<![{before}]{mark}) ++(?={re.escape(separator)}|$)")
+    return (pattern.sub("", line) if f"{quote} " in line else line for line in lines)
 
 
 def _with_lone_escapes_doubled(lines: Iterable[str], escape: str, specials: str) -> Iterator[str]:

@@ -30,6 +30,8 @@ class Bounds(NamedTuple):
     ignored: Collection[int] = ()
     usual_width: int | None = None
     """If given, a row that is wider may have a backslash that was meant to escape a separator."""
+    full_names: Collection[tuple[int, int]] = ()
+    """A related asset's Name column, which is not read, with the Full Name column that must be filled beside it."""
 
 
 class Expansion:
@@ -51,14 +53,17 @@ class Expansion:
         self, rows: Iterable[Row], problems: list[Problem]
     ) -> Iterator[tuple[Raw, int, list[str], Part | None]]:
         """Each with its row's number and cells, and the part of the template that made it."""
-        faults, names, number = self._faults, self._header.names, 0
+        faults, is_repeat, number = self._faults, self._header.is_repeated_in, 0
         for row, cells, typed in rows:
-            if cells[0] == (names[0] if names else None) and cells[: len(names)] == names:
-                continue  # files that were joined repeat their header
+            if is_repeat(cells):
+                continue
             if len(cells) != self._width or self._bounds.unnamed:
                 self._fit(cells)
             for column in self._blanked:
                 cells[column] = ""
+            for name, full_name in self._bounds.full_names:
+                if cells[name] and not cells[full_name]:
+                    faults.append((full_name, Fault("schema", "this is empty, and it is what finds the related asset")))
             exact = self._settle(cells, typed)
             for command, part in [(_NO_COMMAND, None)] if faults else self._of_row(cells, exact):
                 number += 1
@@ -73,9 +78,8 @@ class Expansion:
         bounds, found = self._bounds, len(cells)
         cells += [""] * (self._width - found)
         if bounds.usual_width and found > bounds.usual_width:
-            for column in (column for column, cell in enumerate(cells[:-1]) if cell.endswith("\\")):
-                advice = "give --escape '\\' if it makes the separator part of the cell, or --escape '' if not"
-                self._faults.append((column, Fault("ambiguous", f"this ends in a backslash; {advice}", cause="escape")))
+            for column in (column for column, cell in enumerate(cells[: found - 1]) if cell.endswith("\\")):
+                self._faults.append((column, markers.doubtful_backslash()))
                 return
         for column in (*bounds.unnamed, *range(bounds.width or found, found)):
             if cells[column].strip() and column not in bounds.ignored:

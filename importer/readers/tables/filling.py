@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from importer.model.entry import ATTRIBUTE_TYPES
 from importer.model.model import Model
-from importer.readers.tables.cells import CLEAR, ListSyntax
+from importer.readers.tables.cells import CLEAR, ListSyntax, doubtful_backslash
 from importer.readers.tables.spellings import Spellings, refuse_day_count
 from importer.readers.tables.template import pieces, placeholders
 from importer.readers.tables.vocabulary import Vocabulary
@@ -41,6 +41,8 @@ class Context(NamedTuple):
     spellings: Spellings
     is_whole_name: Callable[[str], bool]
     """Whether a cell that looks like a list is the name of one of the table's own assets."""
+    may_escape: bool
+    """Whether a backslash in a list might be Collibra's escape, which no option has confirmed or denied."""
     faults: list[tuple[int, Fault]]
     """Of the command at hand, each with its column."""
 
@@ -146,6 +148,8 @@ class Filler:
         # "relations" identifies a complex relation, and a target does a mapping, as well as these keys do.
         if steps == ("identifier",) and node.keys() - {*NAMING_KEYS, "externalSystemId", "domain", "community"}:
             naming = frozenset()
+        # A related asset's community counts even where its domain's cell is empty.
+        may_be_nameless = steps[:1] == ("relations",) and steps[-1] == "domain" and placeholders(node.get("community"))
         keeps_constants = not steps or (bool(constants) and not is_identifier) or not naming.isdisjoint(constants)
 
         if len(node) == len(plain) == 1:
@@ -164,7 +168,7 @@ class Filler:
                 if (value := child(cells, exact)) is not None and (key := make_key(cells, exact)):
                     pooled = result.get(key)
                     result[key] = pooled + value if type(pooled) is type(value) is list else value
-            if naming and naming.isdisjoint(result):
+            if naming and naming.isdisjoint(result) and not (may_be_nameless and "community" in result):
                 return None
             if "externalSystemId" in result and "externalEntityId" in naming and "externalEntityId" not in result:
                 del result["externalSystemId"]
@@ -254,6 +258,8 @@ class Filler:
             if column in exact:
                 return exact[column]
             values = lists.split(cell) if splits else [cell]
+            if self._context.may_escape and any(value.endswith("\\") for value in values[:-1]):
+                faults.append((column, doubtful_backslash()))
             may_be_name = "relations" in steps and column in leads and len(values) > 1
             return [cell] if may_be_name and self._context.is_whole_name(cell) else values
 

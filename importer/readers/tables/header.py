@@ -46,6 +46,11 @@ class Header:
             if number.isdecimal() and len(number) < 6 and fold(self.names[column]) != number
         }
 
+    def is_repeated_in(self, cells: list[str]) -> bool:
+        """As in files that were joined. In a single column it may as well be a value."""
+        names = self.names
+        return len(names) > 1 and cells[0] == names[0] and cells[: len(names)] == names
+
     def columns_or_letter(self, name: str) -> list[int]:
         return self.columns(name) or ([column_at(name)] if re.fullmatch("[A-Z]{1,3}", name) else [])
 
@@ -80,6 +85,18 @@ def likeliest(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row
     return best if is_below_titles and known > max(count_known(first[1]), 1) and known * 2 >= _filled(best) else first
 
 
+def promised(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
+    """For a template of column numbers, where a wrong choice would drop a row of data unnoticed.
+
+    The header is the first row, as in Collibra, unless that is clearly a title.
+    """
+    row = likeliest(sample, count_known)
+    known, above = count_known(row[1]), sample[: sample.index(row)]
+    if known > 1 and known * 2 >= _filled(row):
+        return row
+    return next((one for one in above if _filled(one) > 1 or count_known(one[1]) > known), row)
+
+
 def below_titles(sample: list[Row]) -> list[Row]:
     """A title, or a line about the export, fills few of the table's columns or is set off by an empty row."""
     widest = max(map(_filled, sample))
@@ -98,17 +115,20 @@ def recognized(
     cells, known = row[1], vocabulary.count_known(row[1])
     if known > 1 and known * 2 > _filled(row):
         return row
-    if not known or any(map(vocabulary.is_value, cells)) or any(_filled(one) > 1 for one in sample if one[0] < row[0]):
+    if not known or any(_filled(one) > 1 for one in sample if one[0] < row[0]):
         return None
-    if known > 1 or any((column, fold(cell)) in attributes for column, cell in enumerate(cells)):
+    # A term may well be called "Priority", but its definition hardly reads "Description".
+    doubtful = [column for column, _ in attributes if column < len(cells) and vocabulary.meaning(cells[column])]
+    if not any(map(vocabulary.is_value, cells)):
+        if known > 1 or any((column, fold(cell)) in attributes for column, cell in enumerate(cells)):
+            return row
+        doubtful += [n for n, meaning in enumerate(map(vocabulary.meaning, cells)) if meaning and not meaning.attribute]
+    if not doubtful:
+        return None
+    if _filled(row) == 1:
         return row
-    for cell in cells:
-        if (meaning := vocabulary.meaning(cell)) and not meaning.attribute:
-            if _filled(row) == 1:
-                return row
-            message = f"{quote(cell)} could be a header or a value; give --header-row or --no-header-row"
-            raise InputError(Header(sheet).problem("ambiguous", message, row[0], cells.index(cell)))
-    return None
+    message = f"{quote(cells[min(doubtful)])} could be a header or a value; give --header-row or --no-header-row"
+    raise InputError(Header(sheet).problem("ambiguous", message, row[0], min(doubtful)))
 
 
 def _reach(row: Row) -> int:

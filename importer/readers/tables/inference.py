@@ -9,14 +9,17 @@ from importer.model.assuming import AssumingModel
 from importer.model.entry import Entry
 from importer.model.values import MULTI_VALUE
 from importer.readers.tables import vocabulary as v
+from importer.readers.tables.cells import CLEAR, JSON, TEXT, TYPED_LISTS, ListSyntax
 from importer.readers.tables.header import Header
 from importer.readers.tables.template import WHEN, Template, number_of, placeholders
-from importer.report.problem import Problem
+from importer.report.problem import Fault, Problem
 from importer.report.wording import listing, quote
 
 Raw = dict[str, Any]
 Fields = dict[str, str]
 """By field, its placeholder."""
+
+_LISTS = ListSyntax(*TYPED_LISTS)
 
 
 def infer(header: Header, vocabulary: v.Vocabulary, ignored: Collection[int], constants: Mapping[str, str]) -> Template:
@@ -26,9 +29,11 @@ def infer(header: Header, vocabulary: v.Vocabulary, ignored: Collection[int], co
     for column in wanted:
         columns.add(header.names[column], _placeholder(header, column), column)
     for name, value in constants.items():
+        if placeholders(value) or value.lower().startswith((CLEAR, TEXT, JSON)):
+            columns.fail(f"--set takes plain text; put {quote(value)} in a column or a --template")
         columns.add(name, value, None)
+    template: Template = [] if columns.problems else _pruned(columns.commands()) or []
     if not columns.problems:
-        template = _pruned(columns.commands()) or []
         read = {f"${{{name}}}" for name in placeholders(template)} | columns.redundant
         for column in (column for column in wanted if _placeholder(header, column) not in read and template):
             message = f'these rows have no use for this; skip it with --ignore-column, or add "{v.RESOURCE_TYPE}"'
@@ -44,8 +49,9 @@ class _Columns:
         self._own: Fields = {}
         self._tags: list[str] = []
         self._attributes: defaultdict[str, list[Raw]] = defaultdict(list)
-        self._owners: defaultdict[str, list[str]] = defaultdict(list)
+        self._owners: defaultdict[str, list[Any]] = defaultdict(list)
         self._related: dict[str, tuple[str, Fields]] = {}
+        self._first_columns: dict[str, int | None] = {}
         self.redundant: set[str] = set()
         self.problems: list[Problem] = []
 
@@ -55,6 +61,7 @@ class _Columns:
     def add(self, name: str, text: str, column: int | None) -> None:
         """`text` is the column's placeholder, or a constant in place of a column."""
         meaning = self._vocabulary.meaning(name)
+        texts = [text] if column is not None else _LISTS.split(text)
         if meaning is None:
             if isinstance(self._vocabulary.model, AssumingModel) and not {">", "[", "{"}.intersection(name):
                 self._attributes[name].append({"value": text})
@@ -65,20 +72,28 @@ class _Columns:
                 f"no field, attribute type, role or relation is called {quote(name)}{suggestion} {advice}", column
             )
         elif meaning.attribute:
-            item = {"values": [text]} if meaning.attribute.kind == MULTI_VALUE else {"value": text}
+            item = {"values": texts} if meaning.attribute.kind == MULTI_VALUE else {"value": text}
             self._attributes[_key(meaning.attribute)].append(item)
             if meaning.field:
                 self._own.setdefault(meaning.field, text)
         elif meaning.role:
-            self._owners[_key(meaning.role)].append(text)
+            self._owners[_key(meaning.role)] += texts if column is not None else self._constant_owners(texts)
         elif meaning.field == v.TAGS:
-            self._tags.append(text)
+            self._tags += texts
         elif meaning.field:
             fields = self._own
             if meaning.relation:
+                self._first_columns.setdefault(meaning.relation, column)
                 fields = self._related.setdefault(v.fold(meaning.relation), (meaning.relation, {}))[1]
             if fields.setdefault(meaning.field, text) != text:
                 self.fail(f"another column gives {quote(meaning.field)} too; skip one with --ignore-column", column)
+
+    def _constant_owners(self, names: list[str]) -> list[Raw]:
+        try:
+            return [self._vocabulary.owner(name) for name in names]
+        except Fault as fault:
+            self.fail(f"--set: {fault.problem(0).message}")
+            return []
 
     def commands(self) -> Template:
         own = self._own
@@ -164,14 +179,16 @@ class _Columns:
         for relation, fields in self._related.values():
             if sides := self._vocabulary.sides(relation):
                 # Where it can mean several relation types, each row's asset type decides.
-                relations[self._vocabulary.key(sides[0]) if len(sides) == 1 else relation].append(self._target(fields))
+                relations[self._vocabulary.key(sides[0]) if len(sides) == 1 else relation].append(
+                    self._target(relation, fields)
+                )
         return relations
 
     def _complex_relation(self) -> Raw:
         legs: defaultdict[str, list[Raw]] = defaultdict(list)
         for relation, fields in self._related.values():
             if found := self._vocabulary.legs(relation):
-                legs[found[0].id if len(found) == 1 else found[0].name].append(self._target(fields))
+                legs[found[0].id if len(found) == 1 else found[0].name].append(self._target(relation, fields))
         return {
             "resourceType": "Complex Relation",
             "identifier": self._keys(),
@@ -186,15 +203,24 @@ class _Columns:
         found = set.intersection(*types) if len(types) > 1 and v.RESOURCE_TYPE not in self._own else set()
         return self._vocabulary.model[found.pop()].name if len(found) == 1 else None
 
-    def _target(self, fields: Fields) -> Raw:
+    def _target(self, relation: str, fields: Fields) -> Raw:
         name = fields.get(v.FULL_NAME) or fields.get(v.NAME)
         keys = _keys(fields, fields.get(v.SYSTEM) or self._own.get(v.SYSTEM))
         if not name and not _pruned(keys):
             self.fail(f"{listing(fields.values())} is not enough to find an asset; add its Name, Id or external ids")
+        elif not _pruned(keys) and v.DOMAIN not in fields and self._may_have_lost_domain(fields):
+            message = (
+                f"add a column {quote(f'{relation} > {v.DOMAIN}')}, where an empty cell means the row's own domain;"
+                " or, to leave the relation as it is, delete all its columns"
+            )
+            self.fail(message, self._first_columns[relation])
         self.redundant |= {fields[field] for field in (v.NAME, v.ASSET_TYPE, v.DOMAIN_TYPE) if field in fields}
-        if v.COMMUNITY in fields and v.DOMAIN in self._own:
-            fields = {v.DOMAIN: self._own[v.DOMAIN]} | fields
         return {"name": name, "domain": _domain(fields), **keys}
+
+    def _may_have_lost_domain(self, fields: Fields) -> bool:
+        """In an export, the names would then find their namesakes in each row's own domain."""
+        is_export = v.RESOURCE_TYPE in self._own and v.ID in self._own
+        return is_export or (v.COMMUNITY in fields and v.DOMAIN_ID not in fields)
 
 
 def _keys(fields: Fields, system: str | None) -> Raw:

@@ -1,24 +1,27 @@
-"""What calamine does not tell about a zipped workbook: its true size, and the formulas that have no result."""
+"""What calamine does not tell about a zipped workbook: its true size, failed formulas and padded numbers."""
 
 import posixpath
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NamedTuple
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from importer.errors import InputError
 from importer.readers.tables.cells import FORMULA_ERRORS, NOT_CALCULATED
 from importer.readers.tables.grid import column_at
+from importer.readers.tables.padding import is_padding
 from importer.report.problem import Problem
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_CELLS = 25_000_000  # calamine holds the whole rectangle around the filled cells in memory
 
+_OLD_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _BLOCK = 2**20
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
+_STYLE = re.compile(rb'\bs="(\d{1,9})"')
 _FILLED_CELL = rb'<(?:\w+:)?c\s(?=[^<>]*?\br="([A-Z]{1,3})(\d{1,9})")([^<>]*)(?<!/)>'
 _RESULT = re.compile(_FILLED_CELL + rb"\s*(<(?:\w+:)?f\b[^<]*(?:</(?:\w+:)?f>)?)?\s*(?:<(?:\w+:)?v>([^<]*))?")
 
@@ -46,47 +49,88 @@ def too_many_cells() -> InputError:
     return InputError(Problem("limit", message))
 
 
-def survey(file: IO[bytes], sheet: str) -> dict[int, dict[int, str]]:
-    """By row and column, the errors of an .xlsx sheet's formulas, which calamine reads as empty cells."""
-    errors: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    may_be_vast = False
-    height = width = 0
-    for block in _blocks(file, sheet):
-        if stated := _DIMENSION.search(block, 0, 4096):
-            may_be_vast = (column_at(stated[1].decode()) + 1) * int(
-                stated[2]
-            ) > MAX_CELLS  # it counts cells that only have a format
-        if may_be_vast or b't="e"' in block or b"<f" in block or b":f" in block:
-            for letters, row, attributes, formula, value in _RESULT.findall(block):
-                column = column_at(letters.decode())
-                height, width = max(height, int(row)), max(width, column + 1)
-                if b't="e"' in attributes:
-                    text = value.decode(errors="replace")
-                    errors[int(row) - 1][column] = text if text in FORMULA_ERRORS else "#VALUE!"
-                elif formula and not value and b't="' not in attributes.replace(b't="n"', b""):
-                    errors[int(row) - 1][column] = NOT_CALCULATED
-        if height * width > MAX_CELLS:
-            raise too_many_cells()
-    return errors
+class Survey(NamedTuple):
+    """Both by row and column."""
+
+    errors: dict[int, dict[int, str]]
+    """Of formulas; calamine reads them as empty cells."""
+    paddings: dict[int, dict[int, str]]
+    """The formats that show 7 as 007."""
 
 
-def _blocks(file: IO[bytes], sheet: str) -> Iterator[bytes]:
-    """A sheet's XML, cut between rows. Nothing for other formats than .xlsx."""
-    try:
-        package = ZipFile(file)
-        sheets = ElementTree.fromstring(package.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        [id] = (
-            value for one in sheets if one.get("name") == sheet for key, value in one.items() if key.endswith("}id")
-        )
-        links = ElementTree.fromstring(package.read("xl/_rels/workbook.xml.rels"))
-        [target] = (link.get("Target", "") for link in links if link.get("Id") == id)
-        part = package.open(posixpath.normpath(posixpath.join("/xl", target)).lstrip("/"))
-    except (BadZipFile, KeyError, ValueError, ElementTree.ParseError):
-        return
-    with part:
-        rest = b""
-        while block := part.read(_BLOCK):
-            whole, end, rest = (rest + block).rpartition(b"row>")
-            yield whole + end
-            rest = rest[-_BLOCK:]
-        yield rest
+class Package:
+    """Raises `BadZipFile` where it is damaged."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        # calamine reads more formats, but their formulas' errors would pass for empty cells.
+        if file.read(4) == _OLD_SIGNATURE:
+            raise _other_format("an .xls workbook, or one with a password")
+        self._zip = ZipFile(file)
+        self._names = {name.replace("\\", "/").lower(): name for name in self._zip.namelist()}
+        if self._names.keys() & {"xl/workbook.bin", "content.xml"}:
+            raise _other_format("an .xlsb or .ods workbook")
+        file.seek(0)
+
+    def survey(self, sheet: str) -> Survey:
+        found = Survey(defaultdict(dict), defaultdict(dict))
+        paddings = self._paddings()
+        may_be_vast = False
+        height = width = 0
+        for block in self._blocks(sheet):
+            if stated := _DIMENSION.search(block, 0, 4096):  # it also counts cells that only have a format
+                may_be_vast = (column_at(stated[1].decode()) + 1) * int(stated[2]) > MAX_CELLS
+            if may_be_vast or paddings or b't="e"' in block or b"<f" in block or b":f" in block:
+                for letters, row, attributes, formula, value in _RESULT.findall(block):
+                    column = column_at(letters.decode())
+                    height, width = max(height, int(row)), max(width, column + 1)
+                    if b't="e"' in attributes:
+                        text = value.decode(errors="replace")
+                        found.errors[int(row) - 1][column] = text if text in FORMULA_ERRORS else "#VALUE!"
+                    elif b't="' in attributes.replace(b't="n"', b""):
+                        continue
+                    elif formula and not value:
+                        found.errors[int(row) - 1][column] = NOT_CALCULATED
+                    elif paddings and (style := _STYLE.search(attributes)) and int(style[1]) in paddings:
+                        found.paddings[int(row) - 1][column] = paddings[int(style[1])]
+            if height * width > MAX_CELLS:
+                raise too_many_cells()
+        return found
+
+    def _paddings(self) -> dict[int, str]:
+        """By style, formats such as 00000-0000 and "ID-"000."""
+        if "xl/styles.xml" not in self._names:
+            return {}
+        styles = self._tree("xl/styles.xml")
+        codes = {one.get("numFmtId"): one.get("formatCode", "") for one in styles.iterfind("{*}numFmts/{*}numFmt")}
+        used = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+        return {style: code for style, code in enumerate(used) if is_padding(code)}
+
+    def _blocks(self, sheet: str) -> Iterator[bytes]:
+        """A sheet's XML, cut between rows."""
+        sheets = (one for one in self._tree("xl/workbook.xml").iterfind(".//{*}sheet") if one.get("name") == sheet)
+        ids = [value for one in sheets for key, value in one.items() if key.endswith("}id")]
+        links = self._tree("xl/_rels/workbook.xml.rels")
+        target = next((link.get("Target", "") for link in links if link.get("Id") in ids), "")
+        with self._open(posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")) as part:
+            rest = b""
+            while block := part.read(_BLOCK):
+                whole, end, rest = (rest + block).rpartition(b"row>")
+                yield whole + end
+                rest = rest[-_BLOCK:]
+            yield rest
+
+    def _tree(self, name: str) -> ElementTree.Element:
+        with self._open(name) as part:
+            try:
+                return ElementTree.parse(part).getroot()
+            except (ElementTree.ParseError, LookupError, ValueError) as error:  # the last two for its encoding
+                raise BadZipFile(f"{name}: {error}") from None
+
+    def _open(self, name: str) -> IO[bytes]:
+        if name.lower() not in self._names:
+            raise BadZipFile(f"it has no {name}")
+        return self._zip.open(self._names[name.lower()])
+
+
+def _other_format(what: str) -> InputError:
+    return InputError(Problem("unreadable", f"this is {what}; save it as a plain .xlsx, or as .csv"))

@@ -83,13 +83,17 @@ def _identify_otherwise(command: Raw) -> bool:
 
 
 def _relate_within_own_domain(command: Raw) -> None:
-    """That is where a related asset with a name and no domain is."""
+    """That is where a related asset with a name and no domain is, unless its community says otherwise."""
     relations, identifier = command["relations"], command.get("identifier")
     domain = command.get("domain") or (identifier.get("domain") if type(identifier) is dict else None)
     for targets in relations.values() if type(relations) is dict else ():
         for index, target in enumerate(targets) if type(targets) is list else ():
-            if type(target) is dict and len(target) == 1 and "name" in target and domain:
-                targets[index] = {"name": target["name"], "domain": domain}
+            if type(target) is not dict or type(domain) is not dict:
+                continue
+            if len(target) == 1 and "name" in target:
+                targets[index] = target | {"domain": domain}
+            elif type(given := target.get("domain")) is dict and len(given) == 1 and "community" in given:
+                targets[index] = target | {"domain": domain | given}
 
 
 def getter(columns: Collection[int]) -> Callable[[list[str]], object]:

@@ -9,7 +9,7 @@ from importer.errors import InputError
 from importer.model.model import Model
 from importer.readers.origin import Origin
 from importer.readers.tables import header as headers
-from importer.readers.tables.cells import ListSyntax
+from importer.readers.tables.cells import TYPED_LISTS, ListSyntax
 from importer.readers.tables.csv_file import CsvFile
 from importer.readers.tables.expansion import Bounds, Expansion
 from importer.readers.tables.filling import Context
@@ -19,7 +19,7 @@ from importer.readers.tables.inference import infer
 from importer.readers.tables.settings import Settings
 from importer.readers.tables.spellings import Spellings
 from importer.readers.tables.template import Template, attribute_columns, number_of, placeholders
-from importer.readers.tables.vocabulary import Vocabulary, fold
+from importer.readers.tables.vocabulary import FULL_NAME, NAME, Vocabulary, fold
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, plural, quote
 
@@ -62,7 +62,7 @@ class Rows:
         if given or is_needed:
             if self.settings.skip_rows is not None:
                 return self.sample[0]
-            return headers.likeliest(self.sample, self._count_known)
+            return (headers.likeliest if is_needed else headers.promised)(self.sample, self._count_known)
         attributes = {(column, fold(key)) for column, key in attribute_columns(template or [])}
         return headers.recognized(self.grid.sheet, self.sample, self._vocabulary, attributes)
 
@@ -83,7 +83,7 @@ class Rows:
                 if cells[column].strip() and column not in self.ignored:
                     message = f"{quote(cells[column])} stands under no header; quote a cell that holds the separator"
                     raise InputError(header.problem("syntax", message, row, column))
-            if cells[: len(header.names)] != header.names:
+            if not header.is_repeated_in(cells):
                 cells += [""] * (width - len(cells))
                 yield row, {name: cells[column] for name, column in named}
 
@@ -109,7 +109,7 @@ class Rows:
 
 class Reading:
     def __init__(self, origin: Origin, settings: Settings, model: Model, template: Template | None) -> None:
-        vocabulary = Vocabulary(model)
+        self._vocabulary = vocabulary = Vocabulary(model)
         self.rows = rows = Rows(origin, settings, vocabulary, template)
         self.header = rows.header
         self._origin, self._is_inferred = origin, template is None
@@ -122,7 +122,10 @@ class Reading:
         # Collibra knows only the decimal point, so a file that is described in its terms has one.
         trusts_point = rows.grid.separator == "," or bool(settings.separator and template)
         spellings = Spellings(settings.date_order, settings.decimal, trusts_point)
-        context = Context(columns, vocabulary, self.lists, spellings, lambda cell: cell in self._listlike_names, [])
+        may_escape = bool(template and rows.grid.separator) and settings.escape is None
+        context = Context(
+            columns, vocabulary, self.lists, spellings, lambda cell: cell in self._listlike_names, may_escape, []
+        )
         self.expansion = Expansion(self.template, self.header, context, self._bounds(max(columns.values()) + 1))
 
     def _columns(self) -> dict[str, int]:
@@ -152,7 +155,7 @@ class Reading:
         """Collibra's, for a template with a workbook or a stated separator. Otherwise whichever people type."""
         settings, separator = self.rows.settings, self.rows.grid.separator
         if self._is_inferred or (separator and not settings.separator):
-            separators, quotes = ",;\n", '|"'
+            separators, quotes = TYPED_LISTS
         else:
             separators = "," if separator in (None, ";") else ";"
             quotes = "|" if separator and settings.quote in (None, "", '"') else '"'
@@ -162,16 +165,25 @@ class Reading:
     def _bounds(self, columns_read: int) -> Bounds:
         """A template may leave a workbook's columns unread, while a CSV row that is too long has shifted."""
         names, is_csv = self.header.names, self.rows.grid.sheet is None
-        if not self.header.row or not (is_csv or self._is_inferred):
-            return Bounds(ignored=self.rows.ignored)
-        width = next(len(cells) for row, cells, _ in self.rows.sample if row == self.header.row)
+        width = next((len(cells) for row, cells, _ in self.rows.sample if row == self.header.row), columns_read)
         plain_widths = (len(cells) for _, cells, _ in self.rows.sample if not any(c.endswith("\\") for c in cells))
-        return Bounds(
-            len(names) if self._is_inferred else max(width, columns_read),
-            [column for column, name in enumerate(names) if not name and self._is_inferred],
-            self.rows.ignored,
-            max(plain_widths, default=width) if is_csv and self.rows.settings.escape is None else None,
-        )
+        usual_width = max(plain_widths, default=width) if is_csv and self.rows.settings.escape is None else None
+        if self._is_inferred:
+            unnamed = [column for column, name in enumerate(names) if not name]
+            return Bounds(len(names), unnamed, self.rows.ignored, usual_width, self._full_names())
+        return Bounds(max(width, columns_read) if names and is_csv else None, (), self.rows.ignored, usual_width)
+
+    def _full_names(self) -> list[tuple[int, int]]:
+        columns = {
+            (fold(meaning.relation), meaning.field): column
+            for column, meaning in enumerate(map(self._vocabulary.meaning, self.header.names))
+            if meaning and meaning.relation and column not in self.rows.ignored
+        }
+        return [
+            (column, columns[relation, FULL_NAME])
+            for (relation, field), column in columns.items()
+            if field == NAME and (relation, FULL_NAME) in columns
+        ]
 
     @cached_property
     def _listlike_names(self) -> set[str]:

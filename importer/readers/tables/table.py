@@ -22,7 +22,7 @@ from importer.readers.tables.vocabulary import Vocabulary
 from importer.report.problem import Problem
 from importer.report.wording import quote
 
-_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")  # the last three, to say what to save them as
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 

@@ -15,6 +15,7 @@ from importer.readers.origin import Origin
 from importer.readers.tables import package
 from importer.readers.tables.grid import Row
 from importer.readers.tables.header import Header
+from importer.readers.tables.padding import padded
 from importer.readers.tables.settings import Settings
 from importer.report.problem import Problem
 from importer.report.wording import listing, quote
@@ -29,9 +30,10 @@ class Worksheet:
         self.remarks: list[str] = []
         with _refusing_damage(), origin.open() as file:
             package.check_size(file)
+            parts = package.Package(file)
             with calamine.CalamineWorkbook.from_filelike(file) as workbook:
                 name = self._choose(workbook, settings)
-                self._failed_formulas = package.survey(file, name)
+                self._survey = parts.survey(name)
                 self._cells = workbook.get_sheet_by_name(name)
         self.sheet: str | None = name
 
@@ -67,9 +69,16 @@ class Worksheet:
         for index, found in enumerate(self._values()):
             self._rows_read = index + 1
             values = margin + found
-            for column, error in self._failed_formulas.get(index, {}).items():
+            for column, error in self._survey.errors.get(index, {}).items():
                 values += [""] * (column + 1 - len(values))
                 values[column] = error
+            for column, code in self._survey.paddings.get(index, {}).items():
+                if (
+                    column < len(values)
+                    and type(number := values[column]) in (int, float)
+                    and number % 1 == 0 <= number
+                ):
+                    values[column] = padded(int(number), code)
             if values.count("") == len(values) and index not in merges:
                 continue
             # A cell that is merged downwards shows its value on each of its rows.
@@ -101,8 +110,6 @@ class Worksheet:
 def _refusing_damage() -> Iterator[None]:
     try:
         yield
-    except calamine.PasswordError:
-        raise InputError(Problem("unreadable", "this workbook has a password; save a copy without one")) from None
     except BaseException as error:
         # A panic in calamine's Rust is no `Exception`, and its class cannot be imported.
         if not isinstance(error, calamine.CalamineError | BadZipFile) and type(error).__name__ != "PanicException":

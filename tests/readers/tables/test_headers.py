@@ -25,6 +25,7 @@ def test_an_unknown_header(based):
         (f"{HEAD},is part of [Tabel] > Name", '"is part of [Table]"'),
         (f"{HEAD},is part of [Table] > Nme", '"is part of [Table] > Name"'),
         (f"{HEAD},is part of [Table] > Domain", "not enough"),
+        (f"{HEAD},is part of [Table] > Name,is part of [Table] > Community", '"is part of [Table] > Domain"'),
     ],
 )
 def test_headers_that_do_not_add_up(based, header, cause):
@@ -36,6 +37,14 @@ def test_constants_stand_in_for_columns(lite):
     constants = {"Domain": "D", "community": "C", "Domain Type": "Glossary", "Asset Type": "Business Term"}
     assert ok(lite.run(table("Term,Definition\na,x\nb,y", constants=constants))).commands == 4
     assert values(show(lite, "b"), "Definition") == ["y"]
+
+
+def test_constants_are_lists_where_cells_are(based):
+    text = f"{HEAD}\na,Table,D,C"
+    ok(based.run(table(text, constants={"Tags": "p, q", "Owner": "Admin"})))
+    assert show(based, "a")["tags"] == ["p", "q"]
+    assert changes(ok(based.run(table(f"{HEAD},Owner\na,Table,D,C,Admin")))) == {}
+    assert errors(based.run(table(text, constants={"Note": "[clear]"}))) == [("header", 1, None)]
 
 
 def test_full_name_name_and_repeated_columns(based):
@@ -67,6 +76,21 @@ e,Column,D,C,"t; |net, gross|",D
     assert relations(based) == pairs
 
 
+def test_a_related_assets_community_counts_without_its_domain(based):
+    ok(based.run([asset("t")]))
+    header = HEAD + "".join(f",is part of [Table] > {field}" for field in ("Name", "Domain", "Community"))
+    assert errors(based.run(table(f"{header}\na,Column,D,C,t,,Other"))) == [("not-found", 2, 7)]
+    ok(based.run(table(f"{header}\na,Column,D,C,t,,C\nb,Column,D,C,t,,\nc,Column,D,C,,,C")))
+    assert relations(based) == [("a", "t"), ("b", "t")]
+
+
+def test_a_related_name_without_its_full_name_is_not_dropped(based):
+    header = f"{HEAD},is part of [Table] > Name,is part of [Table] > Full Name\ns.t,Table,D,C\n"
+    assert errors(based.run(table(header + "a,Column,D,C,t,"))) == [("schema", 3, 6)]
+    ok(based.run(table(header + "a,Column,D,C,t,s.t")))
+    assert relations(based) == [("a", "s.t")]
+
+
 def test_looking_for_a_name_with_a_comma_loses_no_rows(based):
     rows = "".join(f"{n:0100},Table,D,C\n" for n in range(300))
     text = f'{HEAD},is part of [Table]\na,Column,D,C,"x, y"\n{rows}"x, y",Table,D,C'
@@ -96,10 +120,14 @@ def test_an_empty_cell_keeps_and_clear_clears(based):
     assert not {"attributes", "tags", "responsibilities", "relations"} & show(based, "a").keys()
 
 
-def test_in_a_sync_an_empty_cell_withdraws(based):
-    ok(based.sync("s", table(f"{HEAD},Note\na,Table,D,C,x")))
-    ok(based.sync("s", table(f"{HEAD},Note\na,Table,D,C,")))
-    assert values(show(based, "a"), "Note") == []
+@pytest.mark.parametrize(("cell", "notes"), [("", ["mine"]), ("[clear]", [])])
+def test_what_a_sync_withdraws_at_its_end(based, cell, notes):
+    ok(based.sync("s", table(f"{HEAD},Note,Tags\na,Table,D,C,x,x")))
+    ok(based.run([asset("a", attributes={"Note": ["x", "mine"]}, tags=["x", "mine"])]))
+    ok(based.sync("s", table(f"{HEAD},Note,Tags\na,Table,D,C,{cell},{cell}"), batch=True))
+    assert sorted(values(show(based, "a"), "Note")) == ["mine", "x"]
+    ok(based.finalize("s"))
+    assert (values(show(based, "a"), "Note"), show(based, "a")["tags"]) == (notes, ["mine"])
 
 
 def test_every_problem_names_its_cell(based):
@@ -144,6 +172,12 @@ def test_unknown_headers_are_inferred_as_attribute_types(based):
     ok(based.load_model(based.infer_model(table(text))))
     ok(based.run(table(text)))
     assert values(show(based, "a"), "Colour") == ["red"]
+
+
+def test_model_infer_takes_table_options(tmp_path):
+    options = ("--set", "Domain=D", "--ignore-column", "Size")
+    done = cli("model", "infer", "-", *options, input="Name,Type,Colour,Size\na,Table,red,9", cwd=tmp_path)
+    assert [entry["name"] for entry in json.loads(done.stdout)["attributeTypes"]] == ["Colour"]
 
 
 def test_command_line(tmp_path, lite):

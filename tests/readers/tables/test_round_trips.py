@@ -169,6 +169,20 @@ def test_a_list_that_reads_like_an_assets_name(based, new):
         assert_round_trip(based, new(), exported(based, format))
 
 
+@pytest.mark.parametrize("gone", [["Domain"], ["Community"], ["Domain Id"], ["Domain", "Community", "Domain Id"]])
+@pytest.mark.parametrize("home", [ref("t", "E")["domain"], {"id": HOMELESS_IDS[0]}], ids=["named", "homeless"])
+def test_a_deleted_column_never_links_a_namesake(based, home, gone):
+    far = {"name": "t", "domain": home}
+    linked = asset("a", "Column", relations={f"{PART_OF}:TARGET": [far]})
+    ok(based.run([domain("E"), domain(HOMELESS), asset("t"), asset("t") | {"identifier": far}, linked]))
+    rows = rows_of(exported(based))
+    kept = [n for n, header in enumerate(rows[0]) if header.partition(" > ")[2] not in gone]
+    report = based.run(table(as_csv([row[n] for n in kept] for row in rows)))
+    assert changes(report) == {}
+    if "Domain" in gone:
+        assert 'add a column "is part of [Table] > Domain"' in report.errors[0].message
+
+
 class TestEditing:
     @pytest.fixture
     def sheet(self, based):

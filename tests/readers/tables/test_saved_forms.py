@@ -40,6 +40,8 @@ FORMS = {
     "CR": TEXT.replace("\n", "\r"),
     "no last line end": TEXT.rstrip(),
     "semicolons in lists": TEXT.replace('"gold,sales"', "gold; sales"),
+    "spaces around quotes": TEXT.replace(',"gold,sales",', ', "gold,sales" ,'),
+    "joined files": "\ufeff" + as_csv(ROWS[:2], quoting=1) + "\ufeff" + as_csv([HEADER, *BODY[1:]], quoting=1),
     "decimal comma": as_csv(ROWS, delimiter=";").replace("1234.5", "1.234,5"),
     **{encoding: TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
     **{f"csv, {name}": as_csv(rows) for name, rows in LAYOUTS.items()},
@@ -119,6 +121,61 @@ def test_cell_types():
     }  # fmt: skip
     records = table(workbook([["Value"], *([value] for value in typed.values())])).records()
     assert [record["Value"] for _, record in records] == list(typed)
+
+
+@pytest.mark.parametrize(
+    ("code", "number", "text"),
+    [
+        ("000", 7, "007"),
+        ("000", 1234, "1234"),
+        ("00000\\-0000", 21_340_001, "02134-0001"),
+        ('"ID-0"00', 7, "ID-007"),
+        ("000", 7.5, "7.5"),
+        ("000", "x", "x"),
+        ("0.0", 7, "7"),
+        ("#,##0", 1234, "1234"),
+    ],
+)
+def test_a_number_that_is_shown_as_a_code(code, number, text):
+    def fill(book):
+        add_sheet(book, "Terms", [["Code"], [7]], left=1).write("B3", number, book.add_format({"num_format": code}))
+
+    assert [record["Code"] for _, record in table(workbook(fill)).records()] == ["7", text]
+
+
+def zipped(parts):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"\xd0\xcf\x11\xe0" + bytes(600), zipped({"content.xml": ""}), zipped({"xl/workbook.bin": ""})],
+    ids=["xls", "ods", "xlsb"],
+)
+def test_other_kinds_of_workbook(based, content):
+    [error] = based.run(table(content)).errors
+    assert (error.code, "save it as a plain .xlsx" in error.message) == ("unreadable", True)
+
+
+@pytest.mark.parametrize("part", ["xl/workbook.xml", "xl/styles.xml"])
+@pytest.mark.parametrize("encoding", [b"A0", b"shift_jis"])
+def test_a_part_in_an_unknown_encoding(based, part, encoding):
+    with zipfile.ZipFile(TABLES / "dictionary.xlsx") as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts[part] = parts[part].replace(b"UTF-8", encoding)
+    assert errors(based.run(table(zipped(parts)))) == [("syntax", None, None)]
+
+
+def test_spaces_after_a_quote_within_a_cell_stay():
+    assert list(table('a,b\n"say ""x"" , y" ,"z" ').records()) == [(2, {"a": 'say "x" , y', "b": "z"})]
+
+
+def test_a_single_column_may_hold_its_headers_name():
+    assert [record["Name"] for _, record in table("Name\na\nName").records()] == ["a", "Name"]
 
 
 def test_a_table_in_the_middle_of_a_sheet_with_merged_cells(based):

@@ -69,6 +69,30 @@ def test_the_template_helps_to_tell_the_separator(based):
     assert show(based, "a")["tags"] == ["x", "y"]
 
 
+@pytest.mark.parametrize(
+    ("text", "notes"),
+    [
+        ("a;x, y\nb, c;z;\nd;p, q;;", {"a": ["x, y"], "b, c": ["z"], "d": ["p, q"]}),
+        ("a;x,y\nb;p,q;;", {"a": ["x,y"], "b": ["p,q"]}),
+        ('a,"x;y"', {"a": ["x;y"]}),
+        ("a, x\nb, y", {"a": ["x"], "b": ["y"]}),
+    ],
+)
+def test_the_separator_where_no_header_tells(based, text, notes):
+    ok(based.run(table(text, template=NOTE)))
+    assert {name: values(show(based, name), "Note") for name in names(based)} == notes
+
+
+def test_two_separators_that_fit_as_well(based):
+    [error] = based.run(table("a, x\nb, y;z", template=NOTE)).errors
+    assert (error.code, "give --separator" in error.message) == ("ambiguous", True)
+
+
+def test_one_column_of_names_with_commas(based):
+    ok(based.run(table("Name\nCost, gross\nRevenue, net", template=[asset("${1}")])))
+    assert names(based) == ["Cost, gross", "Revenue, net"]
+
+
 def test_an_ignored_column_states_nothing(based):
     report = ok(based.run(table("Name;Note\na;x", template=NOTE, ignore_columns=["B", "Nmae"])))
     assert values(show(based, "a"), "Note") == []
@@ -77,9 +101,30 @@ def test_an_ignored_column_states_nothing(based):
     ]
 
 
-def test_a_first_row_that_could_be_either(based):
-    [error] = based.run(table("Name;What we call it\nb;y", template=NOTE)).errors
+@pytest.mark.parametrize("first", ["Name;What we call it", "Column;Description", "Our word;Definition"])
+def test_a_first_row_that_could_be_either(based, first):
+    [error] = based.run(table(f"{first}\nb;y", template=NOTE)).errors
     assert "--no-header-row" in error.message
+
+
+@pytest.mark.parametrize(
+    "above", [[["Begriff", "Notiz"]], [["Begriff", "Notiz"], []], [["Name"]], [["Glossar"], ["Begriff", "Notiz"]]]
+)
+def test_a_promised_header_never_takes_a_row_of_data(based, above):
+    rows = [*above, ["a", "x", 1, 2, 3], ["b", "y", 1, 2, 3]]
+    ok(based.run(table(workbook(rows), template=NOTE, header_row=True)))
+    assert names(based) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tags"), [("a;x\\;y", ["x;y"]), ("a;x\\;y\nb;z", ["x;y"]), ("a;x\\,y,z", ["x,y", "z"])]
+)
+def test_collibras_escape_is_not_misread(based, text, tags):
+    assert errors(based.run(table(text, template=TAGS, separator=";"))) == [("ambiguous", 1, 2)]
+    ok(based.run(table(text, template=TAGS, separator=";", escape="\\")))
+    assert show(based, "a")["tags"] == tags
+    ok(based.run(table(text, template=TAGS, separator=";", escape="")))
+    assert "x\\" in show(based, "a")["tags"]
 
 
 def test_placeholders_by_header_within_text_and_in_keys(based):
