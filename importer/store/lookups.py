@@ -70,37 +70,38 @@ def resources(
     tags: Collection[str] = (),
 ) -> Found[Resource]:
     """An asset's `name` is its full name or its display name."""
-    if kind != ASSET and parents is None:
+    is_exact = name and mode == "EXACT"
+    if kind != ASSET and parents is None and not is_exact:
         parents = subcommunities(store, 0)  # the few containers are found from the top, not among all the assets
     where = [
-        resource.c.kind == kind,
+        *(_among(store, resource.c.pk, _named(store, name, kind)) if name and is_exact else [resource.c.kind == kind]),
         *_among(store, resource.c.parent, parents),
         *_among(store, resource.c.type, types),
         *_among(store, resource.c.status, statuses),
     ]
-    if name and mode == "EXACT":
-        where.append(resource.c.pk.in_(_named(name, kind)))
-    elif name:
+    if name and not is_exact:
         columns = [resource.c.name, resource.c.display_name] if kind == ASSET else [resource.c.name]
         where.append(sa.or_(*(_matches(store, column, name, mode) for column in columns)))
     if tags:
         where.append(_has_tag(store, tags))
     keys = _ORDERS[order]
-    if order == "name" and (kind != ASSET or (name and mode == "EXACT")):
+    if order == "name" and (kind != ASSET or is_exact):
         keys = [resource.c.name, resource.c.scope]  # the same order, without tempting the planner to walk its index
     found = _page(store, sa.select(resource).where(*where), keys, window)
     return Found([Resource(*row) for row in found.items], found.total, found.last)
 
 
-def _named(name: str, kind: int) -> sa.Select[int] | sa.CompoundSelect[int]:
-    named = resource.alias()
-    by_name = sa.select(named.c.pk).where(named.c.name_key == name_key(name))
-    start = sa.func.substr(named.c.display_name, sa.literal_column("1"), sa.literal_column(str(_INDEXED)))
+def _named(store: Store, name: str, kind: int) -> list[int]:
+    """A query of its own, and silent on the kind: with no statistics yet, PostgreSQL would start from all assets."""
+    start = sa.func.substr(resource.c.display_name, sa.literal_column("1"), sa.literal_column(str(_INDEXED)))
+    found = sa.select(resource.c.pk, resource.c.kind)
     # Given a bare `display_name = ?`, SQLite would put the value into the other terms, and miss the index.
-    by_display_name = sa.select(named.c.pk).where(
-        start == name[:_INDEXED], named.c.display_name + "" == name, named.c.display_name != named.c.name
+    by_display_name = found.where(
+        start == name[:_INDEXED], resource.c.display_name + "" == name, resource.c.display_name != resource.c.name
     )
-    return by_name.union(by_display_name) if kind == ASSET else by_name
+    by_name = found.where(resource.c.name_key == name_key(name))
+    query = by_name.union_all(by_display_name) if kind == ASSET else by_name
+    return [pk for pk, its_kind in store.connection.execute(query) if its_kind == kind]
 
 
 def has_display_name_index(store: Store) -> bool:
