@@ -9,7 +9,6 @@ from datetime import timedelta
 from typing import IO, TYPE_CHECKING, Any, Unpack
 
 import structlog
-from pyroaring import BitMap64
 
 from importer.applier.options import ListMode, Options
 from importer.applier.removals import remove_one
@@ -30,7 +29,7 @@ from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import printable, quote
 from importer.resolvers.selector import Selection, Selector, require_storable
-from importer.spool import chunked
+from importer.spool import bitmap, chunked
 from importer.store import jobs, queries, versions
 from importer.store.database import Database
 from importer.store.rows import Mapping
@@ -44,10 +43,10 @@ from importer.views.export import export
 from importer.views.namer import Namer
 from importer.views.requirements import requirements
 
-_UNREAD = ("unreadable", "syntax", "schema", "limit", "header", "template", "option")
-
 if TYPE_CHECKING:
     from importer.feeds.feeds import Feeds
+
+_UNREAD = ("unreadable", "syntax", "schema", "limit", "header", "template", "option")
 
 
 class Catalog:
@@ -93,7 +92,7 @@ class Catalog:
         options = Options(continue_on_error, relations, attributes, chunk_size=self._chunk_size)
         sources, unopened = open_inputs(inputs)
         order = self.order("run", _names(sources), dry_run, job_id)
-        return self._import(order, sources, lambda job: job.apply(sources, unopened, options))
+        return self.perform(order, lambda job: job.apply(sources, unopened, options))
 
     def validate(
         self,
@@ -122,7 +121,6 @@ class Catalog:
             if assume_existing:
                 job.model = assuming = AssumingModel(job.model)
             job.apply(sources, unopened, Options(assume_existing=assume_existing, chunk_size=self._chunk_size))
-            _drop_disowned(job.report, sources)
             if assuming:
                 job.report.requires = requirements(job.store, assuming, job.ledger)
             for warning in job.report.warnings if strict else ():
@@ -157,12 +155,8 @@ class Catalog:
         sources, unopened = open_inputs(inputs)
         order = self.order("batch" if batch else "sync", _names(sources), dry_run, job_id, sync=id)
         if batch:
-            return self._import(
-                order, sources, lambda job: Synchronization(job, id).batch(sources, unopened, options, adopt)
-            )
-        return self._import(
-            order, sources, lambda job: Synchronization(job, id).full(sources, unopened, options, policy, adopt)
-        )
+            return self.perform(order, lambda job: Synchronization(job, id).batch(sources, unopened, options, adopt))
+        return self.perform(order, lambda job: Synchronization(job, id).full(sources, unopened, options, policy, adopt))
 
     def spoil(self, id: str, batch: str | None = None) -> None:
         """Say that a batch of the open cycle will not arrive, so that its finalization withdraws nothing."""
@@ -271,7 +265,7 @@ class Catalog:
 
         def work(job: Job) -> None:
             orphans = queries.mappings_in_order(job.store, system, orphaned=True)
-            job.store.delete(Mapping, BitMap64(orphan.pk for orphan in orphans))
+            job.store.delete(Mapping, bitmap(orphan.pk for orphan in orphans))
 
         return self.perform(self.order("prune mappings", system or "", dry_run, job_id), work)
 
@@ -338,13 +332,6 @@ class Catalog:
             log.info("job_finished", result=report.result, commands=report.commands, problems=len(report.problems))
         return report
 
-    def _import(self, order: Order, sources: Sequence[Source], apply: Callable[[Job], None]) -> Report:
-        def work(job: Job) -> None:
-            apply(job)
-            _drop_disowned(job.report, sources)
-
-        return self.perform(order, work)
-
     @contextmanager
     def _writing(self, *, commit: bool = True) -> Iterator[Store]:
         waiting = Progress("waiting for another job", 0, 0.0)
@@ -353,11 +340,6 @@ class Catalog:
                 yield store
         except OSError as error:  # such as a full disk under a temporary file
             raise CatalogError(f"the job could not go on, and changed nothing: {error}") from error
-
-
-def _drop_disowned(report: Report, sources: Sequence[Source]) -> None:
-    for table in (source for source in sources if isinstance(source, Table)):
-        report.problems = [problem for problem in report.problems if not table.disowns(problem)]
 
 
 def _names(sources: Sequence[Source]) -> str:

@@ -50,7 +50,8 @@ class Applier:
             for number, problem in sorted(failures.blame.items()):
                 if problem.file == failures.file:
                     problem.blamed.append(number)
-            source.locate(self._model, failures.problems + displacing)
+            source.locate(self._model, failures.problems)
+            source.locate(self._model, displacing)
             problems += sorted(
                 failures.problems, key=lambda p: (p.command or self.commands + 1, p.line or 0, p.column or 0)
             )

@@ -25,4 +25,7 @@ class Source(Protocol):
         """How far the running `read` has come."""
 
     def locate(self, model: Model, problems: list[Problem]) -> None:
-        """Give problems that have a command and a path their line and column."""
+        """Give problems that have a command and a path their line and column.
+
+        A source that makes its own commands also takes out the warnings that are about its work and not the user's.
+        """

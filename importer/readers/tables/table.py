@@ -109,9 +109,10 @@ class Table:
         return self._grid.fraction_read() if self._grid else 0.0
 
     def locate(self, model: Model, problems: list[Problem]) -> None:
+        problems[:] = [problem for problem in problems if not self._disowns(problem)]
         wanted: defaultdict[int, list[Problem]] = defaultdict(list)
         for problem in problems:
-            if problem.command and problem.line is None and not self.disowns(problem):
+            if problem.command and problem.line is None:
                 wanted[problem.command].append(problem)
         if not wanted:
             return
@@ -139,7 +140,7 @@ class Table:
                 problem.message += ' (with a "Domain Type", a row creates its domain and community)'
         reading.header.placed(problem, row, column)
 
-    def disowns(self, problem: Problem) -> bool:
+    def _disowns(self, problem: Problem) -> bool:
         """Whether a warning is about commands as we made them of the rows, and not about what anyone wrote."""
         if problem.code != "portability" or problem.file != self.origin.name:
             return False
