@@ -18,6 +18,7 @@ def test_no_request_gets_a_server_error(postgres_server, tmp_path):
         options = f"--checks not_a_server_error --phases fuzzing --max-examples {EXAMPLES} --seed 1 --no-shrink".split()
         options += ["--auth", ":".join(server.auth), "--include-path-regex", "^/(rest|health|metrics)"]
         options += ["--suppress-health-check", "all", "--generation-database", "none"]
+        options += ["--warnings", "off", "--request-timeout", "120"]
         run = subprocess.run(command + options, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert run.returncode == 0, run.stdout + run.stderr + server.log.read_text()
         assert "Traceback" not in server.log.read_text()
