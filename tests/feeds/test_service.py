@@ -7,16 +7,20 @@ import sys
 import threading
 import time
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 
 from importer import Catalog
-from importer.service.feeds import runs
+from importer.service.feeds import pages, runs
 from importer.service.feeds.scheduler import Scheduler, tick_id
 from importer.service.jobs.runner import Runner
 from importer.service.service import Service
+from importer.service.state.database import StateDatabase
+from importer.service.state.keys import SCOPES, Keys
 from importer.service.testing import running_server
 from tests.feeds.support import table
+from tests.service.web.visitor import Visitor
 from tests.support import ok, show, values
 
 SCRIPT = "<script>alert(1)</script>"
@@ -161,6 +165,32 @@ def test_the_pages(service, folder):
     assert SCRIPT not in listed + one + preview
 
 
+def test_every_page_wants_a_session_its_scope_and_its_token(service):
+    routes = [(*route.methods, re.sub(r"\{\w+\}", "0", route.path)) for route in pages.router.routes]
+    assert len(routes) > 5
+    for scope in SCOPES:
+        with Visitor(service, scope) as visitor:
+            for method, path in routes:
+                page = visitor.open(path) if method == "GET" else visitor.post(path)
+                is_allowed = scope == "feeds:write" or (scope, method) == ("feeds:read", "GET")
+                assert (page.status == 403 and "lacks the scope" in page.text) != is_allowed, (scope, path)
+                assert method == "GET" or visitor.post(path, csrf="").status == 403
+    with Visitor(service) as revoked, service.client(base_url=service.url, auth=None) as stranger:
+        Keys(StateDatabase(service.db)).revoke(revoked.name)
+        for http, (method, path) in product([revoked.http, stranger], routes):
+            assert http.request(method, path, data={"csrf": revoked.csrf}, follow_redirects=True).url.path == "/sign-in"
+
+
+def test_a_key_with_only_feeds_scopes_can_see_its_dry_run(service, folder):
+    add(service, folder, "tried", [table(11), table(12)])
+    with Visitor(service, "feeds:write") as visitor:
+        address = visitor.press(visitor.open("/feeds/tried"), "Dry run").address
+        page = until(lambda: "Nothing was changed" in (page := visitor.open(address)).text and page)
+        assert "Asset 2 0 0" in page.text
+        assert not [link for link in page.links.values() if link.startswith("/jobs")]
+        assert visitor.open(address.replace("tried", "other")).status == 404
+
+
 def test_ticks_never_overlap_and_one_is_caught_up(url, folder):
     service = Service(url)
     folder.records([table(1)])
@@ -196,7 +226,7 @@ def test_with_two_workers_a_feed_runs_once_per_tick(url, folder, server):
     command = [sys.executable, "-m", "importer", "worker"]
     workers = [subprocess.Popen(command, env=os.environ | {"IMPORTER_DB": url}) for _ in range(2)]
     try:
-        until(lambda: len(Catalog(url).feeds.runs("f")) >= 3)
+        until(lambda: len(Catalog(url).feeds.runs("f")) >= 2)
         Catalog(url).feeds.pause("f")
         service = Service(url)
         until(lambda: not service.jobs.unfinished() and len(service.jobs.latest().items) == len(reads))

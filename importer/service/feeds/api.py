@@ -10,7 +10,7 @@ from importer.errors import InputError
 from importer.feeds.columns import Edit
 from importer.feeds.feeds import MOST_PREVIEWED
 from importer.service.auth import Needs, TheService
-from importer.service.errors import Refusal, not_found
+from importer.service.errors import Refusal
 from importer.service.feeds import runs
 from importer.service.feeds.wire import Body, FeedWriter, Paged, ProblemRoute, ToRead, ToWrite
 from importer.service.jobs.job import Job
@@ -101,10 +101,7 @@ def list_runs(feeds: ToRead, name: str, page: Paged) -> Json:
 @router.get("/runs/{id}")
 def get_run(feeds: ToRead, service: TheService, id: str) -> Json:
     """With its report, once its state is "done"."""
-    job = service.jobs.get(id)
-    if job is None or job.task.verb != runs.VERB:
-        raise not_found("run", id)
-    return _run(service, job)
+    return _run(service, runs.require(service, id))
 
 
 def _run(service: Service, job: Job) -> Json:

@@ -9,6 +9,7 @@ from fastapi import Depends, Query, Response
 from importer.errors import InputError
 from importer.feeds.columns import Edit
 from importer.report.problem import Problem
+from importer.service.errors import not_found
 from importer.service.feeds import runs
 from importer.service.web.pages import Section, add_section, page_router, redirect, templates
 from importer.service.web.paging import Paged, PageNumber, window
@@ -59,7 +60,18 @@ def preview_page(visit: Reading, name: str, limit: Annotated[int, Query(ge=1, le
 def run_feed_by_form(visit: Writing, name: str) -> Response:
     dry_run = bool(visit.form.text("dry_run"))
     job = runs.start(visit.service, visit.caller.key.name, name, dry_run=dry_run)
-    return redirect(f"/jobs/{job.id}" if dry_run else f"/feeds/{name}")
+    return redirect(f"/feeds/{name}/runs/{job.id}" if dry_run else f"/feeds/{name}")
+
+
+@router.get("/feeds/{name}/runs/{id}")
+def run_page(visit: Reading, name: str, id: str) -> Response:
+    """A run's counts and problems. Its changes show the catalog's contents, so they are on the job's page."""
+    job = runs.require(visit.service, id)
+    if job.task.arguments != [name]:
+        raise not_found("run", id)
+    report = visit.service.jobs.report(job.id) if job.state == "done" else None
+    feed = visit.service.catalog.feeds.describe(name)
+    return visit.render("feed_run.html", feed=feed, job=job, report=report, is_live=not job.is_finished)
 
 
 @router.post("/feeds/{name}/schedule")

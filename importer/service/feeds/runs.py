@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from dbos import error as dbos_error
 
 from importer.report.wording import quote
-from importer.service.errors import Refusal
+from importer.service.errors import Refusal, not_found
 from importer.service.jobs.job import Job
 from importer.service.jobs.queue import WORKFLOW
 from importer.service.jobs.task import Task
@@ -51,6 +51,13 @@ def start(service: Service, actor: str, feed: str, *, force: bool = False, dry_r
     if started is None:
         raise Refusal(409, "conflict", f"feed {quote(feed)} has a run that is not over")
     return started
+
+
+def require(service: Service, id: str) -> Job:
+    found = service.jobs.get(id)
+    if found is None or found.task.verb != VERB:
+        raise not_found("run", id)
+    return found
 
 
 def unfinished(service: Service) -> dict[str, Job]:
