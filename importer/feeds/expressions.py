@@ -23,6 +23,7 @@ VALUE = "_value"
 CONTEXT = ("_parent", "_ref", "_cdc", "_cursor")
 """What a record is given beside its columns."""
 
+_FALSE = {"", "0", "0.0", "false", "f", "no", "n", "off", "null", "none", "nan", "nat", "n/a", "\\n"}
 _HEADER = re.compile(r"\w[\w -]*")
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`"""
 _IN_PLACEHOLDER = re.compile(_QUOTED + "|[{}]")
@@ -120,6 +121,12 @@ class Expression:
         calls = [call["children"] for call in _calls(self._tree, "ref")]
         return [(first["value"], len(key)) for first, *key in calls if first["type"] == "literal"]
 
+    @property
+    def reshapes(self) -> bool:
+        """Whether it filters, slices or joins the arrays that it reads."""
+        types = [node["type"] for node in _nodes(self._tree)]
+        return "filter_projection" in types or "slice" in types or types.count("flatten") > 1
+
     def conditions(self) -> list[tuple[list[Steps], Callable[[Any], Any]]]:
         """The parts that `&&` joins, each with the columns that it reads."""
         return [(list(_paths(part)), self._compile(part)) for part in _conjuncts(self._tree)]
@@ -129,8 +136,8 @@ class Expression:
 
 
 def is_true(value: Any) -> bool:
-    """Spreadsheets and SQLite have no booleans, so 0, "0", "false" and "no" are false too."""
-    return value.strip().lower() not in ("", "0", "false", "no", "n", "f") if type(value) is str else bool(value)
+    """Tables have no booleans, and database tools write null as text."""
+    return value.strip().lower() not in _FALSE if type(value) is str else bool(value)
 
 
 class Text:
@@ -207,6 +214,13 @@ def _paths(node: Node) -> Iterator[Steps]:
     elif node["type"] != "expref":
         for child in _children(node)[: 1 if node["type"] in _CHAINS else None]:
             yield from _paths(child)
+
+
+def _nodes(node: Node) -> Iterator[Node]:
+    """Less the fields of an object that it builds, which leave the number of objects alone."""
+    yield node
+    for child in _children(node) if node["type"] != "multi_select_dict" else ():
+        yield from _nodes(child)
 
 
 def _calls(node: Node, name: str | None = None) -> list[Node]:

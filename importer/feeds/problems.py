@@ -45,4 +45,6 @@ class Problems:
         for problem in self._by_cause.values():
             problem.message += f" (in {problem.count:,} records)" * (problem.count > 1)
         self._by_cause.clear()
-        return self.found
+        for warning in self._reader.warnings:
+            warning.file = self._file
+        return self.found + self._reader.warnings

@@ -13,11 +13,13 @@ from importer.report.problem import Fault, pointer
 MASK = "***"
 _SHORTEST_IN_DATA = 8  # shorter text turns up in honest records by chance
 _SECRET_NAME = re.compile(
-    r"(.*[-_])?(authorization|cookie|api[-_]?key|(access|auth|api|private)[-_]?token|(client)?secret|password|pwd)|token",
+    r"(.*[-_])?(authorization|cookie|api[-_]?key|(access|auth|api|private)[-_]?token|(client)?secret|(ssl)?password|passwd|pwd)|token",
     re.IGNORECASE,
 )
 _AUTH_PLACES = ("/source/auth", "/source/auth/header/value")
-_PASSWORD_IN_URL = re.compile(r"[^/]*//[^/:@]*:([^/]*)@")
+# In a database's URL, a user name may hold "@" and a password "/". In a web URL, digits and "/" are a port.
+_PASSWORD_IN_URL = re.compile(r"(?!https?://[^/@]*:[0-9]+[/?])[^/]*//[^/:]*:([^/]*|[^@]*)@", re.IGNORECASE)
+_PASSWORD_IN_ODBC = re.compile(r"(?:^|;)\s*(?:pwd|password)=([^;]+)", re.IGNORECASE)
 FROM_ENV = "a secret is never written in a feed; give {env: NAME}, and set that variable"
 
 
@@ -37,7 +39,11 @@ def variables(value: Any, path: str) -> Iterator[tuple[str, str]]:
 def secrets_in_url(url: str) -> list[str]:
     password = _PASSWORD_IN_URL.match(url)
     query = parse_qsl(url.partition("?")[2])
-    return [value for name, value in query if _SECRET_NAME.fullmatch(name)] + ([password[1]] if password else [])
+    return [
+        *(value for name, value in query if _SECRET_NAME.fullmatch(name)),
+        *(secret for _, value in query for secret in _PASSWORD_IN_ODBC.findall(value)),
+        *(password.groups() if password else ()),
+    ]
 
 
 def written_secrets(value: Any, path: str) -> Iterator[Fault]:

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from importer.feeds.secrets import secrets_in_url
 from tests.feeds.support import messages, target
 from tests.support import changes, cli, names, ok, values
 
@@ -77,6 +78,21 @@ def test_init_then_run_catalogs_a_database_and_then_only_its_changes(lite, datab
     assert changes(ok(lite.feeds.run(feed))) == {}
 
 
+def test_init_runs_on_an_awkward_sqlite_database(lite, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "odd.db")) as connection:
+        connection.executescript("""
+            CREATE TABLE Parent (Id integer PRIMARY KEY, code UNIQUE);
+            CREATE TABLE "Parent.code" (a REFERENCES parent (ID), b REFERENCES PARENT, c REFERENCES nowhere (x));
+            CREATE TABLE twice (a REFERENCES Parent (Id), FOREIGN KEY (a) REFERENCES Parent (code));
+            CREATE VIEW stale AS SELECT * FROM dropped;
+        """)
+    (tmp_path / "odd.yaml").write_text(lite.feeds.init(str(tmp_path / "odd.db")))
+    report = ok(lite.feeds.run(tmp_path / "odd.yaml"))
+    assert {"main.Parent.code", 'main."Parent.code"', "main.stale"} <= set(names(lite))
+    assert changes(report)["Complex Relation"] == {"added": 4}
+    assert '"stale" is listed without columns' in messages(report)
+
+
 def test_a_query_with_a_cursor(lite, folder, database):
     url, execute = database
     execute(
@@ -128,8 +144,24 @@ def test_a_missing_database_is_not_an_empty_one(lite, folder):
 
 
 def test_init_keeps_a_password_out_of_the_feed(lite, postgres_server, tmp_path, monkeypatch):
-    text = lite.feeds.init(postgres_server.url("postgres").replace("importer@", "importer:hunter2@"))
-    assert "hunter2" not in text
+    text = lite.feeds.init(postgres_server.url("postgres").replace("importer@", "importer:hun/ter2@"))
+    assert "ter2" not in text
     (tmp_path / "f.yaml").write_text(text)
     monkeypatch.setenv("PGPASSWORD", "hunter2")
     assert lite.feeds.preview(tmp_path / "f.yaml")["problems"] == []
+
+
+@pytest.mark.parametrize(
+    ("url", "secrets"),
+    [
+        ("postgresql://me:a/b@host/db", ["a/b"]),
+        ("postgresql://me@server:a@b@host/db", ["a@b"]),
+        ("postgresql://me@host:5432/db?sslpassword=a", ["a"]),
+        ("mssql+pyodbc:///?odbc_connect=UID%3Dme%3BPWD%3Da%3B", ["a"]),
+        ("https://me:12@host/tables", ["12"]),
+        ("https://host:8443/users/me@host", []),
+        ("sqlite:///C:/me@work/shop.db", []),
+    ],
+)
+def test_the_secrets_in_a_url(url, secrets):
+    assert secrets_in_url(url) == secrets

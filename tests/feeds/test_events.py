@@ -50,6 +50,13 @@ def test_a_value_that_the_stream_leaves_out_is_kept(lite, folder, together):
     assert names(lite) == ["t1", "t1.a"]
 
 
+def test_a_truncate_is_reported(lite, folder):
+    events = [event("c", after=table(1)), event("t"), event("t"), {"__op": "t", "__table": "other"}, event("m")]
+    report = ok(folder.run(lite, folder.feed(source=CDC), events))
+    assert [(problem.code, problem.line) for problem in report.problems] == [("skipped", 2), ("skipped", 4)]
+    assert ('table "tables" was truncated' in messages(report), names(lite)) == (True, ["t1"])
+
+
 def test_a_delete_spares_what_the_row_shares_with_others(lite, folder):
     targets = [target("schema", ["schema"], {"name": "{schema}", "type.name": "Schema"}), target()]
     rows = [table(n, schema="s") for n in (1, 2)]
@@ -73,15 +80,20 @@ def test_flattened_rows_and_logical_types(lite, folder):
     fields = [
         {"field": "day", "name": "io.debezium.time.Date"},
         {"field": "mean", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}},
+        {"field": "any", "name": "io.debezium.data.VariableScaleDecimal"},
     ]
     schema = {"fields": [{"field": "after", "fields": fields}]}
     events = [
-        {"schema": schema, "payload": event("c", after=table(1, day=20454, mean="BNI="))},
+        {
+            "schema": schema,
+            "payload": event("c", after=table(1, day=20454, mean="BNI=", any={"scale": 1, "value": "BNI="})),
+        },
         table(2, __deleted="false"),
         table(3),
         table(3, __deleted="true"),
     ]
-    feed = folder.feed(target(set={"attributes.Last Review Date": "{day}", "attributes.Mean": "{mean}"}), source=CDC)
+    fields = {"attributes.Last Review Date": "{day}", "attributes.Mean": "{mean}", "attributes.Note": "{any}"}
+    feed = folder.feed(target(set=fields), source=CDC)
     ok(folder.run(lite, feed, events))
-    assert names(lite) == ["t1", "t2"]
+    assert (names(lite), values(show(lite, "t1"), "Note")) == (["t1", "t2"], ["123.4"])
     assert [str(values(show(lite, "t1"), name)[0]) for name in ("Last Review Date", "Mean")] == ["2026-01-01", "12.34"]

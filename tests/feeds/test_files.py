@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from tests.feeds.support import messages, table
-from tests.feeds.test_rest import ROWS, capped
+from tests.feeds.test_rest import ROWS, capped, from_page_zero
 from tests.support import changes, names, ok, relations
 
 
@@ -35,14 +35,16 @@ def test_files_as_people_save_them(lite, folder, type, content):
         ("jsonl", b'{"id": 1, "name": "\xe9"}', "not valid UTF-8"),
         ("jsonl", b'{"id": "\\ud800"}', "data:1: error: this is not JSON"),
         ("jsonl", b'{"a":' * 100_000, "nesting is deeper"),
-        ("json", b'[{"id": 1, "name": "a"},\n{"id": NaN}]', "data:2: error"),
+        ("json", b'[{"id": 1, "name": "a"},\n{"id": NaN}]', "data:2: error: this is not JSON: it has NaN"),
         ("json", b'[{"id": 1, "name": "a"},', "truncated"),
         ("json", b'{"a": [],\n"b": [,]}', "data:2: error"),
         ("json", b'{"a": [], "b": []}', 'the arrays "a" and "b"'),
-        ("json", b"", "not JSON"),
+        ("json", b"", "it is empty"),
+        ("json", '{"é": 1, /* all */ "a": []}'.encode(), "it has a comment"),
         ("csv", b"id,name\n,a\n", 'data:2: error: row 2, target "table": the key "id" is null'),
         ("csv", b"ID,name\n1,a\n", 'did you mean "ID"'),
         ("cdc", b'{"op": "x", "after": {}}', '"op" is r, c, u'),
+        ("cdc", b'[\n{"op": "c"}]', "one whole event on each line"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -51,6 +53,15 @@ def test_a_broken_file(lite, folder, type, content, words):
     report = lite.feeds.run(folder.feed(source={"type": type, "path": "data"}))
     assert (report.result, names(lite)) == ("failed", [])
     assert words in messages(report)
+
+
+def test_a_json_file_past_the_limit_streams_if_it_is_an_array_and_is_otherwise_refused(lite, folder, monkeypatch):
+    monkeypatch.setattr("importer.feeds.sources.files.MAX_DOCUMENT_BYTES", 1000)
+    feed = folder.feed(source={"type": "json", "path": "data"})
+    (folder.path / "data").write_text(json.dumps({"items": ROWS}))
+    assert [problem.code for problem in lite.feeds.run(feed).errors] == ["limit"]
+    (folder.path / "data").write_text(json.dumps(ROWS))
+    assert changes(ok(lite.feeds.run(feed)))["Asset"] == {"added": 130}
 
 
 def inferred(catalog, folder, source, **options):
@@ -94,6 +105,8 @@ def test_init_on_change_events(lite, folder):
         ("next", lambda request: capped(request)[1]),
         ("offset", lambda request: capped(request)[1]["items"]),
         ("page", lambda request: ROWS[(int(request.query.get("page", 1)) - 1) * 50 :][:50]),
+        ("page", from_page_zero),
+        ("offset", lambda request: {"total": 130, "a": ROWS[int(request.query.get("startAt", 0)) :][:50]}),
         (None, lambda request: ROWS),
     ],
 )

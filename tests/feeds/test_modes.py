@@ -102,6 +102,12 @@ def test_a_delete_needs_only_its_key_and_follows_each_targets_on_missing(catalog
     assert (status(catalog, "t1"), len(relations(catalog))) == ("Candidate", 2)
 
 
+def test_a_null_that_was_exported_as_text_deletes_nothing(lite, folder):
+    records = [table(n, deleted_at=text) for n, text in enumerate(["NULL", "\\N", "None", "NaT", "0.0", "2026-01-01"])]
+    ok(folder.run(lite, folder.feed(target(deleteWhen="deleted_at")), records))
+    assert names(lite) == ["t0", "t1", "t2", "t3", "t4"]
+
+
 def test_upsert_guards_dropped_children_but_believes_deletes(lite, folder):
     feed = folder.feed(target(targets=[COLUMNS], deleteWhen="gone"))
     ok(folder.run(lite, feed, [table(n, "a") for n in range(20)]))

@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from tests.feeds.support import COLUMNS, messages, serving, table, target
+from importer import Catalog
+from tests.feeds.support import COLUMNS, Folder, messages, serving, table, target
 from tests.support import changes, names, ok
 
 ROWS = [table(n) for n in range(1, 131)]
@@ -21,7 +22,7 @@ def capped(request, rows=ROWS):
     following = start + 50 if start + 50 < len(rows) else None
     link = following and f"/tables?at={following}"
     body = {"items": rows[start : start + 50], "total": len(rows), "more": bool(link), "next": link, "mark": following}
-    return 200, body, {"Link": f'<{link}>; rel="next"'} if link else {}
+    return 200, body | {"pages": 3}, {"Link": f'<{link}>; rel="next"'} if link else {}
 
 
 @pytest.mark.parametrize(
@@ -30,26 +31,43 @@ def capped(request, rows=ROWS):
         {"paging": {"type": "offset", "limit": 100}},
         {"paging": {"type": "offset", "limit": 100, "total": "total"}},
         {"paging": {"type": "offset", "limit": 100}, "body": {"filter": "x"}},
+        {"paging": {"type": "offset", "total": "pages"}},
+        {"paging": {"type": "offset", "total": "length(items)"}},
         {"paging": {"type": "page", "limit": 100}},
         {"paging": {"type": "page", "hasMore": "more"}},
         {"paging": {"type": "token", "path": "mark", "param": "at"}},
         {"paging": {"type": "next", "path": "next"}},
         {"paging": {"type": "link"}},
+        {"paging": {"type": "link", "total": "length(items)"}},
         {"paging": {"type": "after"}},
     ],
 )
-def test_a_server_that_caps_its_pages_loses_no_record(lite, folder, server, settings):
+def test_a_server_that_caps_its_pages_loses_no_record(mirrored, folder, server, settings):
     server.answer = capped
-    ok(lite.feeds.run(folder.feed(source=server.source(**settings))))
-    assert len(names(lite)) == 130
-    assert len(server.requests) <= 4
+    report = ok(mirrored.feeds.run(folder.feed(source=server.source(**settings), mode="mirror"), dry_run=True))
+    assert (report.summary["Asset"]["unchanged"], changes(report)) == (130, {})
+    assert len(server.requests) <= 5
 
 
 def on_page_3(answer):
     return lambda request: answer(request) if request.query.get("offset") == "100" else capped(request)
 
 
+def from_page_zero(request):
+    return ROWS[int(request.query.get("page", 0)) * 50 :][:50]
+
+
 OFFSET = {"paging": {"type": "offset"}}
+TOTAL = {"paging": {"type": "offset", "total": "total"}}
+
+
+@pytest.fixture(scope="module")
+def mirrored(tmp_path_factory):
+    """A catalog that mirrors `ROWS`. No test that shares it may change its resources."""
+    folder = Folder(tmp_path_factory.mktemp("mirrored"))
+    catalog = Catalog(folder.path / "catalog.db")
+    ok(folder.run(catalog, folder.feed(mode="mirror"), ROWS))
+    return catalog
 
 
 @pytest.mark.parametrize(
@@ -65,8 +83,22 @@ OFFSET = {"paging": {"type": "offset"}}
         (OFFSET | {"timeout": 0.4, "retries": 0}, on_page_3(lambda r: time.sleep(1)), "did not answer within"),
         (OFFSET | {"records": "items"}, on_page_3(lambda r: {"error": "x"}), 'page 3: there are no records at "items"'),
         (OFFSET, on_page_3(lambda r: ROWS[:50]), "repeats page 1"),
-        ({"paging": {"type": "offset", "total": "total"}}, on_page_3(lambda r: []), "after 100 of 130"),
-        ({"paging": {"type": "offset", "hasMore": "more"}}, on_page_3(lambda r: {"more": True, "a": []}), "is more"),
+        (TOTAL, on_page_3(lambda r: []), "after 100 of 130"),
+        (
+            {"paging": {"type": "offset", "hasMore": "more"}},
+            on_page_3(lambda r: {"more": True, "items": []}),
+            "is more",
+        ),
+        (OFFSET, on_page_3(lambda r: {"message": "busy", "details": []}), 'other answers have records at "items"'),
+        (OFFSET, on_page_3(lambda r: {"items": [], "error": "timeout"}), 'reports a failure under "error"'),
+        (TOTAL, lambda r: capped(r, ROWS if r.query["offset"] == "0" else ROWS[1:]), "total fell from 130 to 129"),
+        (TOTAL, lambda r: capped(r, ROWS if r.query["offset"] == "0" else ROWS[::-1]), "only 80 of 130"),
+        (OFFSET, lambda r: [row | {"read": time.time_ns()} for row in ROWS[:50]], "ignores the paging"),
+        (OFFSET | {"records": "items[?id > `50`]"}, capped, "counts a page's records"),
+        ({"paging": {"type": "page"}}, from_page_zero, 'give "start": 0'),
+        ({}, lambda r: {"items": ROWS[:50], "meta": {"total_count": 130}}, 'by "meta.total_count"'),
+        ({}, lambda r: {"items": ROWS[:50], "_links": {"next": {"href": "?p=2"}}}, 'by "_links.next.href"'),
+        ({"children": {"c": {"url": "c", "params": {"of": "{di}"}}}}, lambda r: ROWS, 'needs a value at "di"'),
         ({"paging": {"type": "offset", "offsetParam": "skip"}}, capped, "ignores the paging"),
         ({"paging": {"type": "offset", "hasMore": "mroe"}}, capped, 'no flag at "mroe"'),
         ({"paging": {"type": "next", "path": "nxt"}}, capped, 'no next page at "nxt"'),
@@ -79,14 +111,17 @@ OFFSET = {"paging": {"type": "offset"}}
         ),
     ],
 )
-def test_a_read_that_fails_withdraws_nothing(lite, folder, server, settings, answer, words):
-    server.answer = capped
-    ok(lite.feeds.run(folder.feed(source=server.source(**OFFSET), mode="mirror")))
-    server.answer = answer
-    report = lite.feeds.run(folder.feed(source=server.source(**settings), mode="mirror"), force=True)
-    assert (report.result, len(names(lite))) == ("failed", 130)
+def test_a_read_that_fails_withdraws_nothing(mirrored, folder, server, settings, answer, words):
+    server.answer, failures = answer, mirrored.feeds.describe("f")["failures"]
+    report = mirrored.feeds.run(folder.feed(source=server.source(**settings), mode="mirror"), force=True)
+    assert (report.result, len(names(mirrored))) == ("failed", 130)
     assert words in messages(report)
-    assert lite.feeds.describe("f")["failures"] == 1
+    assert mirrored.feeds.describe("f")["failures"] == failures + 1
+
+
+def test_a_record_that_is_added_during_the_read_does_not_fail_it(mirrored, folder, server):
+    server.answer = lambda r: capped(r, ROWS if r.query["offset"] == "0" else [table(0), *ROWS])
+    assert changes(ok(mirrored.feeds.run(folder.feed(source=server.source(**TOTAL), mode="mirror")))) == {}
 
 
 def test_retries_honour_retry_after(lite, folder, server):

@@ -8,8 +8,8 @@ from typing import Any
 
 from importer.errors import InputError
 from importer.feeds.expressions import Data, Expression, column_expression
+from importer.feeds.sources.answers import leads_on, totals_above
 from importer.feeds.sources.databases import database_url
-from importer.feeds.sources.paging import leads_on
 from importer.feeds.sources.reader import MAX_DOCUMENT_BYTES, UNREACHABLE, parse_json
 from importer.feeds.sources.rest import Rest
 from importer.readers.json_scanner import as_text
@@ -78,10 +78,11 @@ def _rest(source: Data) -> tuple[Data, str]:
         raise reader.error(fault.code, fault.message.removesuffix('; check "auth"') + advice) from None
     source["records"] = _records_path(document)
     stem = next((step for step in reversed(reader.url.path.split("/")) if step), reader.url.host)
-    if isinstance(Expression(source["records"]).value(document), list):
+    if isinstance(records := Expression(source["records"]).value(document), list):
+        total = next(({"total": path} for path in totals_above(document, len(records))), {})
         for paging in _pagings(document, answer.next_link):
             if _has_second_page(source | {"paging": paging}):
-                return source | {"paging": paging}, Path(stem).stem
+                return source | {"paging": paging | total}, Path(stem).stem
     return source, Path(stem).stem
 
 
@@ -96,7 +97,8 @@ def _pagings(document: Any, link: str | None) -> Iterator[Data]:
             word = re.sub("^next_?", "", path.rpartition(".")[2], flags=re.IGNORECASE)
             for parameter in dict.fromkeys(filter(None, (word[:1].lower() + word[1:], *_TOKEN_PARAMETERS))):
                 yield {"type": "token", "path": path, "param": parameter}
-    yield from ({"type": "offset"}, {"type": "page"}, {"type": "offset", "offsetParam": "skip"})
+    yield from ({"type": "offset"}, {"type": "page"}, {"type": "page", "start": 0})
+    yield from ({"type": "offset", "offsetParam": name} for name in ("skip", "startAt", "start"))
 
 
 def _has_second_page(source: Data) -> bool:

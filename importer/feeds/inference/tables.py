@@ -13,7 +13,7 @@ def targets(domain: Data) -> list[Data]:
         "each": "columns",
         "key": ["_parent.schema", "_parent.name", "name"],
         "set": {
-            "name": "{_parent.schema}.{_parent.name}.{name}",
+            "name": "{fullName}",
             "displayName": "{name}",
             "type.name": "Column",
             "domain": domain,
@@ -44,7 +44,7 @@ def targets(domain: Data) -> list[Data]:
         "each": "foreignKeys",
         "key": ["_parent.schema", "_parent.name", "name"],
         "set": {
-            "name": "{_parent.schema}.{_parent.name}.{name} (foreign key)",
+            "name": "{_parent.fullName}.{name} (foreign key)",
             "displayName": "{name}",
             "type.name": "Foreign Key",
             "domain": domain,
@@ -55,7 +55,7 @@ def targets(domain: Data) -> list[Data]:
         "name": "table",
         "key": ["schema", "name"],
         "set": {
-            "name": "{schema}.{name}",
+            "name": "{fullName}",
             "displayName": "{name}",
             "type.name": "{if(kind == 'view', 'Database View', 'Table')}",
             "domain": domain,

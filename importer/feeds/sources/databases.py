@@ -4,15 +4,17 @@ import base64
 import math
 import sqlite3
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from datetime import date, time
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
 from sqlalchemy.engine.reflection import ObjectKind
 
 from importer.feeds.expressions import Data, Expression
@@ -132,12 +134,8 @@ class Tables(_DatabaseReader):
                 raise self.error("not-found", f"the database has no schema {quote(name)}{did_you_mean(name, present)}")
             with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # of types that it does not know
                 tables = [table for schema in schemas for table in self._tables(connection, inspector, schema)]
-        known = {(table["schema"], table["name"], column["name"]) for table in tables for column in table["columns"]}
+        _resolve_references(tables, str.lower if self._engine.name == "sqlite" else str)
         for number, table in enumerate(tables, 1):
-            for key in table["foreignKeys"]:
-                key["pairs"] = [
-                    pair for pair in key["pairs"] if (key["schema"], key["table"], pair["references"]) in known
-                ]
             yield Record(table, number)
 
     def _tables(self, connection: sa.Connection, inspector: sa.Inspector, schema: str) -> Iterator[Data]:
@@ -145,28 +143,33 @@ class Tables(_DatabaseReader):
         views = set(inspector.get_view_names(schema))
         if dialect.name == "postgresql":
             views.update(inspector.get_materialized_view_names(schema))
-        primary_keys, foreign_keys = inspector.get_multi_pk_constraint(schema), self._foreign_keys(inspector, schema)
+        types, readable = _postgres_types(connection, schema), None
+        columns_of: dict[tuple[str | None, str], list[Any]] = {}
+        if dialect.name == "sqlite":
+            names = [name for name in (*inspector.get_table_names(schema), *views) if self._is_wanted(schema, name)]
+            types = self._sqlite_types(connection, schema, names)
+            readable = list({name for name, _ in types}) or [""]  # an empty filter would mean all
+            columns_of = {(schema, name): [] for name in names}
+        columns_of |= inspector.get_multi_columns(schema, readable, kind=ObjectKind.ANY)
+        primary_keys = inspector.get_multi_pk_constraint(schema, readable)
+        foreign_keys = inspector.get_multi_foreign_keys(schema, readable)
         comments = inspector.get_multi_table_comment(schema, kind=ObjectKind.ANY) if dialect.supports_comments else {}
-        types = _declared_types(connection, schema)
-        for table, columns in sorted(inspector.get_multi_columns(schema, kind=ObjectKind.ANY).items()):
-            name = table[1]
-            if any(
-                fnmatchcase(one, pattern)
-                for pattern in self.settings.get("exclude", ())
-                for one in (name, f"{schema}.{name}")
-            ):
+        for table, columns in sorted(columns_of.items()):
+            if not self._is_wanted(schema, name := table[1]):
                 continue
             primary = primary_keys[table]["constrained_columns"] if table in primary_keys else []
             yield {
                 "schema": schema,
                 "name": name,
+                "fullName": _full_name(schema, name),
                 "kind": "view" if name in views else "table",
                 "comment": comments[table]["text"] if table in comments else None,
                 "primaryKey": primary,
-                "foreignKeys": foreign_keys.get(name, []),
+                "foreignKeys": _foreign_keys(schema, name, foreign_keys.get(table, [])),
                 "columns": [
                     {
                         "name": column["name"],
+                        "fullName": _full_name(schema, name, column["name"]),
                         "position": position,
                         "type": types.get((name, column["name"])) or _type_name(column["type"], dialect),
                         "nullable": column["nullable"] and column["name"] not in primary,
@@ -178,38 +181,75 @@ class Tables(_DatabaseReader):
                 ],
             }
 
-    def _foreign_keys(self, inspector: sa.Inspector, schema: str) -> dict[str, list[Data]]:
-        found = inspector.get_multi_foreign_keys(schema)
-        return {
-            table: [
-                {
-                    "name": key["name"]
-                    or "_".join([table, *key["constrained_columns"], key["referred_table"], "fkey"]),
-                    "schema": key["referred_schema"] or schema,
-                    "table": key["referred_table"],
-                    "pairs": [
-                        {"column": column, "references": other, "position": n}
-                        for n, (column, other) in enumerate(
-                            zip(key["constrained_columns"], key["referred_columns"], strict=False), 1
-                        )
-                    ],
-                }
-                for key in keys
-            ]
-            for (_, table), keys in found.items()
-        }
+    def _is_wanted(self, schema: str, name: str) -> bool:
+        patterns = self.settings.get("exclude", ())
+        return not any(fnmatchcase(one, pattern) for pattern in patterns for one in (name, f"{schema}.{name}"))
+
+    def _sqlite_types(self, connection: sa.Connection, schema: str, tables: list[str]) -> dict[tuple[str, str], str]:
+        """As declared: the inspector gives their affinity. A view may outlive its table, or need an extension."""
+        query = sa.text("SELECT name, type FROM pragma_table_xinfo(:table, :schema)")
+        types: dict[tuple[str, str], str] = {}
+        for table in tables:
+            try:
+                rows = connection.execute(query, {"table": table, "schema": schema})
+                types |= {(table, column): type for column, type in rows}
+            except sa.exc.OperationalError as error:
+                if getattr(error.orig, "sqlite_errorcode", None) != sqlite3.SQLITE_ERROR:
+                    raise
+                self.warn(f"{quote(table)} is listed without columns, since SQLite cannot tell them: {error.orig}")
+        return types
 
 
-def _declared_types(connection: sa.Connection, schema: str) -> dict[tuple[str, str], str]:
-    """The inspector knows only some of PostgreSQL's types, and reduces SQLite's to their affinity."""
-    queries = {
-        "postgresql": "SELECT relname, attname, format_type(atttypid, atttypmod) FROM pg_attribute"
-        " JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = :schema",
-        "sqlite": "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_xinfo(t.name, :schema) c"
-        " WHERE t.type = 'table'",
+def _full_name(*names: str) -> str:
+    """Quoted where it must be, or the table "a.b" would be named like the column b of table a."""
+    return ".".join('"' + name.replace('"', '""') + '"' if "." in name or '"' in name else name for name in names)
+
+
+def _foreign_keys(schema: str, table: str, keys: list[ReflectedForeignKeyConstraint]) -> list[Data]:
+    """SQLite's need no name, and may share one."""
+    names = [
+        key["name"] or "_".join([table, *key["constrained_columns"], key["referred_table"], "fkey"]) for key in keys
+    ]
+    described = []
+    for name, key in zip(names, keys, strict=True):
+        own, other = key["constrained_columns"], key["referred_columns"]
+        pairs = enumerate(zip_longest(own, other[: len(own)]), 1)
+        described.append(
+            {
+                "name": name if names.count(name) == 1 else "_".join([name, *own, key["referred_table"], *other]),
+                "schema": key["referred_schema"] or schema,
+                "table": key["referred_table"],
+                "pairs": [{"column": column, "references": to, "position": n} for n, (column, to) in pairs],
+            }
+        )
+    return described
+
+
+def _resolve_references(tables: list[Data], fold: Callable[[str], str]) -> None:
+    """Spell what foreign keys refer to as it was declared, and drop the pairs that lead out of what was read."""
+    known = {
+        (table["schema"], fold(table["name"]), fold(column["name"])): (table["name"], column["name"])
+        for table in tables
+        for column in table["columns"]
     }
-    query = queries.get(connection.dialect.name)
-    rows = connection.execute(sa.text(query), {"schema": schema}) if query else ()
+    primary = {(table["schema"], fold(table["name"])): dict(enumerate(table["primaryKey"], 1)) for table in tables}
+    for key in (key for table in tables for key in table["foreignKeys"]):
+        pairs, key["pairs"] = key["pairs"], []
+        other = key["schema"], fold(key["table"])
+        for pair in pairs:
+            column = pair["references"] or primary.get(other, {}).get(pair["position"], "")
+            if found := known.get((*other, fold(column))):
+                key["table"], pair["references"] = found
+                key["pairs"].append(pair)
+
+
+def _postgres_types(connection: sa.Connection, schema: str) -> dict[tuple[str, str], str]:
+    """The inspector knows only some of them."""
+    query = sa.text(
+        "SELECT relname, attname, format_type(atttypid, atttypmod) FROM pg_attribute"
+        " JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = :schema"
+    )
+    rows = connection.execute(query, {"schema": schema}) if connection.dialect.name == "postgresql" else ()
     return {(table, column): type for table, column, type in rows}
 
 

@@ -19,16 +19,24 @@ _NANOSECONDS = {"Date": 86_400 * 10**9, "Timestamp": 10**6, "MicroTimestamp": 10
 
 
 class Debezium(JsonLines):
+    _if_one_document = "; a change stream has one whole event on each line"
+
     def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        truncated = set()
         for number, event in self._values():
             try:
                 schema = None
                 if isinstance(event, dict) and event.keys() <= {"schema", "payload"} and "payload" in event:
                     schema, event = event.get("schema"), event["payload"]
-                if event is not None and (record := _record(event, schema, number)):  # null is a tombstone
-                    yield record
+                record = None if event is None else _record(event, schema, number)  # null is a tombstone
             except Fault as fault:
                 raise self.error(fault.code, fault.message, number) from None
+            if record and record.data["_cdc"]["op"] != "t":
+                yield record
+            elif record and (table := str(record.data["_cdc"]["source"].get("table") or "")) not in truncated:
+                truncated.add(table)
+                what = f"table {quote(table)}" if table else "a table"
+                self.warn(f"{what} was truncated; this event names no row, so its rows stay in the catalog", number)
 
 
 def _record(event: Any, schema: Any, number: int) -> Record | None:
@@ -44,9 +52,11 @@ def _record(event: Any, schema: Any, number: int) -> Record | None:
         op = event["op"]
         before, after = (_typed(event.get(side), _field(schema, side)) for side in ("before", "after"))
         row = before if op == "d" else after
-    if op in ("t", "m"):  # a truncate or a message: there is no row
+    if op == "m":  # a message: there is no row
         return None
-    if op not in ("r", "c", "u", "d"):
+    if op == "t":
+        row = {}
+    elif op not in ("r", "c", "u", "d"):
         raise Fault("schema", f'"op" is r, c, u, d, t or m, not {quote(op)}')
     if not isinstance(row, dict):
         raise Fault("schema", f"this event has no row under {quote('before' if op == 'd' else 'after')}")
@@ -76,10 +86,16 @@ def _typed(row: Any, schema: Any) -> Any:
                 moment = _EPOCH + timedelta(microseconds=value * _NANOSECONDS[kind] // 1000)
                 row[name] = (moment.date() if kind == "Date" else moment).isoformat()
             elif kind == "Decimal" and isinstance(value, str) and value not in _UNAVAILABLE:
-                unscaled = int.from_bytes(base64.b64decode(value), signed=True)
-                row[name] = format(Decimal(f"{unscaled}e{-int(field['parameters']['scale'][:4])}"), "f")
+                row[name] = _decimal(value, field["parameters"]["scale"])
+            elif kind == "VariableScaleDecimal" and isinstance(value, dict):
+                row[name] = _decimal(value["value"], value["scale"])
         except OverflowError:  # PostgreSQL's infinity
             row[name] = None
         except (ValueError, LookupError, TypeError):
             raise Fault("bad-value", f"{quote(name)} is not the {kind} that the event's schema says") from None
     return row
+
+
+def _decimal(encoded: str, scale: Any) -> str:
+    unscaled = int.from_bytes(base64.b64decode(encoded), signed=True)
+    return format(Decimal(f"{unscaled}e{-int(str(scale)[:4])}"), "f")

@@ -14,7 +14,6 @@ from importer.readers.json_scanner import Scanner, as_text
 from importer.readers.origin import Origin
 from importer.report.problem import Fault
 
-_ONE_DOCUMENT = "; for a file that is one array or object, the source's type is json"
 _LIMIT = f"the limit of {MAX_DOCUMENT_BYTES >> 20} MB"
 
 
@@ -48,10 +47,14 @@ class FileReader(Reader):
 
 
 class JsonLines(FileReader):
+    _if_one_document = "; for a file that is one array or object, the source's type is json"
+
     def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
         for number, value in self._values():
             if type(value) is not dict:
-                raise self.error("schema", "this line is no object" + _ONE_DOCUMENT * isinstance(value, list), number)
+                raise self.error(
+                    "schema", "this line is no object" + self._if_one_document * isinstance(value, list), number
+                )
             yield Record(value, number)
 
     def _values(self) -> Iterator[tuple[int, Any]]:
@@ -64,7 +67,7 @@ class JsonLines(FileReader):
                     try:
                         yield number, parse_json(line)
                     except Fault as fault:
-                        advice = _ONE_DOCUMENT * (line.strip() in ("[", "{") or line.rstrip().endswith(","))
+                        advice = self._if_one_document * (line.strip() in ("[", "{") or line.rstrip().endswith(","))
                         raise self.error(fault.code, fault.message + advice, number) from None
 
 

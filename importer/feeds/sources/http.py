@@ -8,6 +8,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote_plus
 
@@ -25,6 +26,7 @@ _TRANSIENT = {408, 420, 425, 429, 500, 502, 503, 504}
 _LONGEST_WAIT = 600  # seconds
 _MOST_REDIRECTS = 5
 _FIRST_WAIT = 0.5
+_trusted = cache(httpx.create_ssl_context)  # loading the certificates takes longer than most requests
 
 # httpx logs each URL, and a query may hold a secret.
 _is_ours = ContextVar("is_ours", default=False)
@@ -91,7 +93,8 @@ class Client:
 
     def __init__(self, timeout: float = 30, retries: int = 4) -> None:
         self._timeout, self._retries = timeout, retries
-        self._client = httpx.Client(timeout=timeout, headers={"Accept": "application/json", "User-Agent": "importer"})
+        headers = {"Accept": "application/json", "User-Agent": "importer"}
+        self._client = httpx.Client(timeout=timeout, headers=headers, verify=_trusted())
 
     def close(self) -> None:
         self._client.close()

@@ -1,5 +1,6 @@
 """What a run needs from any kind of source."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from pathlib import Path
@@ -16,6 +17,7 @@ from importer.report.wording import did_you_mean, listing, quote
 
 UNREACHABLE = "unreachable"
 MAX_DOCUMENT_BYTES = 64 * 2**20
+_STRAYS = [((b"NaN", b"Infinity"), "NaN or Infinity"), ((b"//", b"/*", b"#"), "a comment"), ((b"```",), "a code fence")]
 
 
 class Record(msgspec.Struct, gc=False):
@@ -39,6 +41,8 @@ class Reader(ABC):
         self.secrets = Secrets()
         self.file: str | None = None
         """What problems call it, if it is a file."""
+        self.warnings: list[Problem] = []
+        """What the read so far has passed over."""
 
     @abstractmethod
     def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
@@ -50,6 +54,9 @@ class Reader(ABC):
     def error(self, code: str, message: str, line: int | None = None) -> InputError:
         return InputError(Problem(code, self.secrets.hide(message), file=self.file, line=line))
 
+    def warn(self, message: str, line: int | None = None) -> None:
+        self.warnings.append(Problem("skipped", self.secrets.hide(message), "warning", file=self.file, line=line))
+
 
 def parse_json(text: bytes | str) -> Any:
     try:
@@ -58,7 +65,17 @@ def parse_json(text: bytes | str) -> Any:
         raise Fault("limit", TOO_DEEP) from None
     except (msgspec.DecodeError, UnicodeError) as error:
         reason = str(error).removeprefix("JSON is malformed: ")
-        raise Fault("syntax", f"this is not JSON: {reason[0].lower()}{reason[1:]}") from None
+        raise Fault("syntax", f"this is not JSON: {_cause(text, reason)}") from None
+
+
+def _cause(text: bytes | str, reason: str) -> str:
+    """It never quotes the text, which may echo a secret."""
+    if not text.strip():
+        return "it is empty"
+    if at := re.search(r"\(byte ([0-9]+)\)$", reason):
+        rest = (text.encode() if isinstance(text, str) else text)[int(at[1]) :]
+        reason = next((f"it has {what} (byte {at[1]})" for start, what in _STRAYS if rest.startswith(start)), reason)
+    return reason[0].lower() + reason[1:]
 
 
 def records_in(document: Any, path: Expression | None) -> list[Any] | Data:

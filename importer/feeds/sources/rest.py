@@ -15,14 +15,13 @@ import httpx
 from importer.feeds.expressions import Data, Expression, Text, as_record
 from importer.feeds.keys import text_of
 from importer.feeds.secrets import Secrets, is_secret
+from importer.feeds.sources.answers import Selection, leads_on, totals_above
 from importer.feeds.sources.http import Client, Credentials, Request, Response, origin_of, web_url
-from importer.feeds.sources.paging import Paging, leads_on
-from importer.feeds.sources.reader import Reader, Record, records_in
+from importer.feeds.sources.paging import COUNTED, Paging, Send
+from importer.feeds.sources.reader import Reader, Record
 from importer.readers.json_scanner import TOO_DEEP
 from importer.report.problem import Fault, pointer
 from importer.report.wording import quote
-
-Send = Callable[[Request], Response]
 
 
 class Rest(Reader):
@@ -87,8 +86,12 @@ class _Endpoint:
             name: secrets.reveal(value) for name, value in settings.get("params", {}).items() if is_secret(value)
         }
         self._body = self._compile(settings.get("body"), f"{where}/body")
-        self._records, self._where = expression("records"), expression("where")
+        records, self._where = expression("records"), expression("where")
+        self._selection, self._is_reshaped = Selection(records), bool(records and records.reshapes)
         self._paging = Paging(settings["paging"], f"{where}/paging") if "paging" in settings else None
+        if self._is_reshaped and self._paging and self._paging.kind in COUNTED:
+            message = 'this paging counts a page\'s records, so take them all; a target has "where" and "each"'
+            raise Fault("paging", message, f"{where}/records")
         if self._url:
             self._check_url(self._url, f"{where}/url")
         self.children = {
@@ -116,7 +119,7 @@ class _Endpoint:
             items = [self._compile(item, where + pointer(n)) for n, item in enumerate(value)]
             return lambda data: [item(data) for item in items]
         elif isinstance(value, str):
-            return Text(value, where=where).value
+            return partial(_parameter, Text(value, where=where))
         return lambda data: value
 
     def request(self, url: httpx.URL, context: Data) -> Request:
@@ -130,17 +133,17 @@ class _Endpoint:
     def pages(self, url: httpx.URL, context: Data, send: Send) -> Iterator[list[Any] | Data]:
         request = self.request(url, context)
         if self._paging and self._paging.kind != "none":
-            yield from self._paging.pages(request, send, self._records)
+            yield from self._paging.pages(request, send, self._selection)
             return
         response = send(request)
         document = response.document()
-        records = records_in(document, self._records)
-        found = [*map(quote, leads_on(document)), *["its Link header"] * bool(response.next_link)]
-        if found and isinstance(records, list) and not self._paging:
-            message = (
-                f'the answer has a next page, by {found[0]}; give "paging", or {{type: none}} to read only this one'
-            )
-            raise Fault("paging", message)
+        records = self._selection.of(document)
+        if isinstance(records, list) and not self._paging:
+            # Beside a part of the list, a total says nothing.
+            totals = [] if self._is_reshaped else totals_above(document, len(records))
+            for sign in [*map(quote, [*leads_on(document), *totals]), *["its Link header"] * bool(response.next_link)]:
+                advice = 'give "paging", or {type: none} to read only this one'
+                raise Fault("paging", f"the answer has a next page, by {sign}; {advice}")
         yield records
 
     def attach_children(self, data: Data, parent: Data | None, send: Send) -> None:
@@ -177,6 +180,15 @@ class _Endpoint:
         except httpx.InvalidURL as error:
             raise Fault("bad-value", f"its URL cannot be made: {error}") from None
         return urls, is_one
+
+
+def _parameter(text: Text, data: Data) -> Any:
+    """Without its filter a request would give other records, so only a cursor with no mark yet is left out."""
+    value = text.value(data)
+    for placeholder in text.expressions if value is None else ():
+        if ("_cursor",) not in placeholder.paths and placeholder.value(data) is None:
+            raise Fault("bad-value", f"the request needs a value at {quote(placeholder.text)}; {{{{ is a brace")
+    return value
 
 
 def _segment(value: Any, placeholder: Expression) -> str:
