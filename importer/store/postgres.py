@@ -74,6 +74,9 @@ class PostgreSQL(Dialect):
     ) -> list[tuple[Any, ...]]:
         if not keys:
             return []
+        if list(by) == ["pk"]:  # no other index could tempt the planner, and one scan serves all the keys
+            query = f"SELECT {wanted} FROM {table.name} t WHERE t.pk = ANY(%s::int8[])"
+            return _rows(connection, query, [_array(keys)])
         columns = [list(keys)] if len(by) == 1 else zip(*keys, strict=True)
         arrays = ", ".join(["json_array_elements_text(%s::json)"] * len(by))
         match = " AND ".join(f"t.{name} = k.{name}::{_type_name(table.c[name])}" for name in by)
@@ -82,13 +85,20 @@ class PostgreSQL(Dialect):
             f"SELECT t.* FROM ROWS FROM ({arrays}) k({', '.join(by)}),"
             f" LATERAL (SELECT {wanted} FROM {table.name} t WHERE {match} OFFSET 0) t"
         )
-        parameters = [msgspec.json.encode(column).decode() for column in columns]
-        found: list[tuple[Any, ...]] = driver(connection).execute(query, parameters, binary=True).fetchall()
-        return found
+        return _rows(connection, query, [msgspec.json.encode(column).decode() for column in columns])
 
     def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:
-        array = sa.literal("{" + ",".join(map(str, pks)) + "}", sa.Text)
+        array = sa.literal(_array(pks), sa.Text)
         return column == sa.any_(sa.cast(array, sa.ARRAY(sa.BigInteger)))
+
+
+def _array(pks: Collection[int]) -> str:
+    return "{" + ",".join(map(str, pks)) + "}"
+
+
+def _rows(connection: sa.Connection, query: str, parameters: list[str]) -> list[tuple[Any, ...]]:
+    rows: list[tuple[Any, ...]] = driver(connection).execute(query, parameters, binary=True).fetchall()
+    return rows
 
 
 def _type_name(column: sa.Column[Any]) -> str:

@@ -10,6 +10,7 @@ from importer.applier import deletion
 from importer.history.job import Job
 from importer.kinds import ASSET, MAPPING, RELATION
 from importer.model import facts
+from importer.model.builtin import builtins
 from importer.report.wording import listing, plural, quote
 from importer.spool import bitmap, chunked
 from importer.store import queries, versions
@@ -54,18 +55,14 @@ class Finalization:
         for note in self._notes:
             self._job.warn("kept", note)
         released = self._missing - self._kept
-        self._claims.release(released & state.resources)
+        # Claims on a resource that stays are kept, for the day when the sync lists it again.
+        self._claims.release((released & state.resources) - self._existing(released & state.resources))
         state.release(released)
         state.absent, state.baseline = self._kept, state.all_held
 
     def _resources(self) -> None:
         store, state = self._store, self._state
-        missing = bitmap(
-            pk
-            for chunk in chunked(self._missing & state.resources)
-            for pk, born in store.pluck(Resource, "pk", chunk, "pk born")
-            if born
-        )
+        missing = self._existing(self._missing & state.resources) - BitMap64([seed.pk for seed in builtins()[1]])
         due = missing & self._withdrawable
         self._note(missing & self._elsewhere, "another sync still lists it", "another sync still lists them")
         self._note(
@@ -99,6 +96,9 @@ class Finalization:
         doubtful = (removed | marked) - self._marked - (self._upsert.deleted if self._upsert else BitMap64())
         verb = "withdraw" if removed and marked else "remove" if removed else "mark as missing"
         self._guard.weigh(verb, len(doubtful), "resources", lambda: len(self._counted & state.resources))
+
+    def _existing(self, resources: BitMap64) -> BitMap64:
+        return bitmap(pk for chunk in chunked(resources) for (pk,) in self._store.pluck(Resource, "pk", chunk, "pk"))
 
     def _still_needed(self, leaving: BitMap64) -> BitMap64:
         """Removing these would take along a relation or leg that a sync still lists, or fail this one's next run."""

@@ -91,7 +91,12 @@ class Reference:
                 asset.status = asset.former_status
             asset.former_status = None
             memory.owned -= {t for t in memory.owned if t[:2] == ("value", key) and t[2] not in asset.values}
-        shared = set().union(*(other.owned for other in others))
+        shared = {
+            thing
+            for other in others
+            for thing in other.owned
+            if thing[0] != "value" or ("asset", thing[1]) in other.held - other.absent
+        }
         memory.owned |= file.added | (file.listed & shared)
         elsewhere = set().union(*(other.held - other.absent for other in others))
         after._withdraw(memory, file, file.listed | elsewhere, on_missing)
@@ -132,7 +137,11 @@ class Reference:
         for key in file.stated_assets:
             self.assets[key].values -= {thing[2] for thing in due if thing[:2] == ("value", key)}
         memory.held, memory.absent = file.listed | keeping, keeping
-        memory.owned &= memory.held
+        memory.owned = {
+            thing
+            for thing in memory.owned
+            if thing in memory.held or (thing[0] == "value" and thing[1] not in file.stated_assets)
+        }
 
 
 class File:

@@ -231,3 +231,10 @@ def test_a_syncs_own_stale_statements_never_hold_it_up(catalog):
         "Mapping": {"added": 1, "updated": 1},
         "Relation": {"removed": 1},
     }
+
+
+def test_values_on_a_hand_made_asset_are_remembered_over_a_cycle_without_it(catalog):
+    ok(catalog.run([*BASE, asset("a")]))
+    ok(catalog.sync("s", [KEEP, asset("a", tags=["t"])]))
+    assert changes(ok(catalog.sync("s", [KEEP]))) == {}
+    assert changes(ok(catalog.sync("s", [KEEP, asset("a")]))) == {"Asset": {"updated": 1}}
