@@ -4,6 +4,7 @@ FastAPI reads a declared `Form`, `File` or JSON body before it checks the key, s
 takes uploads declares `form: TheForm` after its caller instead.
 """
 
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from tempfile import SpooledTemporaryFile
@@ -23,6 +24,7 @@ from importer.service.settings import MEGABYTE
 
 _LIMIT = "importer.body_limit"
 _MOST_PARTS = 100
+_NOT_PAIRS = re.compile(rb"""--|[^=]*[{"']""")
 
 
 class BodyLimit:
@@ -113,7 +115,8 @@ class Form:
             return
         allow_body(request, min(request.scope[_LIMIT][0], 4 * MEGABYTE))
         body = await request.body()
-        if kind.lower() == b"application/x-www-form-urlencoded":
+        # `curl -d` calls any body URL-encoded. JSON or multipart would pass for parameters that we do not know.
+        if kind.lower() == b"application/x-www-form-urlencoded" and not _NOT_PAIRS.match(body):
             self.add_encoded(body)
         elif body.strip() not in (b"", b"{}"):
             raise Refusal(415, "bad-request", "send this as multipart/form-data, with a boundary in its Content-Type")

@@ -300,6 +300,30 @@ def test_a_strategy_that_is_not_understood_is_not_taken_for_removal(api, strateg
     refused(api.http.post("/import/synchronize/s/finalize/job", data={"finalizationStrategy": strategy}), 400)
 
 
+@pytest.mark.parametrize("body", ['{"finalizationStrategy": "IGNORE"}', "{'simulation': True}", '[{"a": "="}]', "--b"])
+def test_a_body_that_only_claims_to_be_url_encoded_is_not_taken_for_no_options(api, body):
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    refused(api.http.post("/import/synchronize/s/finalize/job", content=body, headers=headers), 415)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"missingAssetStatusId": ACCEPTED}, {"finalizationParameters": f'{{"STATUS_ID":"{ACCEPTED}"}}'}]
+)
+def test_a_status_without_a_strategy_is_not_taken_for_removal(api, fields):
+    assert "CHANGE_STATUS" in refused(api.http.post("/import/synchronize/s/finalize/job", data=fields), 400)
+
+
+def test_a_write_that_cannot_be_simulated_says_so(api, sync):
+    for method, path in [
+        ("DELETE", f"/assets/{api.assets()['a']['id']}"),
+        ("DELETE", f"/import/{sync}"),
+        ("DELETE", f"/mappings/{ABSENT}"),
+        ("POST", "/mappings/externalSystem/S/removalJobs"),
+    ]:
+        assert '"simulation"' in refused(api.http.request(method, path, params={"simulation": "true"}), 400)
+    assert "a" in api.assets()
+
+
 def test_a_sync_id_may_hold_a_slash(api):
     encoded = f"{api.name}%2Fbatch"
     api.run(api.commands("a"), f"synchronize/{encoded}/json-job")

@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 
 from tests.service.helpers import ABSENT, outcome, refused, succeeded
@@ -33,6 +35,27 @@ def test_one_mapping_by_each_of_its_keys(api, ids, by):
     for method in ("GET", "HEAD", "PATCH", "DELETE"):
         assert api.http.request(method, path).status_code == 404
     assert listed(api) == {}
+
+
+def test_a_patch_may_change_the_key_that_it_goes_by(api, ids):
+    id = succeeded(api.http.post("/mappings", json=new(api, "1", ids["a"])))["id"]
+    system = f"/mappings/externalSystem/{api.name}"
+    changed = [
+        api.http.patch(f"{system}/externalEntity/1", json=new(api, "2", ids["a"])),
+        api.http.patch(f"{system}/mappedResource/{ids['a']}", json={"mappedResourceId": ids["b"]}),
+    ]
+    assert ([succeeded(one)["id"] for one in changed], listed(api)) == ([id, id], {"2": "b"})
+    refused(api.http.patch(f"/mappings/{id}", json={"id": ABSENT}), 400)
+
+
+def test_a_new_mapping_gets_the_id_that_it_is_given(api, ids):
+    id, other = str(uuid.uuid4()), str(uuid.uuid4())
+    assert succeeded(api.http.post("/mappings", json=new(api, "1", ids["a"], id=id)))["id"] == id
+    for taken in (new(api, "2", ids["b"], id=id), new(api, "1", ids["b"], id=other), new(api, "2", ids["a"], id=other)):
+        refused(api.http.post("/mappings", json=taken), 400)
+    assert listed(api) == {"1": "a"}
+    api.http.delete(f"/assets/{ids['a']}")
+    refused(api.http.post("/mappings", json=new(api, "2", ids["b"], id=id)), 400)
 
 
 def test_bulk_writes_are_whole_or_nothing(api, ids):

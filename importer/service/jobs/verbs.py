@@ -50,21 +50,28 @@ def mapping_problem(code: Literal["not-found", "conflict"], identifier: dict[str
     return Problem(code, f"no mapping {named}" if code == "not-found" else f"the mapping {named} exists already")
 
 
+def _require_new(store: Store, fields: dict[str, Any], seen: set[tuple[str, ...]]) -> None:
+    """An orphan's pair is linked anew, unless the mapping is to have an id of the caller's."""
+    pair = {name: fields[name] for name in ("externalSystemId", "externalEntityId")}
+    for identifier in [pair, {"id": fields["id"]}] if "id" in fields else [pair]:
+        mapping, key = find_mapping(store, identifier), tuple(identifier.values())
+        if key in seen or (mapping and (mapping.resource or "id" in fields)):
+            raise InputError(mapping_problem("conflict", identifier))
+        seen.add(key)
+
+
 def edit_mappings(
     catalog: Catalog, expected: Literal["new", "present", "any"], commands: Source, *, dry_run: bool, job_id: str
 ) -> Report:
     """Mapping commands create or update as need be, whereas a POST only creates and a PATCH only updates."""
 
     def work(job: Job) -> None:
-        seen = set()
+        seen: set[tuple[str, ...]] = set()
         for command in commands.read(job.model, []):
-            identifier = command["identifier"]
-            mapping, key = find_mapping(job.store, identifier), tuple(identifier.values())
-            if expected == "present" and not mapping:
-                raise InputError(mapping_problem("not-found", identifier))
-            if expected == "new" and (key in seen or (mapping and mapping.resource)):  # an orphan is relinked
-                raise InputError(mapping_problem("conflict", identifier))
-            seen.add(key)
+            if expected == "new":
+                _require_new(job.store, command | command["identifier"], seen)
+            elif expected == "present" and not find_mapping(job.store, command["identifier"]):
+                raise InputError(mapping_problem("not-found", command["identifier"]))
         job.apply([commands], [], Options())
 
     return catalog.perform(catalog.order("edit mappings", "", dry_run, job_id), work)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 
 from importer.kinds import ASSET, RESOURCE_KINDS
@@ -14,7 +14,7 @@ from importer.service.auth import TheService, can_read
 from importer.service.errors import not_found
 from importer.service.rest.resources import ORDERS
 from importer.service.rest.shapes import NOTHING, View, derived_id, origin_of, viewing
-from importer.service.rest.wire import CursorPaging, Id, Several, Shape, SortOrder, reply
+from importer.service.rest.wire import CursorPaging, Id, Several, Shape, SortOrder, listed, reply
 from importer.store import lookups
 from importer.store.lookups import Fact
 from importer.store.rows import Relation, Resource
@@ -33,7 +33,7 @@ class AttributeQuery(FactQuery):
 
 
 @router.get("/attributes")
-def find_attributes(service: TheService, query: Annotated[AttributeQuery, Query()]) -> Response:
+def find_attributes(service: TheService, query: Annotated[AttributeQuery, listed(AttributeQuery)]) -> Response:
     with viewing(service) as view:
         types = _chosen(view, ATTRIBUTE_TYPES, query.typeIds)
         found = lookups.facts(
@@ -65,7 +65,9 @@ class ResponsibilityQuery(FactQuery):
 
 
 @router.get("/responsibilities")
-def find_responsibilities(service: TheService, query: Annotated[ResponsibilityQuery, Query()]) -> Response:
+def find_responsibilities(
+    service: TheService, query: Annotated[ResponsibilityQuery, listed(ResponsibilityQuery)]
+) -> Response:
     with viewing(service) as view:
         holders = owners = None
         if query.resourceIds:
@@ -118,7 +120,7 @@ class RelationQuery(CursorPaging):
 
 
 @router.get("/relations")
-def find_relations(service: TheService, query: Annotated[RelationQuery, Query()]) -> Response:
+def find_relations(service: TheService, query: Annotated[RelationQuery, listed(RelationQuery)]) -> Response:
     with viewing(service) as view:
         type = None
         if query.relationTypeId:

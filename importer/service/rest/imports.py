@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import Annotated, get_args
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from importer.service.auth import Caller, Reader, TheService, Writer
@@ -14,7 +14,7 @@ from importer.service.errors import Refusal, refusal_of
 from importer.service.jobs.task import Task
 from importer.service.rest import jobs
 from importer.service.rest.parameters import Format, applying, described, finalizing, flag, input_file, syncing
-from importer.service.rest.wire import Paging, Segment, reply
+from importer.service.rest.wire import Paging, PlainWriter, Segment, listed, reply
 from importer.service.service import Service
 from importer.store import lookups
 from importer.sync.cycle import check_id
@@ -110,7 +110,7 @@ def _syncs(service: Service) -> list[str]:
 
 
 @router.get("/synchronize")
-def find_synchronizations(service: TheService, caller: Reader, query: Annotated[Paging, Query()]) -> Response:
+def find_synchronizations(service: TheService, caller: Reader, query: Annotated[Paging, listed(Paging)]) -> Response:
     return query.slice(_syncs(service), lambda name: {"synchronizationId": name})
 
 
@@ -125,7 +125,7 @@ def evict(sync: SyncId) -> None:
 
 
 @router.delete("/synchronize/{id}", status_code=204)
-async def forget(service: TheService, caller: Writer, sync: SyncId) -> None:
+async def forget(service: TheService, caller: PlainWriter, sync: SyncId) -> None:
     """Stops tracking it, and touches no resource. As in Collibra, an unknown id is no error."""
     try:
         await jobs.carry_out(service, caller, Task("forget", [sync]))

@@ -5,7 +5,7 @@ import time
 from typing import Annotated, Literal
 
 import msgspec
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
@@ -23,6 +23,7 @@ from importer.service.rest.wire import (
     SortOrder,
     Text,
     json_body,
+    listed,
     present,
     reply,
     schema_of,
@@ -125,7 +126,7 @@ class JobQuery(Paging, Named):
 
 
 @router.get("")
-def find_jobs(service: TheService, caller: Reader, query: Annotated[JobQuery, Query()]) -> Response:
+def find_jobs(service: TheService, caller: Reader, query: Annotated[JobQuery, listed(JobQuery)]) -> Response:
     is_filtered = query.name or query.states or query.results or query.types or query.createdBy
     where = query.admits if is_filtered else None
     total, jobs = service.jobs.latest(query.offset, query.size, where, oldest_first=query.sortOrder == "ASC")

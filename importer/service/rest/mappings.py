@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import msgspec
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Response
 from fastapi.concurrency import run_in_threadpool
 
 from importer.errors import InputError, UsageError
 from importer.kinds import KIND_NAMES
-from importer.service.auth import Caller, Reader, TheService, Writer
+from importer.service.auth import Caller, Reader, TheService
 from importer.service.errors import unsupported
 from importer.service.jobs.task import File, Task
 from importer.service.jobs.verbs import find_mapping, mapping_problem
@@ -21,10 +21,12 @@ from importer.service.rest.shapes import viewing
 from importer.service.rest.wire import (
     CursorPaging,
     Id,
+    PlainWriter,
     Segment,
     Shape,
     Text,
     json_body,
+    listed,
     present,
     reply,
     schema_of,
@@ -56,9 +58,11 @@ class Fields(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
             raise unsupported("syncAction REMOVE as a mapping's label (DELETE removes a mapping)")
         fields = present(**msgspec.to_builtins(self))
         fields = present(dgcId=fields.pop("mappedResourceId", None), **fields)
-        changes = {
-            name: value for name, value in fields.items() if name not in ("id", "mappedResourceType", *identifier)
-        }
+        id = fields.pop("id", None)
+        if id and id != identifier.get("id", id):
+            raise unsupported("changing a mapping's id")
+        fields.pop("mappedResourceType", None)
+        changes = {name: value for name, value in fields.items() if value != identifier.get(name)}
         return {"resourceType": "Mapping", "identifier": identifier, **changes}
 
     def identifier(self, *names: str) -> Shape:
@@ -105,8 +109,13 @@ def _found(service: Service, identifiers: Sequence[Shape]) -> list[Shape]:
 
 async def _write(service: Service, caller: Caller, expected: str, commands: Sequence[Shape]) -> list[Shape]:
     await jobs.carry_out(service, caller, await run_in_threadpool(_task, service, expected, commands))
-    staying = [command["identifier"] for command in commands if command.get("syncAction") != "REMOVE"]
+    staying = [_new_identifier(command) for command in commands if command.get("syncAction") != "REMOVE"]
     return await run_in_threadpool(_found, service, staying)
+
+
+def _new_identifier(command: Shape) -> Shape:
+    """A command may change what identifies its mapping."""
+    return {name: command.get(name, value) for name, value in command["identifier"].items()}
 
 
 def _removal(identifier: Shape) -> Shape:
@@ -114,8 +123,9 @@ def _removal(identifier: Shape) -> Shape:
 
 
 def _addition(fields: Fields) -> Shape:
-    fields.identifier("mappedResourceId")
-    return fields.command(fields.identifier("externalSystemId", "externalEntityId"))
+    fields.identifier("externalSystemId", "externalEntityId", "mappedResourceId")  # all three are required
+    keys = ["id"] if fields.id else ["externalSystemId", "externalEntityId"]
+    return fields.command(fields.identifier(*keys))
 
 
 class MappingQuery(CursorPaging):
@@ -126,7 +136,9 @@ class MappingQuery(CursorPaging):
 
 
 @router.get("")
-def find_mappings(service: TheService, caller: Reader, query: Annotated[MappingQuery, Query()]) -> Response:
+def find_mappings(
+    service: TheService, caller: Reader, query: Annotated[MappingQuery, listed(MappingQuery)]
+) -> Response:
     kind = KIND_NAMES.index(query.mappedResourceType) if query.mappedResourceType else None
     equal = {"system": query.externalSystemId, "entity": query.externalEntityId, "sync_action": query.syncAction}
     with viewing(service) as view:
@@ -135,19 +147,19 @@ def find_mappings(service: TheService, caller: Reader, query: Annotated[MappingQ
 
 
 @router.post("", status_code=201, openapi_extra=_TAKES_ONE)
-async def add_mapping(service: TheService, caller: Writer, body: One) -> Response:
+async def add_mapping(service: TheService, caller: PlainWriter, body: One) -> Response:
     return reply((await _write(service, caller, "new", [_addition(body)]))[0], 201)
 
 
 @router.post("/bulk", status_code=201, openapi_extra=_TAKES_MANY)
-async def add_mappings(service: TheService, caller: Writer, body: Many) -> Response:
+async def add_mappings(service: TheService, caller: PlainWriter, body: Many) -> Response:
     return reply(await _write(service, caller, "new", list(map(_addition, _unwrapped(body)))), 201)
 
 
 @router.post("/removalJobs", openapi_extra=takes({"type": "array", "items": {"type": "string", "format": "uuid"}}))
 def remove_mappings_in_job(
     service: TheService,
-    caller: Writer,
+    caller: PlainWriter,
     body: Annotated[list[UUID] | WrappedIds, Depends(json_body(list[UUID] | WrappedIds, _BULK_MEGABYTES))],
 ) -> Response:
     ids = body.mapping_ids if isinstance(body, WrappedIds) else body
@@ -156,13 +168,13 @@ def remove_mappings_in_job(
 
 
 @router.post("/externalSystem/{system}/removalJobs")
-def remove_system_in_job(service: TheService, caller: Writer, system: Segment) -> Response:
+def remove_system_in_job(service: TheService, caller: PlainWriter, system: Segment) -> Response:
     return reply(jobs.shape(service.jobs.submit(caller.key.name, Task("remove_mappings", [system]))))
 
 
 def _add_bulk_route(path: str, *identifying: str) -> None:
     @router.patch(path, openapi_extra=_TAKES_MANY)
-    async def change_mappings(service: TheService, caller: Writer, body: Many) -> Response:
+    async def change_mappings(service: TheService, caller: PlainWriter, body: Many) -> Response:
         commands = [fields.command(fields.identifier(*identifying)) for fields in _unwrapped(body)]
         return reply(await _write(service, caller, "present", commands))
 
@@ -177,12 +189,12 @@ def _add_routes(path: str, identify: Callable[..., Awaitable[Shape]]) -> None:
 
     @router.patch(path, openapi_extra=_TAKES_ONE)
     async def change_mapping(
-        service: TheService, caller: Writer, body: One, identifier: Shape = identified
+        service: TheService, caller: PlainWriter, body: One, identifier: Shape = identified
     ) -> Response:
         return reply((await _write(service, caller, "present", [body.command(identifier)]))[0])
 
     @router.delete(path, status_code=204)
-    async def remove_mapping(service: TheService, caller: Writer, identifier: Shape = identified) -> None:
+    async def remove_mapping(service: TheService, caller: PlainWriter, identifier: Shape = identified) -> None:
         await _write(service, caller, "present", [_removal(identifier)])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 
 from importer.model import entry as sections
@@ -12,7 +12,19 @@ from importer.model.model import Model
 from importer.service.auth import Needs, TheService
 from importer.service.errors import not_found
 from importer.service.rest.shapes import BUILT_IN, View, attribute_kind, entry_reference, user_id, viewing
-from importer.service.rest.wire import Id, Named, Paging, Segment, Several, Shape, SortOrder, Text, present, reply
+from importer.service.rest.wire import (
+    Id,
+    Named,
+    Paging,
+    Segment,
+    Several,
+    Shape,
+    SortOrder,
+    Text,
+    listed,
+    present,
+    reply,
+)
 from importer.service.service import Service
 from importer.store import lookups
 
@@ -148,7 +160,7 @@ def _one(service: Service, section: str, key: str, key_of: Callable[[Entry], str
 
 def _add_routes(section: str, parameters: type[EntryQuery], *, by_name: bool = False) -> None:
     @router.get(f"/{section}", name=f"find_{section}")
-    def find(service: TheService, query: Annotated[parameters, Query()]) -> Response:  # type: ignore[valid-type]
+    def find(service: TheService, query: Annotated[parameters, listed(parameters)]) -> Response:  # type: ignore[valid-type]
         wanted: EntryQuery = query
         with viewing(service) as view:
             found = [entry for entry in _entries(service, view, section) if wanted.admits(view.model, entry)]

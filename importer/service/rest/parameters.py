@@ -51,17 +51,21 @@ def syncing(form: Form) -> dict[str, Any]:
 
 
 def finalizing(form: Form) -> dict[str, Any]:
-    on_missing = _choice(form, "finalizationStrategy", _STRATEGIES) or "remove"
+    on_missing = _choice(form, "finalizationStrategy", _STRATEGIES)
+    status = form.text("missingAssetStatusId").strip() or _deprecated_status(form)
+    if status and not on_missing:
+        raise UsageError("a status needs finalizationStrategy=CHANGE_STATUS; by default missing assets are removed")
     if on_missing == "status":
-        on_missing = f"status:{form.text('missingAssetStatusId').strip() or _deprecated_status(form)}"
-    return {"on_missing": on_missing, "force": flag(form, "force")}
+        if not status:
+            raise UsageError("CHANGE_STATUS needs a missingAssetStatusId")
+        on_missing = f"status:{status}"
+    return {"on_missing": on_missing or "remove", "force": flag(form, "force")}
 
 
-def _deprecated_status(form: Form) -> str:
+def _deprecated_status(form: Form) -> str | None:
     with suppress(msgspec.DecodeError):
-        if status := msgspec.json.decode(form.text("finalizationParameters"), type=dict[str, str]).get("STATUS_ID"):
-            return status
-    raise UsageError("CHANGE_STATUS needs a missingAssetStatusId")
+        return msgspec.json.decode(form.text("finalizationParameters"), type=dict[str, str]).get("STATUS_ID")
+    return None
 
 
 def _table_options(form: Form, format: Format) -> dict[str, Any]:

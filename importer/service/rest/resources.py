@@ -2,18 +2,29 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 
 from importer.kinds import ASSET, COMMUNITY, DOMAIN, noun
 from importer.model import facts
 from importer.model.entry import ASSET_TYPES, DOMAIN_TYPES, STATUSES, stable_id
 from importer.model.model import Model
-from importer.service.auth import TheService, Writer, can_read
+from importer.service.auth import TheService, can_read
 from importer.service.jobs.task import Task
 from importer.service.rest.jobs import carry_out
 from importer.service.rest.shapes import View, viewing
-from importer.service.rest.wire import PAGE, CursorPaging, Id, Named, Several, SortOrder, Text, reply
+from importer.service.rest.wire import (
+    PAGE,
+    CursorPaging,
+    Id,
+    Named,
+    PlainWriter,
+    Several,
+    SortOrder,
+    Text,
+    listed,
+    reply,
+)
 from importer.store import lookups
 
 router = APIRouter(tags=["Resources"])
@@ -52,7 +63,7 @@ class AssetQuery(ResourceQuery):
 
 
 @router.get("/assets", dependencies=reads)
-def find_assets(service: TheService, query: Annotated[AssetQuery, Query()]) -> Response:
+def find_assets(service: TheService, query: Annotated[AssetQuery, listed(AssetQuery)]) -> Response:
     with viewing(service) as view:
         domains = types = statuses = None
         if query.communityId:
@@ -84,7 +95,7 @@ class DomainQuery(ResourceQuery):
 
 
 @router.get("/domains", dependencies=reads)
-def find_domains(service: TheService, query: Annotated[DomainQuery, Query()]) -> Response:
+def find_domains(service: TheService, query: Annotated[DomainQuery, listed(DomainQuery)]) -> Response:
     with viewing(service) as view:
         communities = None
         if query.communityId:
@@ -99,7 +110,7 @@ class CommunityQuery(ResourceQuery):
 
 
 @router.get("/communities", dependencies=reads)
-def find_communities(service: TheService, query: Annotated[CommunityQuery, Query()]) -> Response:
+def find_communities(service: TheService, query: Annotated[CommunityQuery, listed(CommunityQuery)]) -> Response:
     with viewing(service) as view:
         parents = [view.resource_pk(COMMUNITY, query.parentId)] if query.parentId else None
         return query.find(view, COMMUNITY, parents=parents)
@@ -119,7 +130,7 @@ def _add_routes(path: str, kind: int) -> None:
             return reply(view.resources([view.resource(kind, id)])[0])
 
     @router.delete(path, name=f"delete_{noun(kind)}", status_code=204)
-    async def delete(service: TheService, caller: Writer, id: Id) -> None:
+    async def delete(service: TheService, caller: PlainWriter, id: Id) -> None:
         """With its contents. It is a job, which can be undone."""
         await carry_out(service, caller, Task("delete_resource", [kind, id]))
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Response
 
 from importer.model.model import Model
 from importer.service.auth import TheService, can_read
@@ -12,7 +12,7 @@ from importer.service.errors import Refusal
 from importer.service.jobs.job import Job
 from importer.service.jobs.results import Count, explain, tally
 from importer.service.rest import jobs
-from importer.service.rest.wire import Id, Paging, Shape, present, reply
+from importer.service.rest.wire import Id, Paging, Shape, listed, present, reply
 from importer.service.service import Service
 from importer.service.state.outputs import Page
 
@@ -82,6 +82,6 @@ def get_summary(service: TheService, id: Id) -> Response:
 
 
 @router.get("/{id}/errors")
-def find_errors(service: TheService, id: Id, query: Annotated[Paging, Query()]) -> Response:
+def find_errors(service: TheService, id: Id, query: Annotated[Paging, listed(Paging)]) -> Response:
     total, errors = _errors(service, _finished(service, id), query.offset, query.size)
     return query.page(total, [present(**error) for error in errors])

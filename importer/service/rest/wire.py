@@ -3,18 +3,20 @@
 import base64
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_origin
 from urllib.parse import unquote
 
 import msgspec
-from fastapi import Request, Response
+from fastapi import Depends, Query, Request, Response
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from importer.errors import UsageError
 from importer.readers.json_values import UNSTORABLE
+from importer.report.wording import quote
+from importer.service.auth import Caller, Writer
 from importer.service.bodies import allow_body
-from importer.service.errors import Refusal
+from importer.service.errors import Refusal, unsupported
 from importer.service.settings import MEGABYTE
 from importer.store.lookups import Found, MatchMode, Window
 
@@ -81,6 +83,16 @@ def json_body(shape: Any, megabytes: int = 1) -> Callable[[Request], Awaitable[A
     return read
 
 
+async def _without_parameters(request: Request, caller: Writer) -> Caller:
+    for name in request.query_params:
+        raise unsupported(f"the parameter {quote(name)} of this endpoint")
+    return caller
+
+
+PlainWriter = Annotated[Caller, Depends(_without_parameters)]
+"""For a write that takes no parameters, so that one such as `simulation` is not thought to be honoured."""
+
+
 def takes(schema: Shape, media_type: str = "application/json") -> Shape:
     """The `openapi_extra` of a route that reads its body itself."""
     return {"requestBody": {"content": {media_type: {"schema": schema}}}}
@@ -111,6 +123,20 @@ class Paging(BaseModel):
     def slice(self, items: Sequence[T], shape: Callable[[T], Shape]) -> Response:
         """One page of a list that is short enough to be made whole."""
         return self.page(len(items), list(map(shape, items[self.offset : self.offset + self.size])))
+
+
+def listed(parameters: type[Paging]) -> Any:
+    """A dependency that gives a list's parameters. Of one that is repeated, FastAPI would keep only the last value."""
+    fields = parameters.model_fields.items()
+    single = [field.alias or name for name, field in fields if get_origin(field.annotation) is not list]
+
+    async def read(request: Request, query: Annotated[parameters, Query()]) -> Paging:  # type: ignore[valid-type]
+        for name in single:
+            if len(set(request.query_params.getlist(name))) > 1:
+                raise UsageError(f"the parameter {quote(name)} takes one value, and is given several")
+        return query
+
+    return Depends(read)
 
 
 class CursorPaging(Paging):
