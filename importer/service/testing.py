@@ -19,6 +19,8 @@ if TYPE_CHECKING:  # pytest loads this module in every run, so it imports little
     from importer.catalog import Catalog
 
 _START_SECONDS = 120
+# In a developer's shell, these are about their real server.
+_SERVE_VARIABLES = [f"IMPORTER_{name}" for name in ("HOST", "PORT", "MAX_UPLOAD", "KEEP_UPLOADS", "NO_WORKER")]
 
 
 @dataclass
@@ -79,12 +81,13 @@ def _create_key(db: str, name: str, *scopes: str) -> str:
 @contextmanager
 def running_server(db: str | os.PathLike[str] | None = None, *options: str, key: str = "test") -> Iterator[Server]:
     """`importer serve` with these options on a free loopback port, over `db` or a new catalog, and a new `key`."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _SERVE_VARIABLES}
     with tempfile.TemporaryDirectory(prefix="importer-") as folder:
         db, log = os.fspath(db or Path(folder, "catalog.db")), Path(folder, "server.log")
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [sys.executable, "-m", "importer", "serve", "--host", "127.0.0.1", "--port", "0", *options],
-                env=os.environ | {"IMPORTER_DB": db},
+                [sys.executable, "-P", "-m", "importer", "serve", "--port", "0", *options],  # -P: not ./importer.py
+                env=inherited | {"IMPORTER_DB": db},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

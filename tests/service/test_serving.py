@@ -29,7 +29,11 @@ def test_a_first_start_tells_how_to_get_a_key_and_stops_cleanly(tmp_path):
     assert all(path.name.startswith(db.name) for path in tmp_path.iterdir())
 
 
-def test_the_fixture_gives_a_running_server_and_its_catalog(importer_server):
+def test_the_fixture_gives_a_server_of_its_own_whatever_is_around_it(request, monkeypatch, tmp_path):
+    (tmp_path / "importer.py").write_text("raise SystemExit('a script of the same name')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IMPORTER_NO_WORKER", "1")
+    importer_server = request.getfixturevalue("importer_server")
     with importer_server.client() as client:
         job = client.post("/import/json-job", files={"file": (FIXTURES / "glossary.json").read_bytes()}).json()
     assert importer_server.wait(job["id"])["result"] == "SUCCESS"
