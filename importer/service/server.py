@@ -23,7 +23,7 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 
 def serve(service: Service, listener: socket.socket) -> None:
-    """Until SIGINT or SIGTERM. Requests are logged like jobs, with `-v`."""
+    """Until SIGINT or SIGTERM."""
     ours, theirs = logging.getLogger("importer"), logging.getLogger("uvicorn")
     theirs.handlers, theirs.propagate = ours.handlers, False
     theirs.setLevel(ours.level)

@@ -70,5 +70,5 @@ class Service:
     def sweep(self) -> None:
         """Delete what has expired."""
         self.logins.sweep()
-        self.uploads.sweep(needed={file.upload for job in self.jobs.unfinished() for file in job.task.files})
+        self.uploads.sweep(lambda: {file.upload for job in self.jobs.unfinished() for file in job.task.files})
         self.jobs.sweep(finished_before=now() - _KEEP_JOBS_MS)

@@ -157,3 +157,14 @@ def test_sweeping_spares_what_an_unfinished_job_needs(service, tmp_path):
     service.jobs.sweep(finished_before=now() + 1)
     assert (service.uploads.total_size(), service.jobs.latest().total) == (0, 0)
     assert service.jobs.get(id).result == "success"
+
+
+def test_sweeping_spares_a_file_that_is_submitted_and_deleted_meanwhile(service, tmp_path, monkeypatch):
+    def unfinished_and_then_one_more(unfinished=service.jobs.unfinished):
+        found = unfinished()
+        service.uploads.delete(service.jobs.get(submitted(service, tmp_path, Task("run"), BASE)).task.files[0].upload)
+        return found
+
+    monkeypatch.setattr(service.jobs, "unfinished", unfinished_and_then_one_more)
+    service.sweep()
+    assert service.uploads.total_size() > 0

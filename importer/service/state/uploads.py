@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import IO
@@ -68,8 +68,10 @@ class Uploads:
     def total_size(self) -> int:
         return int(self._database.rows(sa.select(sa.func.sum(upload.c.size)))[0][0] or 0)
 
-    def sweep(self, needed: Collection[str]) -> None:
-        for id, size in self._database.rows(sa.select(upload.c.id, upload.c.size).where(upload.c.expires <= now())):
+    def sweep(self, find_needed: Callable[[], Collection[str]]) -> None:
+        expired = self._database.rows(sa.select(upload.c.id, upload.c.size).where(upload.c.expires <= now()))
+        needed = find_needed()  # second: a script may submit a job and delete its file between the two
+        for id, size in expired:
             if id not in needed:
                 for number in reversed(range(size // _PART + 1)):
                     self._database.change(upload_part.delete().filter_by(upload=id, number=number))
