@@ -91,7 +91,8 @@ class Runner:
         if file.format == "json":
             return JsonFile(origin)
         options = dict(file.options)
-        return Table(origin, format=file.format, template_text=options.pop("template", None), **options)
+        format = None if file.format == "table" else file.format
+        return Table(origin, format=format, template_text=options.pop("template", None), **options)
 
     def _on_progress(self, progress: Progress) -> None:
         if time.monotonic() >= self._next_progress:

@@ -11,7 +11,8 @@ class File(msgspec.Struct, omit_defaults=True):
     upload: str
     name: str
     """What problems and the history call it."""
-    format: Literal["json", "csv", "excel"] = "json"
+    format: Literal["json", "csv", "excel", "table"] = "json"
+    """A "table" is CSV or a workbook, whichever it turns out to be."""
     options: dict[str, Any] = {}
     """Of a table: the keyword arguments of `Table`. A `template` is JSON text, never a path."""
     delete: Literal["never", "on-success", "always"] = "never"

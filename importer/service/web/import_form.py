@@ -1,18 +1,16 @@
 """The import form's fields as a task, and a task as those fields again."""
 
-from typing import Any, Literal
+from typing import Any
 
 from importer.errors import UsageError
 from importer.readers.tables.settings import Settings
-from importer.readers.tables.table import is_table
 from importer.report.wording import quote
-from importer.service.bodies import Form, Part
+from importer.service.bodies import Form
 from importer.service.jobs.task import Task
 from importer.sync.cycle import check_id
 from importer.sync.policy import Policy
 
 _TABLE_TEXTS = ("sheet_name", "separator", "encoding", "date_order", "decimal", "list_separator", "quote", "escape")
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Fields = dict[str, str]
 
@@ -69,15 +67,6 @@ def fields_of_task(task: Task) -> Fields:
     fields["ignore_columns"] = "\n".join(table.get("ignore_columns", ()))
     fields["constants"] = "\n".join(map("=".join, table.get("constants", {}).items()))
     return fields
-
-
-def format_of(part: Part) -> Literal["json", "csv", "excel"]:
-    """As on the command line: the name tells a table from JSON, and a workbook is one whatever its suffix."""
-    if not is_table(part.file_name):
-        return "json"
-    part.content.seek(0)
-    is_text = part.file_name.lower().endswith((".csv", ".tsv", ".tab"))
-    return "csv" if is_text and part.content.read(4) not in _WORKBOOK_SIGNATURES else "excel"
 
 
 def _lines(text: str) -> list[str]:

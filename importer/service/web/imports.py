@@ -6,6 +6,7 @@ from fastapi import Depends, Response
 from msgspec.structs import replace
 
 from importer.errors import InputError, UsageError
+from importer.readers.tables.table import is_table
 from importer.service.errors import Refusal
 from importer.service.jobs.task import File, Task
 from importer.service.rest.wire import Text
@@ -61,7 +62,7 @@ def _files(visit: Visit, fields: Fields, earlier: list[File]) -> list[File]:
     files = []
     for part in visit.form.files("file"):
         upload = uploads.add(part.content, part.file_name or "upload", part.content_type)
-        files.append(File(upload.id, upload.name, import_form.format_of(part), delete="on-success"))
+        files.append(File(upload.id, upload.name, "table" if is_table(part.file_name) else "json", delete="on-success"))
     if not files and not (earlier and all(uploads.get(file.upload) for file in earlier)):
         raise UsageError("the upload is no longer kept, so choose the file again" if earlier else "choose a file")
     return [file if file.format == "json" else replace(file, options=options) for file in files or earlier]

@@ -7,8 +7,10 @@ from fastapi.routing import APIRoute
 from importer.service.state.database import StateDatabase
 from importer.service.state.keys import Keys
 from importer.service.web import routes
+from tests.feeds.support import Folder, table, target
 from tests.service.helpers import ABSENT
 from tests.service.web.visitor import Page, Reader, Visitor
+from tests.support import ok
 
 OPEN = {"/sign-in", "/static/{name}"}
 FOR_ANY_KEY = {"/", "/sign-out"}
@@ -75,6 +77,20 @@ def test_undoing_a_change_of_the_model_needs_that_scope(site, visitor):
         assert visitor.post(f"{preview.address}/apply").status == 403
         modeller.press(preview, "Apply the undo")
     assert visitor.name not in str(site.catalog.dump_model())
+
+
+def test_undoing_a_feeds_run_needs_that_scope(site, visitor, tmp_path):
+    folder, home = Folder(tmp_path), {"name": "D", "community": {"name": visitor.name}}
+    site.catalog.run(visitor.base)
+    feed = folder.feed(target(set={"domain": home}), name=visitor.name, system=visitor.name)
+    job = ok(folder.run(site.catalog, feed, [table(1)])).job
+    assert "Undo…" not in visitor.open(f"/jobs/{job}").buttons
+    assert "lacks the scope feeds:write" in visitor.post(f"/jobs/{job}/undo").text
+    with Visitor(site, "catalog:write", "feeds:write") as feeder:
+        preview = feeder.press(feeder.open(f"/jobs/{job}"), "Undo…")
+        assert (visitor.post(f"{preview.address}/apply").status, visitor.assets()) == (403, ["t1"])
+        feeder.press(preview, "Apply the undo")
+    assert visitor.assets() == []
 
 
 def test_signing_in_leads_to_the_page_that_was_wanted_and_signing_out_ends_it(site, stranger):
