@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from importer.report.wording import did_you_mean, plural, quote
 from importer.schemas.schema import Schema
 from importer.sync.policy import DEFAULT_MAX_SHARE
 
+_schema = cache(Schema)
+
 
 class Definition:
     def __init__(self, document: Document, path: Path) -> None:
@@ -24,7 +27,7 @@ class Definition:
         raw = document.data
         # Before the schema, whose messages quote the values at fault.
         self.fail(*written_secrets(raw.get("source") if isinstance(raw, dict) else None, "/source"))
-        self.fail(*Schema("feed").explain(raw))
+        self.fail(*_schema("feed").explain(raw))
         self.name: str = raw["feed"]
         self.system: str = raw["system"]
         self.source: Data = raw["source"]

@@ -49,6 +49,8 @@ class Mapper:
         self._filling = Expectations([*target.set_expressions, *each], {*target.optional, ("_ref",)})
         self._deleting = Expectations([*filter(None, [target.delete_when])], target.optional)
         self._has_stated = False
+        self.turned_away = 0
+        """How many records `where` did not hold for."""
 
     def family(self) -> Iterator["Mapper"]:
         yield self
@@ -81,6 +83,7 @@ class Mapper:
             if self._filling.pending:
                 self._filling.see(data)
             if not self.admits(data):
+                self.turned_away += 1
                 return
             entity = self.require_entity(data)
             reference = identifier(self._system, entity)

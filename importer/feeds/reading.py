@@ -93,6 +93,9 @@ class Reading:
             if left := self._left_by_auto(mapper):
                 message = f'auto finds no attribute type for {listing(map(quote, left))}; create one, or "exclude" them'
                 yield feed.document.place(Problem("unmapped", message, "warning"), mapper.target.place + "/auto")
+        if is_full and self.census.records and all(root.turned_away == self.census.records for root in self._roots):
+            message = "this holds for no record; is it comparing text, such as '1', with a number, `1`?"
+            yield feed.document.place(Problem("skipped", message, "warning"), feed.roots[0].place + "/where")
         for column in self._mapped_in_vain() if is_full and self.census.records else ():
             advice = f"`importer feed map {feed.name} --unmap` it, or list it under {quote('optional')}"
             message = f"no record has the mapped column {quote(column)}{did_you_mean(column, self.census.types)}"

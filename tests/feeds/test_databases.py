@@ -143,6 +143,11 @@ def test_a_missing_database_is_not_an_empty_one(lite, folder):
     assert not (folder.path / "absent.db").exists()
 
 
+def test_a_wrong_parameter_in_the_url(lite, folder):
+    report = lite.feeds.run(folder.feed(source={"type": "schema", "url": "sqlite:///a.db?timeout=soon"}))
+    assert [problem.code for problem in report.errors] == ["bad-value"]
+
+
 def test_init_keeps_a_password_out_of_the_feed(lite, postgres_server, tmp_path, monkeypatch):
     text = lite.feeds.init(postgres_server.url("postgres").replace("importer@", "importer:hun/ter2@"))
     assert "ter2" not in text

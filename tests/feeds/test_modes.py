@@ -108,6 +108,12 @@ def test_a_null_that_was_exported_as_text_deletes_nothing(lite, folder):
     assert names(lite) == ["t0", "t1", "t2", "t3", "t4"]
 
 
+def test_a_filter_that_no_record_passes_is_reported(lite, folder):
+    feed = folder.feed(target(where="active == `1`"))
+    assert "holds for no record" in messages(ok(folder.run(lite, feed, [table(1, active="1")])))
+    assert not ok(folder.run(lite, feed, [table(1, active=1), table(2, active=0)])).problems
+
+
 def test_upsert_guards_dropped_children_but_believes_deletes(lite, folder):
     feed = folder.feed(target(targets=[COLUMNS], deleteWhen="gone"))
     ok(folder.run(lite, feed, [table(n, "a") for n in range(20)]))
@@ -185,7 +191,8 @@ def test_a_run_is_refused_if_another_committed_since_its_read_began(catalog, fol
     assert names(catalog) == ["t1", "t2"]
 
 
-def test_a_dry_run_and_a_preview_create_no_catalog(lite, folder):
+def test_a_dry_run_and_a_preview_create_no_catalog(folder):
+    lite = Catalog(folder.path / "catalog.db")
     report = ok(folder.run(lite, folder.feed(), [table(1)], dry_run=True))
     assert changes(report)["Asset"] == {"added": 1}
     assert lite.feeds.preview(folder.feed())["records"]

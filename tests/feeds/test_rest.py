@@ -104,6 +104,8 @@ def mirrored(tmp_path_factory):
         ({"paging": {"type": "next", "path": "nxt"}}, capped, 'no next page at "nxt"'),
         ({"paging": {"type": "next", "path": "n"}}, lambda r: {"a": [table(time.time_ns())], "n": "?p=1"}, "loop"),
         ({}, capped, 'give "paging"'),
+        ({"paging": {"type": "after"}}, lambda r: [table("x" * 70_000, name="t")], "URL cannot be made"),
+        ({"paging": {"type": "after", "increment": 1}}, lambda r: [table("--1")], "has no number"),
         (
             OFFSET | {"children": {"columns": {"url": "tables/{id}/c"}}},
             lambda r: capped(r) if r.path == "/tables" else (503, [], {}) if "/3/" in r.path else [],
@@ -122,6 +124,20 @@ def test_a_read_that_fails_withdraws_nothing(mirrored, folder, server, settings,
 def test_a_record_that_is_added_during_the_read_does_not_fail_it(mirrored, folder, server):
     server.answer = lambda r: capped(r, ROWS if r.query["offset"] == "0" else [table(0), *ROWS])
     assert changes(ok(mirrored.feeds.run(folder.feed(source=server.source(**TOTAL), mode="mirror")))) == {}
+
+
+@pytest.mark.parametrize(
+    "link", ['<?p=a;b>; rel="next"', '<?p=0>; rel=prev, <?p=a;b>; title="x=y; rel=last, <z>"; REL = "last next"']
+)
+def test_every_spelling_of_a_link_is_followed(lite, folder, server, link):
+    server.answer = lambda r: [table(2)] if r.query == {"p": "a;b"} else (200, [table(1)], {"Link": link})
+    assert len(lite.feeds.preview(folder.feed(source=server.source(paging={"type": "link"})))["records"]) == 2
+
+
+def test_no_content_is_no_records(mirrored, folder, server):
+    server.answer = lambda r: capped(r) if int(r.query["offset"]) < 130 else (204, b"", {})
+    feed = folder.feed(source=server.source(records="items", **OFFSET), mode="mirror")
+    assert changes(ok(mirrored.feeds.run(feed, dry_run=True))) == {}
 
 
 def test_retries_honour_retry_after(lite, folder, server):

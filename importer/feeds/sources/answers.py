@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from importer.feeds.expressions import Data, Expression, column_expression, is_true
+from importer.feeds.sources.http import NO_CONTENT
 from importer.feeds.sources.reader import UNREACHABLE, records_in
 from importer.report.problem import Fault
 from importer.report.wording import quote
@@ -23,6 +24,8 @@ class Selection:
         self._array: str | None = None
 
     def of(self, document: Any) -> list[Any] | Data:
+        if document is NO_CONTENT:
+            return []
         records = records_in(document, self._path)
         if not isinstance(document, dict):
             return records

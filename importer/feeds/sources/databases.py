@@ -55,6 +55,8 @@ class _DatabaseReader(Reader):
         except (ImportError, sa.exc.ArgumentError) as error:
             message = f"the driver for {quote(url.get_backend_name())} is not installed: {error}"
             raise Fault("not-found", self.secrets.hide(message), "/source/url") from None
+        except (ValueError, TypeError):  # their text would quote it
+            raise Fault("bad-value", "a parameter of this URL has a wrong value", "/source/url") from None
 
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:

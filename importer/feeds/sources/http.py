@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import re
 import threading
 import time
 from contextlib import suppress
@@ -26,11 +27,15 @@ _TRANSIENT = {408, 420, 425, 429, 500, 502, 503, 504}
 _LONGEST_WAIT = 600  # seconds
 _MOST_REDIRECTS = 5
 _FIRST_WAIT = 0.5
+_LINK = re.compile(r'<([^<>]*)>((?:"[^"]*"|[^"<])*)')
+_LINK_PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*("[^"]*"|[^;,]*)')
 _trusted = cache(httpx.create_ssl_context)  # loading the certificates takes longer than most requests
 
 # httpx logs each URL, and a query may hold a secret.
 _is_ours = ContextVar("is_ours", default=False)
 logging.getLogger("httpx").addFilter(lambda record: not _is_ours.get())
+
+NO_CONTENT = object()
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,13 @@ class Request:
 
 class Response(NamedTuple):
     url: httpx.URL
-    content: bytes
+    content: bytes | None
+    """None for 204 No Content."""
     next_link: str | None = None
 
     def document(self) -> Any:
+        if self.content is None:
+            return NO_CONTENT
         if self.content.lstrip()[:1] == b"<":
             raise Fault(UNREACHABLE, "the answer is HTML or XML, not JSON; is it a login page?")
         return parse_json(self.content.removeprefix(b"\xef\xbb\xbf"))
@@ -74,6 +82,13 @@ def web_url(text: str, where: str = "") -> httpx.URL:
         if (url := httpx.URL(text)).scheme in ("http", "https") and url.host:
             return url
     raise Fault("bad-value", "this is no http or https URL", where)
+
+
+def with_parameters(url: httpx.URL, parameters: Any) -> httpx.URL:
+    try:
+        return url.copy_merge_params(parameters) if parameters else url
+    except httpx.InvalidURL as error:
+        raise Fault("bad-value", f"the URL cannot be made: {error}") from None
 
 
 def follow(base: httpx.URL, link: str, what: str) -> httpx.URL:
@@ -127,7 +142,8 @@ class Client:
                 ) as response:
                     if not response.has_redirect_location:
                         _check_status(response)
-                        return Response(request.url, self._content(response), _next_link(response))
+                        content = None if response.status_code == 204 else self._content(response)
+                        return Response(request.url, content, _next_link(response))
                     request = replace(request, url=follow(request.url, response.headers["Location"], "a redirect"))
                     if response.status_code == 303:
                         request = Request(request.url, headers=request.headers)
@@ -147,13 +163,16 @@ class Client:
                 raise Fault("limit", f"the answer is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
             if time.monotonic() > deadline:
                 raise _Transient(f"the answer did not end within {10 * self._timeout:g} s")
-        return b"[]" if response.status_code == 204 else bytes(content)
+        return bytes(content)
 
 
 def _next_link(response: httpx.Response) -> str | None:
-    return next(
-        (link["url"] for link in response.links.values() if "next" in link.get("rel", "").lower().split()), None
-    )
+    """httpx's own `links` loses one whose URL holds ";", or whose other parameters hold "="."""
+    for url, parameters in _LINK.findall(response.headers.get("Link", "")):
+        for name, value in _LINK_PARAMETER.findall(parameters):
+            if name.lower() == "rel" and "next" in value.strip("\"'").lower().split():
+                return str(url).strip()
+    return None
 
 
 def _check_status(response: httpx.Response) -> None:

@@ -12,7 +12,7 @@ from rapidfuzz import fuzz
 from importer.feeds.expressions import Data, Expression, is_true
 from importer.feeds.keys import text_of
 from importer.feeds.sources.answers import Selection, leads_on, scalars
-from importer.feeds.sources.http import Request, Response, follow
+from importer.feeds.sources.http import Request, Response, follow, with_parameters
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
@@ -90,7 +90,7 @@ class Paging:
                     for name, value in first.url.params.multi_items()
                     if name in first.kept and name not in url.params
                 ]
-                request = replace(first, url=url.copy_merge_params(kept) if kept else url)
+                request = replace(first, url=with_parameters(url, kept))
 
     def _next(self, position: Any, records: list[Any], document: Any, response: Response) -> Any:
         if self.kind in ("offset", "page"):
@@ -103,7 +103,7 @@ class Paging:
         if not records:
             return None
         last = self._path.value(records[-1])
-        if last is None or (self._increment and not text_of(last).lstrip("-").isdecimal()):
+        if last is None or (self._increment and not re.fullmatch("-?[0-9]{1,99}", text_of(last))):
             raise Fault(
                 "paging", f"the last record has no {'number' if self._increment else 'id'} at {quote(self._path.text)}"
             )
@@ -217,4 +217,4 @@ def _with(request: Request, parameters: Data) -> Request:
     """A request that has a body pages in it."""
     if request.json is not None:
         return replace(request, json=request.json | parameters)
-    return replace(request, url=request.url.copy_merge_params(parameters)) if parameters else request
+    return replace(request, url=with_parameters(request.url, parameters))

@@ -16,7 +16,7 @@ from importer.feeds.expressions import Data, Expression, Text, as_record
 from importer.feeds.keys import text_of
 from importer.feeds.secrets import Secrets, is_secret
 from importer.feeds.sources.answers import Selection, leads_on, totals_above
-from importer.feeds.sources.http import Client, Credentials, Request, Response, origin_of, web_url
+from importer.feeds.sources.http import Client, Credentials, Request, Response, origin_of, web_url, with_parameters
 from importer.feeds.sources.paging import COUNTED, Paging, Send
 from importer.feeds.sources.reader import Reader, Record
 from importer.readers.json_scanner import TOO_DEEP
@@ -127,7 +127,7 @@ class _Endpoint:
             name: list(map(text_of, value)) if isinstance(value, list) else text_of(value)
             for name, value in (self._keys | self._params(context)).items()
         }
-        url = url.copy_merge_params(params) if params else url
+        url = with_parameters(url, params)
         return Request(url, self._method, self._headers, self._body(context), kept=tuple(self._keys))
 
     def pages(self, url: httpx.URL, context: Data, send: Send) -> Iterator[list[Any] | Data]:
