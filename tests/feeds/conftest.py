@@ -1,6 +1,25 @@
+import gc
+import shutil
+
 import pytest
 
+from importer import Catalog
 from tests.feeds.support import Folder, serving
+
+
+@pytest.fixture(scope="session")
+def empty_catalog(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("empty")
+    with Catalog(folder / "catalog.db").database.write():
+        pass
+    return folder
+
+
+@pytest.fixture
+def lite(empty_catalog, tmp_path):
+    """Copying a catalog is quicker than creating one."""
+    shutil.copytree(empty_catalog, tmp_path, dirs_exist_ok=True)
+    return Catalog(tmp_path / "catalog.db")
 
 
 @pytest.fixture
@@ -17,3 +36,11 @@ def server():
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr("importer.feeds.sources.http._FIRST_WAIT", 0.001)
+
+
+@pytest.fixture(scope="package", autouse=True)
+def frozen_heap():
+    """Each run builds a model, and the collections that this sets off need not walk every loaded module."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
