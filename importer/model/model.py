@@ -7,13 +7,15 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from importer.model.entry import ASSET_TYPES, LEG_TYPES, NOUNS, RELATION_TYPES, Entry
+from importer.model.entry import ASSET_TYPES, LEG_TYPES, NOUNS, RELATION_TYPES, STATUSES, Entry
 from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, listing, quote
 from importer.store.rows import ModelEntry
 
 PUBLIC_ID = "PUBLIC_ID:"
 UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
+_Spellings = defaultdict[tuple[str, str], list[Entry]]
 
 
 class Match(NamedTuple):
@@ -31,11 +33,10 @@ class UnknownEntry(Fault):
 
 class Model:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self.entries: dict[int, Entry] = {}
-        self._spellings: defaultdict[tuple[str, str, str], list[Entry]] = defaultdict(list)
+        self.entries = {entry.pk: entry for entry in entries}
+        self._spellings: dict[str, _Spellings] = {}
+        """By section, once it has been searched: most jobs name few of them."""
         self._lineages: dict[int, frozenset[int]] = {}
-        for entry in entries:
-            self.add(entry)
 
     @classmethod
     def from_rows(cls, rows: Iterable[ModelEntry]) -> Self:
@@ -46,15 +47,24 @@ class Model:
         return self.entries[pk]
 
     def add(self, entry: Entry) -> None:
+        for key in self._spellings_of(entry):
+            self._index(entry.section)[key].append(entry)
         self.entries[entry.pk] = entry
-        for form, spelling in self._spellings_of(entry):
-            self._spellings[entry.section, form, spelling].append(entry)
 
     def discard(self, entry: Entry) -> None:
         """Take an entry out, to `add` its new version."""
-        for form, spelling in self._spellings_of(entry):
-            self._spellings[entry.section, form, spelling].remove(entry)
+        for key in self._spellings_of(entry):
+            self._index(entry.section)[key].remove(entry)
         self._lineages.clear()
+
+    def _index(self, section: str) -> _Spellings:
+        if section not in self._spellings:
+            index: _Spellings = defaultdict(list)
+            for entry in self.section(section):
+                for key in self._spellings_of(entry):
+                    index[key].append(entry)
+            self._spellings[section] = index
+        return self._spellings[section]
 
     @staticmethod
     def _spellings_of(entry: Entry) -> list[tuple[str, str]]:
@@ -67,7 +77,7 @@ class Model:
 
     def spelled(self, section: str, form: str, spelling: str) -> list[Entry]:
         """The entries with this "id", "name", "public" id, "former" name or case-"folded" name."""
-        return self._spellings.get((section, form, spelling), [])
+        return self._index(section).get((form, spelling), [])
 
     def find(self, section: str, key: str, parent: int = 0) -> Match:
         """The one entry that a name, UUID or public id means; of legs, the one under `parent` if given."""
@@ -165,4 +175,4 @@ class Model:
     @property
     def default_status(self) -> int:
         """Candidate, whatever a loaded model calls it."""
-        return self.spelled("statuses", "id", "00000000-0000-0000-0000-000000005008")[0].pk
+        return self.spelled(STATUSES, "id", "00000000-0000-0000-0000-000000005008")[0].pk
