@@ -18,29 +18,39 @@ from importer.service.rest import imports
 from importer.service.service import Service
 from importer.service.state.database import now
 from importer.service.testing import running_server
+from importer.store import tables
 from tests.service.helpers import Api, outcome, refused, succeeded, until
 from tests.support import BASE, asset, names, ok, write
 
-LONG = 25_000
+SHORT, LONG = 100, 25_000
 
 
-def submit_three(api):
+def submit_three(api, size):
     """The later two succeed only after the first, and the last one's value has to prevail."""
-    first = api.submit("json-job", api.commands(*(f"a{n}" for n in range(LONG))))
+    first = api.submit("json-job", api.commands(*(f"a{n}" for n in range(size))))
     return [first, *(api.submit("json-job", [api.asset("a0", None, displayName=name)]) for name in ("2nd", "3rd"))]
 
 
-def await_middle(api, job):
-    seen = until(lambda: (found := api.get(f"/jobs/{job}"))["progressPercentage"] and found)
-    assert (seen["state"], seen["progressPercentage"] < 99) == ("RUNNING", True)
+@contextmanager
+def three_held_up(api):
+    """Gives the jobs, and our own connection's id, while the first has written its assets and cannot commit."""
+    import psycopg
+
+    writers = "SELECT FROM pg_locks WHERE mode = 'RowExclusiveLock' AND relation = %s::regclass AND granted = %s"
+    writers += " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+    with psycopg.connect(api.server.db) as connection:
+        connection.execute(f"LOCK TABLE {tables.job.name} IN SHARE MODE")
+        jobs = submit_three(api, SHORT)
+        until(lambda: connection.execute(writers, [tables.job.name, False]).rowcount)
+        assert connection.execute(writers, [tables.resource.name, True]).rowcount
+        yield jobs, connection.info.backend_pid
 
 
-def assert_done_once_in_order(api, jobs):
+def assert_done_once_in_order(api, jobs, size):
     assert [outcome(api.wait(job)) for job in jobs] == [("COMPLETED", "SUCCESS")] * 3
     assert [job["job"] for job in api.server.catalog.jobs()] == jobs[::-1]
-    refused(api.http.get("/assets", params={"limit": LONG}), 400)
-    assert len(api.get("/assets", limit=LONG, offset=LONG - 5)["results"]) == 5
-    assert api.counters({"id": jobs[0]})["ASSET"] == {"added": LONG}
+    assert api.get("/assets", limit=1)["total"] == size
+    assert api.counters({"id": jobs[0]})["ASSET"] == {"added": size}
     assert api.get("/assets", name="a0", nameMatchMode="EXACT")["results"][0]["displayName"] == "3rd"
 
 
@@ -49,7 +59,7 @@ def worker(url, log):
     """Gives the process, and a function for the id of its child once that leads."""
 
     def leading():
-        events = [json.loads(line) for line in log.read_text().splitlines()]
+        events = [json.loads(line) for line in log.read_text().split("\n")[:-1]]  # the last may be half written
         return next((event["pid"] for event in events if event["event"] == "worker_leading"), None)
 
     command = [sys.executable, "-m", "importer", "--db", url, "-v", "--log-format", "json", "worker"]
@@ -68,39 +78,38 @@ def test_another_worker_finishes_the_job_of_one_that_is_killed(postgres_server, 
         running_server(url, "--no-worker") as server,
         Api(server) as api,
     ):
-        jobs = submit_three(api)
-        await_middle(api, jobs[0])
-        [(process, child)] = [(process, leading()) for process, leading in (one, other) if leading()]
-        process.send_signal(signal.SIGSTOP)  # so that neither sees the other go
-        os.kill(child, signal.SIGKILL)
-        process.kill()
-        assert_done_once_in_order(api, jobs)
+        with three_held_up(api) as (jobs, _):
+            [(process, child)] = until(lambda: [(process, pid()) for process, pid in (one, other) if pid()])
+            process.send_signal(signal.SIGSTOP)  # so that neither sees the other go
+            os.kill(child, signal.SIGKILL)
+            process.kill()
+        assert_done_once_in_order(api, jobs, SHORT)
         assert Service(url).jobs.get(jobs[0]).attempts == 2
 
 
 def test_a_job_outlasts_the_loss_of_every_database_connection(postgres_server):
     name = postgres_server.create()
     with running_server(postgres_server.url(name)) as server, Api(server) as api:
-        jobs = submit_three(api)
-        await_middle(api, jobs[0])
-        postgres_server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-        postgres_server.execute(
-            f"SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = '{name}'"
-        )
+        with three_held_up(api) as (jobs, ours):
+            postgres_server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+            theirs = f"pg_stat_activity WHERE datname = '{name}' AND pid <> {ours}"
+            until(lambda: not postgres_server.execute(f"SELECT pg_terminate_backend(pid) FROM {theirs}"))
         refused(api.http.get(f"{server.url}/health"), 503)
         postgres_server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
-        assert_done_once_in_order(api, jobs)
+        assert_done_once_in_order(api, jobs, SHORT)
 
 
 def test_a_restart_finishes_every_accepted_job(tmp_path):
     with running_server(tmp_path / "catalog.db") as server, Api(server) as api:
-        assert api.get("/assets")["total"] == 0
-        jobs = submit_three(api)
-        await_middle(api, jobs[0])
+        with server.catalog.database.write():  # so that all three are accepted before the first gets far
+            jobs = submit_three(api, LONG)
+        seen = until(lambda: (found := api.get(f"/jobs/{jobs[0]}"))["progressPercentage"] and found)
         server.process.kill()
-    assert server.catalog.jobs() == []
+    assert (seen["state"], seen["progressPercentage"] < 99, server.catalog.jobs()) == ("RUNNING", True, [])
     with running_server(tmp_path / "catalog.db", key="again") as server, Api(server) as api:
-        assert_done_once_in_order(api, jobs)
+        assert_done_once_in_order(api, jobs, LONG)
+        refused(api.http.get("/assets", params={"limit": LONG}), 400)
+        assert len(api.get("/assets", limit=LONG, offset=LONG - 5)["results"]) == 5
 
 
 @pytest.fixture
