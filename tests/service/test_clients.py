@@ -98,6 +98,7 @@ def test_collibra_connector(api):
     assert collibra.relation.find_relations(target_id=table["id"])["total"] == 1
     assert collibra.responsibility.get_asset_responsibilities(table["id"])["total"] == 1
     assert collibra.user.get_user_by_username("Admin")
+    assert collibra.asset_types.find_asset_types(name="Table", name_match_mode="EXACT")["results"][0]["id"] == TABLE
     assert collibra.attribute_type.get_attribute_type(DESCRIPTION)["name"] == "Description"
     mapping = collibra.mapping.add_mapping(api.name, "a/b", table["id"], "Asset")
     assert collibra.mapping.get_mapping_by_external_entity(api.name, "a/b") == mapping

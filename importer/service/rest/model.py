@@ -92,6 +92,13 @@ class TypeQuery(NameQuery):
         return self.matches(entry.name) and self.parentId in (None, parent) and not (self.topLevel and parent)
 
 
+class AssetTypeQuery(TypeQuery):
+    """collibra-connector always sends these two."""
+
+    excludeFinal: Literal["false", "False"] | None = None
+    excludeUnlicensedProducts: bool = Field(False, description="No effect: no type here needs a licence.")
+
+
 class AttributeTypeQuery(NameQuery):
     kind: Literal["STRING", "NUMERIC", "BOOLEAN", "DATE", "SINGLE_VALUE_LIST", "MULTI_VALUE_LIST", "SCRIPT"] | None = (
         None
@@ -178,7 +185,7 @@ def _add_routes(section: str, parameters: type[EntryQuery], *, by_name: bool = F
         router.get(f"/{section}/name/{{name:path}}")(get_by_name)
 
 
-_add_routes(sections.ASSET_TYPES, TypeQuery)
+_add_routes(sections.ASSET_TYPES, AssetTypeQuery)
 _add_routes(sections.DOMAIN_TYPES, TypeQuery)
 _add_routes(sections.ATTRIBUTE_TYPES, AttributeTypeQuery, by_name=True)
 _add_routes(sections.RELATION_TYPES, RelationTypeQuery)
