@@ -34,7 +34,9 @@ class Session:
 
         renderer: Any = structlog.processors.JSONRenderer()
         if self.log_format == "text":
-            renderer = structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty())
+            renderer = structlog.dev.ConsoleRenderer(
+                colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
+            )
         handler = logging.StreamHandler()
         handler.setFormatter(
             structlog.stdlib.ProcessorFormatter(
@@ -43,7 +45,12 @@ class Session:
                     structlog.stdlib.ExtraAdder(),
                     structlog.processors.TimeStamper("iso"),
                 ],
-                processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, renderer],
+                processors=[
+                    structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                    # Left to the console renderer, a traceback would show local variables, and secrets with them.
+                    structlog.processors.format_exc_info,
+                    renderer,
+                ],
             )
         )
         # After Ctrl-C or a dropped connection these log the tracebacks of their own clean-up.

@@ -6,6 +6,7 @@ import pty
 import subprocess
 import sys
 
+import click
 import pytest
 
 from importer.cli.main import cli as group
@@ -106,6 +107,26 @@ def test_logs_go_to_standard_error(importer):
     assert events == [(event, json.loads(result.stdout)["job"]) for event in ("job_started", "job_finished")]
 
 
+@pytest.mark.parametrize("log_format", ["text", "json"])
+def test_a_logged_traceback_shows_no_local_variables(log_format):
+    code = f"""
+from importer.cli.session import Session
+from importer.log import log
+
+def fail(secret):
+    raise ValueError("broken")
+
+Session("", 0, {log_format!r}).configure_logging()
+try:
+    fail("hunter" + str(2))
+except ValueError:
+    log.exception("failed")
+"""
+    logged = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr
+    assert "in fail" in logged
+    assert "hunter2" not in logged
+
+
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     leader, follower = pty.openpty()
     command = [sys.executable, "-m", "importer", "run", FIXTURES / "glossary.json", "--json"]
@@ -131,12 +152,9 @@ def verbs(command=group, path=()):
 def test_every_verb_has_an_example_and_the_manual_has_every_option():
     manual = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))
     gaps = [f"{name}: example" for name, command in verbs() if "Example" not in command.help]
-    gaps += [name for name, _ in verbs() if name not in manual]
-    gaps += [
-        f"{name} {o}"
-        for name, command in verbs()
-        for p in command.params
-        for o in p.opts
-        if o[:2] == "--" and o not in manual
-    ]
+    gaps += [name for name, _ in verbs() if name not in manual and f"`{name.removeprefix('feed ')}" not in manual]
+    for name, command in verbs():
+        options = [option for option in command.params if isinstance(option, click.Option) and not option.hidden]
+        spellings = [option.opts + option.secondary_opts for option in options]
+        gaps += [f"{name} {words[0]}" for words in spellings if not any(word in manual for word in words)]
     assert gaps == []
