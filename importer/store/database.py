@@ -106,11 +106,22 @@ class Database:
         failures: tuple[type[Exception], ...] = (sa.exc.DBAPIError, *self.dialect.errors, *SQLite.errors)
         try:
             yield
-        except failures as error:
+        except Exception as error:
+            # Ctrl-C in the middle of a query makes the clean-up fail too, and that is not the news.
+            if interrupt := _interrupt_behind(error):
+                raise interrupt from None
+            if not isinstance(error, failures):
+                raise
             reason = " ".join(str(getattr(error, "orig", error)).partition("\n")[0].split())
             if reason == "file is not a database":
                 raise CatalogError(f"{self.dialect.label} is not a catalog: {reason}") from None
             raise CatalogError(f"cannot use the catalog {self.dialect.label}: {reason}") from None
+
+
+def _interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error
 
 
 def dialect_for(address: str) -> Dialect:

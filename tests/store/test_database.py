@@ -83,3 +83,11 @@ def test_an_unreachable_database_gets_one_line_without_the_password(address, exi
         result = cli("--db", address.replace("PORT", str(closed.getsockname()[1])), "jobs")
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (exit_code, "", 1)
     assert "hunter2" not in result.stderr
+
+
+def test_an_interrupt_is_not_hidden_by_a_failing_clean_up(catalog):
+    with pytest.raises(KeyboardInterrupt), catalog.database.write() as store:
+        try:
+            raise KeyboardInterrupt
+        finally:
+            store.connection.exec_driver_sql("SELECT * FROM nowhere")
