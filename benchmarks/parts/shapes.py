@@ -88,7 +88,7 @@ SHAPES = [
     Shape("one table that names its columns", table_names_its_columns, 12_500, _added("Relation")),
     Shape("nested communities, innermost first", communities_innermost_first, 5000, _added("Community")),
     Shape("misspelt targets, in a catalog of as many", misspelt_targets, 25_000, _errors, needs_warehouse=True),
-    Shape("misspelt fields", misspelt_fields, 25_000, _errors),
+    Shape("misspelt fields", misspelt_fields, 25_000, _blocked),
     Shape("a chain of failures, `--continue-on-error`", chain_of_failures, 10_000, _blocked, ("--continue-on-error",)),
 ]
 

@@ -11,6 +11,7 @@ from benchmarks.peers.records import KEYS, pages
 
 _, source, destination = sys.argv
 os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
+os.environ["LOAD__WORKERS"] = "1"  # several would wait for each other's locks on SQLite
 os.environ["DLT_DATA_DIR"] = str(Path(destination).parent)
 warnings.filterwarnings("ignore", "implicitly coercing SELECT")  # SQLAlchemy's, about dlt's own query
 

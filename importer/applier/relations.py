@@ -23,12 +23,13 @@ Triple = tuple[int, int, int]
 
 
 _BY_SOURCE, _BY_TARGET = 1, 2
+_MOST_RECURRING = 50_000
 
 _Listed = tuple[int, int, int, bytes]
 """A command's number, its subject, the subject's type, and its packed links."""
 
 
-@dataclass
+@dataclass(slots=True)
 class _Resolved:
     """Some links, for any subject of one type."""
 
@@ -47,6 +48,9 @@ class Relations:
         """For each type and direction, the assets whose set the file replaces."""
         self._stated = BitMap64()
         self._sources = BitMap64()
+        self._met = BitMap64()
+        self._recurring: dict[tuple[int, bytes], _Resolved] = {}
+        """Short links that an earlier chunk has `_met`: in a shuffled file, a table's columns are all over it."""
         self._misfit = cache(partial(misfit, context.model, advise=True))
 
     def defer(self, subject: Resource, command: ResourceCommand) -> None:
@@ -58,14 +62,25 @@ class Relations:
             if context.retyped:
                 context.cache.by_pk.load(subject for _, subject, _, _ in chunk)
                 chunk = [(number, pk, context.resolver.get(pk).type, links) for number, pk, _, links in chunk]
-            distinct = {key: unpack(key[1]) for key in dict.fromkeys(listed[2:] for listed in chunk)}
-            refs = [ref for links in distinct.values() for link in links for ref in link.targets if ref is not None]
-            context.resolver.prefetch(ASSET, refs)
-            self._add(self._triples(chunk, {key: self._resolve(key[0], links) for key, links in distinct.items()}))
+            self._add(self._triples(chunk, self._resolve_all(chunk)))
             context.cache.flush()
             on_chunk()
         self._drop_unlisted()
         context.ledger.listed[RELATION] |= self._stated
+
+    def _resolve_all(self, chunk: list[_Listed]) -> dict[tuple[int, bytes], _Resolved]:
+        keys = dict.fromkeys(listed[2:] for listed in chunk)
+        resolved = {key: self._recurring[key] for key in keys if key in self._recurring}
+        unknown = {key: unpack(key[1]) for key in keys if key not in resolved}
+        refs = [ref for links in unknown.values() for link in links for ref in link.targets if ref is not None]
+        self._context.resolver.prefetch(ASSET, refs)
+        for key, links in unknown.items():
+            resolved[key] = self._resolve(key[0], links)
+            digest = hash(key) & 0xFFFFFF
+            if digest in self._met and len(self._recurring) < _MOST_RECURRING and len(key[1]) < 1000:
+                self._recurring[key] = resolved[key]
+            self._met.add(digest)
+        return resolved
 
     def _triples(self, chunk: list[_Listed], resolved: dict[tuple[int, bytes], _Resolved]) -> dict[Triple, int]:
         """The relations that a chunk states, each with the ends that state it."""

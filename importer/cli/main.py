@@ -44,7 +44,7 @@ for module in (importing, syncing, browsing, history, model, tables, feeds, keys
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # a job makes millions of short-lived objects and next to no cycles
+    gc.set_threshold(25_000)  # above what a chunk allocates; far higher, and spent queries would pile up
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # JSON is UTF-8 whatever the locale, and no name may crash the output.
     for stream in (sys.stdout, sys.stderr):

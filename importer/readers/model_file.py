@@ -61,9 +61,15 @@ def _text(origin: Origin) -> str:
         raise InputError(undecodable(origin)) from None
 
 
+def _fraction(text: str) -> float:
+    if len(text) > 4300:  # as for a whole number
+        raise ValueError
+    return float(text)
+
+
 def _parse(text: str) -> Any:
     try:
-        document = json.loads(text, object_pairs_hook=keep_repeats)
+        document = json.loads(text, object_pairs_hook=keep_repeats, parse_float=_fraction)
     except json.JSONDecodeError as error:
         raise InputError(
             Problem("syntax", f"this is not JSON: {error.msg}", line=error.lineno, column=error.colno)
