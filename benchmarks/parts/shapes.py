@@ -74,7 +74,7 @@ def _blocked(report: dict[str, Any]) -> int:
 
 def _all_blocked(report: dict[str, Any]) -> int:
     """A command with a slip of its own also counts under a failed command that it relates to."""
-    return int(min(_blocked(report), report["commands"]))
+    return int(min(_blocked(report), report["commands"] - len(CONTAINERS)))
 
 
 class Shape(NamedTuple):

@@ -34,7 +34,7 @@ class Worksheet:
             with calamine.CalamineWorkbook.from_filelike(file) as workbook:
                 name = self._choose(workbook, settings)
                 self._survey = parts.survey(name)
-                self._cells = workbook.get_sheet_by_name(name)
+                self._cells = workbook.get_sheet_by_name(name, load_merged_cells=True)
         self.sheet: str | None = name
 
     def _choose(self, workbook: calamine.CalamineWorkbook, settings: Settings) -> str:

@@ -51,7 +51,9 @@ def exported(catalog, format="csv", **options):
 
 def rows_of(data):
     if data.startswith(b"PK"):
-        return CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0).to_python()
+        return (
+            CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0, load_merged_cells=False).to_python()
+        )
     return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
 
 
