@@ -15,7 +15,7 @@ from importer.applier.options import ListMode, Options, Overwrite
 from importer.applier.removals import remove_one
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
 from importer.jobs import model_jobs, records
-from importer.jobs.job import Job, Order
+from importer.jobs.job import Job, JobRequest
 from importer.jobs.pruning import Pruned, prune
 from importer.jobs.runner import perform
 from importer.jobs.undo import undo
@@ -33,7 +33,7 @@ from importer.report.problem import Problem
 from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import listing, printable, quote
-from importer.resolvers.selector import Selection, Selector, require_storable
+from importer.resolvers.selector import Selector, SelectorArguments, require_storable
 from importer.spool import bitmap, chunked
 from importer.store import jobs, queries
 from importer.store.database import Database
@@ -103,8 +103,8 @@ class Catalog:
         options = Options(continue_on_error, merge, chunk_size=self._chunk_size)
         sources, unopened = open_inputs(inputs)
         given = (digests(sources, unopened), bool(continue_on_error), merge)
-        order = self.order("run", _names(sources), dry_run, job_id, expect=expect, given=given)
-        return self.perform(order, lambda job: job.apply(_for_job(job, sources), unopened, options))
+        request = self.request("run", _names(sources), dry_run, job_id, expect=expect, given=given)
+        return self.perform(request, lambda job: job.apply(_for_job(job, sources), unopened, options))
 
     def validate(
         self,
@@ -140,8 +140,8 @@ class Catalog:
             for warning in job.report.warnings if strict else ():
                 warning.severity, job.report.result = "error", "failed"
 
-        order = Order(str(uuid.uuid4()), "validate", "", self._actor, dry_run=True, with_changes=False)
-        return self.perform(order, work), assuming
+        request = JobRequest(str(uuid.uuid4()), "validate", "", self._actor, dry_run=True, with_changes=False)
+        return self.perform(request, work), assuming
 
     def sync(
         self,
@@ -175,14 +175,14 @@ class Catalog:
         sources, unopened = open_inputs(inputs)
         options = Options(continue_on_error, chunk_size=self._chunk_size)
         given = (digests(sources, unopened), bool(continue_on_error), policy)
-        order = self.order("batch" if batch else "sync", _names(sources), dry_run, job_id, id, expect, given)
+        request = self.request("batch" if batch else "sync", _names(sources), dry_run, job_id, id, expect, given)
 
         def work(job: Job) -> None:
             statement = Statement(_for_job(job, sources, is_sync=True), unopened, options, policy)
             (Synchronization.batch if batch else Synchronization.full)(Synchronization(job, id), statement)
 
         try:
-            return self.perform(order, work)
+            return self.perform(request, work)
         except JobIdInUse:
             if batch and not dry_run:
                 self.spoil(id)
@@ -211,8 +211,8 @@ class Catalog:
         if batches is not None and batches < 1:
             raise UsageError(f"a cycle has at least one batch, not {batches}")
         policy = Policy(on_missing, force, max_share)
-        order = self.order("finalize", "", dry_run, job_id, id, expect, given=(policy, batches))
-        return self.perform(order, lambda job: Synchronization(job, id).finalize(policy, batches))
+        request = self.request("finalize", "", dry_run, job_id, id, expect, given=(policy, batches))
+        return self.perform(request, lambda job: Synchronization(job, id).finalize(policy, batches))
 
     def syncs(self) -> list[dict[str, Any]]:
         with self.database.read() as store:
@@ -237,14 +237,14 @@ class Catalog:
         """Give a resource what a sync last stated: in one `field` of its `edits`, or in all."""
         check_id(sync)
         selector = Selector(id=id)
-        order = self.order("revert edits", str(id).lower(), dry_run, job_id, sync, expect, given=(id, field))
-        return self.perform(order, lambda job: stewardship.revert_edits(job, sync, selector, field))
+        request = self.request("revert edits", str(id).lower(), dry_run, job_id, sync, expect, given=(id, field))
+        return self.perform(request, lambda job: stewardship.revert_edits(job, sync, selector, field))
 
     def forget(self, id: str, *, dry_run: bool = False, job_id: str | None = None, expect: str | None = None) -> Report:
         """Stop tracking a sync. No resource is touched."""
         check_id(id)
         return self.perform(
-            self.order("forget", "", dry_run, job_id, id, expect), lambda job: Synchronization(job, id).forget()
+            self.request("forget", "", dry_run, job_id, id, expect), lambda job: Synchronization(job, id).forget()
         )
 
     def export(
@@ -286,19 +286,19 @@ class Catalog:
         with self.database.read() as store:
             return (table if isinstance(table, Table) else Table(table)).template(stored_model(store))
 
-    def show(self, **selection: Unpack[Selection]) -> dict[str, Any]:
+    def show(self, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
         """One resource's command, with its `id`."""
         with self.database.read() as store:
             resource = Selector(**selection).find(store)
             [command] = CommandWriter(Namer(store, stored_model(store))).resources([resource])
             return {"id": resource.uuid, **command}
 
-    def details(self, **selection: Unpack[Selection]) -> dict[str, Any]:
+    def details(self, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
         """One resource for people: its fields, its relations in both directions, and its mappings."""
         with self.database.read() as store:
             return details(store, stored_model(store), Selector(**selection).find(store))
 
-    def history(self, **selection: Unpack[Selection]) -> list[dict[str, Any]]:
+    def history(self, **selection: Unpack[SelectorArguments]) -> list[dict[str, Any]]:
         """Who changed a resource, when and how, oldest first."""
         with self.database.read() as store:
             return records.history_of(store, Selector(**selection))
@@ -310,12 +310,12 @@ class Catalog:
         dry_run: bool = False,
         job_id: str | None = None,
         expect: str | None = None,
-        **selection: Unpack[Selection],
+        **selection: Unpack[SelectorArguments],
     ) -> Report:
         """Delete a resource and, if `recursive`, its contents. Their mappings stay."""
         selector = Selector(**selection)
         return self.perform(
-            self.order("delete", str(selector), dry_run, job_id, expect=expect, given=(selector, recursive)),
+            self.request("delete", str(selector), dry_run, job_id, expect=expect, given=(selector, recursive)),
             lambda job: remove_one(job.store, job.model, selector.find(job.store), recursive=recursive),
         )
 
@@ -324,8 +324,8 @@ class Catalog:
     ) -> Report:
         """Move people's work from the asset with the id `old` to the one with `new`, and delete the old one."""
         assets = Selector(id=old), Selector(id=new)
-        order = self.order("merge", f"{old} into {new}".lower(), dry_run, job_id, expect=expect)
-        return self.perform(order, lambda job: stewardship.merge(job, *assets))
+        request = self.request("merge", f"{old} into {new}".lower(), dry_run, job_id, expect=expect)
+        return self.perform(request, lambda job: stewardship.merge(job, *assets))
 
     def mappings(self, system: str | None = None, *, orphaned: bool = False) -> Iterator[dict[str, Any]]:
         require_storable(system)
@@ -344,15 +344,17 @@ class Catalog:
             orphans = queries.mappings_in_order(job.store, system, orphaned=True)
             deletion.delete_mappings(job.store, bitmap(orphan.pk for orphan in orphans))
 
-        return self.perform(self.order("prune mappings", system or "", dry_run, job_id, expect=expect), work)
+        return self.perform(self.request("prune mappings", system or "", dry_run, job_id, expect=expect), work)
 
     def load_model(
         self, *files: ModelInput, dry_run: bool = False, job_id: str | None = None, expect: str | None = None
     ) -> Report:
         """Add and update types, statuses, roles and users, from model files or saved REST listings."""
         subject = ", ".join(os.fspath(file) if isinstance(file, str | os.PathLike) else "<model>" for file in files)
-        order = self.order("model load", subject, dry_run, job_id, expect=expect, given=list(map(model_digest, files)))
-        return self.perform(order, lambda job: model_jobs.load_models(job, files))
+        request = self.request(
+            "model load", subject, dry_run, job_id, expect=expect, given=list(map(model_digest, files))
+        )
+        return self.perform(request, lambda job: model_jobs.load_models(job, files))
 
     def dump_model(self) -> Document:
         with self.database.read() as store:
@@ -397,8 +399,8 @@ class Catalog:
     ) -> Report:
         """Put back what a job changed, as a new job. "last" is the last job that changed something."""
         require_storable(id)
-        order = self.order("undo", id, dry_run, job_id, expect=expect, given=(id, force))
-        return self.perform(order, lambda job: undo(job, id, force=force))
+        request = self.request("undo", id, dry_run, job_id, expect=expect, given=(id, force))
+        return self.perform(request, lambda job: undo(job, id, force=force))
 
     def prune_history(
         self,
@@ -414,7 +416,7 @@ class Catalog:
         with self._writing(commit=not dry_run) as store:
             return prune(store, keep or 0, older_than, expect)
 
-    def order(
+    def request(
         self,
         verb: str,
         subject: str,
@@ -423,16 +425,16 @@ class Catalog:
         sync: str | None = None,
         expect: str | None = None,
         given: object = None,
-    ) -> Order:
+    ) -> JobRequest:
         """`given` is all that the work depends on, where the subject does not say it all."""
         digest = checksum_of([repr(subject if given is None else given)])
-        return Order(_job_id(job_id), verb, printable(subject), self._actor, dry_run, sync, expect, digest)
+        return JobRequest(_job_id(job_id), verb, printable(subject), self._actor, dry_run, sync, expect, digest)
 
-    def perform(self, order: Order, work: Callable[[Job], None]) -> Report:
-        """Do some work as one job. With `order`, this is what the other edges build their own verbs on."""
-        with structlog.contextvars.bound_contextvars(job=order.id):
-            with self._writing(commit=not order.dry_run) as store:
-                report = perform(store, order, work, self._on_progress)
+    def perform(self, request: JobRequest, work: Callable[[Job], None]) -> Report:
+        """Do some work as one job. With `request`, this is what the other edges build their own verbs on."""
+        with structlog.contextvars.bound_contextvars(job=request.id):
+            with self._writing(commit=not request.dry_run) as store:
+                report = perform(store, request, work, self._on_progress)
             log.info("job_finished", result=report.result, commands=report.commands, problems=len(report.problems))
         return report
 

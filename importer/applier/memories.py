@@ -8,9 +8,9 @@ from pyroaring import BitMap64
 from importer.changes.change_set import RowChange
 from importer.ownership import batches
 from importer.ownership.reverting import reverted_claim, reverted_state
-from importer.store.rows import Batch, Child, Claim, FeedState, Mark, Spoiler, Sync, Versioned, same
+from importer.store.rows import Batch, Child, Claim, FeedState, Mark, MissingBatch, Sync, Versioned, same
 
-MEMORIES: tuple[type[Versioned], ...] = (Sync, Claim, Batch, Mark, Spoiler, FeedState, Child)
+MEMORIES: tuple[type[Versioned], ...] = (Sync, Claim, Batch, Mark, MissingBatch, FeedState, Child)
 
 
 def undone(now: Versioned | None, change: RowChange[Any], restored_resources: BitMap64) -> Versioned | None:

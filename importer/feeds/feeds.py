@@ -75,20 +75,20 @@ class Feeds:
         job_id: str | None = None,
         expect: str | None = None,
     ) -> Report:
-        job_id = self._catalog.order(VERB, "", dry_run, job_id).id
+        job_id = self._catalog.request(VERB, "", dry_run, job_id).id
         try:
             definition = self._definition(feed)
         except InputError as failure:
             return Report(job_id, "failed", dry_run, problems=failure.problems)
-        order = self._catalog.order(VERB, definition.name, dry_run, job_id, definition.name, expect)
+        request = self._catalog.request(VERB, definition.name, dry_run, job_id, definition.name, expect)
         try:
             with self._database.read() as store:
-                if done := replay(store, order):
+                if done := replay(store, request):
                     return done
                 run = Run(Plan.load(store, definition), self._database, force=force)
             with structlog.contextvars.bound_contextvars(feed=definition.name):
                 run.read(lambda count: self._on_progress(Progress("reading the source", count, 0.0)))
-                report = self._catalog.perform(order, run.apply)
+                report = self._catalog.perform(request, run.apply)
         except CatalogError as failure:
             if not dry_run:
                 announce_failure(definition, job_id, "failed", [Problem(UNREACHABLE, str(failure))])
@@ -158,7 +158,7 @@ class Feeds:
             _forget_state(job.store, name)
 
         self.describe(name)
-        return self._catalog.perform(self._catalog.order("feed reset", name, dry_run, job_id, name, expect), work)
+        return self._catalog.perform(self._catalog.request("feed reset", name, dry_run, job_id, name, expect), work)
 
     def remove(self, name: str, *, dry_run: bool = False, expect: str | None = None) -> Report:
         """Forget a feed, its schedule and its mappings. No resource is touched."""
@@ -168,7 +168,7 @@ class Feeds:
             _forget_state(job.store, name)
             job.store.delete(Feed, [registry.require_feed(job.store, name).pk])
 
-        return self._catalog.perform(self._catalog.order("feed remove", name, dry_run, None, name, expect), work)
+        return self._catalog.perform(self._catalog.request("feed remove", name, dry_run, None, name, expect), work)
 
     def columns(self, name: str) -> list[Data]:
         with self._database.read() as store:
@@ -224,7 +224,7 @@ class Feeds:
                 raise error("conflict", f"there is an attribute type {quote(name)} already")
             load_models(job, [{ATTRIBUTE_TYPES: [attribute_type]}])
 
-        report = self._catalog.perform(self._catalog.order("model load", name, False, None), work)
+        report = self._catalog.perform(self._catalog.request("model load", name, False, None), work)
         if not report.ok:
             raise FeedError(*(Problem(problem.code, problem.message) for problem in report.errors))
         return next(item for item in self.target_columns(name) if item["name"] == name)
@@ -242,14 +242,14 @@ class Feeds:
         expect: str | None = None,
     ) -> Report:
         """Merge in what `export` gave: `importer feed import`."""
-        order = self._catalog.order(
+        request = self._catalog.request(
             "feed import", "" if isinstance(export, Mapping) else str(export), dry_run, None, expect=expect
         )
         try:
             document = defaults.read_export(export)
         except InputError as failure:
-            return Report(order.id, "failed", dry_run, problems=failure.problems)
-        return self._catalog.perform(order, lambda job: defaults.load(job, document, force=force))
+            return Report(request.id, "failed", dry_run, problems=failure.problems)
+        return self._catalog.perform(request, lambda job: defaults.load(job, document, force=force))
 
     def _definition(self, feed: FileOrName) -> Definition:
         if isinstance(feed, Definition):

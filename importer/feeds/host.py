@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from importer.jobs.job import Job, Order
+from importer.jobs.job import Job, JobRequest
 from importer.report.report import Report
 from importer.store.database import Database
 
@@ -11,7 +11,7 @@ from importer.store.database import Database
 class Host(Protocol):
     database: Database
 
-    def order(
+    def request(
         self,
         verb: str,
         subject: str,
@@ -20,6 +20,6 @@ class Host(Protocol):
         sync: str | None = None,
         expect: str | None = None,
         given: object = None,
-    ) -> Order: ...
+    ) -> JobRequest: ...
 
-    def perform(self, order: Order, work: Callable[[Job], None]) -> Report: ...
+    def perform(self, request: JobRequest, work: Callable[[Job], None]) -> Report: ...

@@ -27,7 +27,7 @@ from importer.report.hint import Hint
 from importer.report.problem import Fault, Problem, steps_of
 from importer.report.wording import quote
 from importer.store import feeds, jobs
-from importer.store.rows import Feed, FeedState, Job
+from importer.store.rows import Feed, FeedState, JobRecord
 from importer.store.store import Store
 from importer.sync.policy import missing_status
 
@@ -50,7 +50,7 @@ def state_of(store: Store, name: str) -> FeedState | None:
     return next(iter(store.find(FeedState, "name", [name])), None)
 
 
-def last_success(store: Store, name: str) -> Job | None:
+def last_success(store: Store, name: str) -> JobRecord | None:
     return next(iter(jobs.latest(store, 1, sync=name, verb=VERB, result="success")), None)
 
 

@@ -26,7 +26,7 @@ def now() -> int:
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     """What a job was asked to do, and by whom."""
 
     id: str
@@ -45,7 +45,7 @@ class Order:
 
 @dataclass
 class Job:
-    order: Order
+    request: JobRequest
     store: Store
     model: Model
     report: Report

@@ -15,7 +15,7 @@ from importer.report.report import Report
 from importer.report.wording import listing, quote
 from importer.resolvers.selector import Selector, require_storable
 from importer.store import jobs
-from importer.store.rows import Job, Mapping, Relation, Resource, Versioned
+from importer.store.rows import JobRecord, Mapping, Relation, Resource, Versioned
 from importer.store.store import Store
 from importer.views.diff import described, model_with_past
 from importer.views.plan import listed_changes
@@ -23,7 +23,7 @@ from importer.views.plan import listed_changes
 _SHORTEST_PREFIX = 4
 
 
-def find_job(store: Store, key: str) -> Job:
+def find_job(store: Store, key: str) -> JobRecord:
     """By its id, the start of its id, or `last`."""
     require_storable(key)
     if key == "last":
@@ -38,7 +38,7 @@ def find_job(store: Store, key: str) -> Job:
     return found[0]
 
 
-def describe_job(job: Job) -> dict[str, Any]:
+def describe_job(job: JobRecord) -> dict[str, Any]:
     report = json.loads(job.report)
     return {
         "job": job.uuid,
@@ -60,7 +60,7 @@ def timestamp(milliseconds: int) -> str:
     return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def report_of(store: Store, job: Job, *, with_changes: bool = True) -> Report:
+def report_of(store: Store, job: JobRecord, *, with_changes: bool = True) -> Report:
     report = stored_report(job)
     if with_changes and not job.pruned:
         changes = ChangeSet(store, job.number)
@@ -69,7 +69,7 @@ def report_of(store: Store, job: Job, *, with_changes: bool = True) -> Report:
     return report
 
 
-def stored_report(job: Job) -> Report:
+def stored_report(job: JobRecord) -> Report:
     return Report.from_dict(json.loads(job.report))
 
 

@@ -12,7 +12,7 @@ from importer.applier.idle_writes import drop_idle_writes
 from importer.changes.change_set import ChangeSet
 from importer.changes.summary import summarize
 from importer.errors import InputError, JobIdInUse
-from importer.jobs.job import Job, Order, now
+from importer.jobs.job import Job, JobRequest, now
 from importer.jobs.records import stored_report
 from importer.kinds import RELATION
 from importer.log import log
@@ -27,14 +27,16 @@ from importer.views.plan import checksum, listed_changes
 Work = Callable[[Job], None]
 
 
-def perform(store: Store, order: Order, work: Work, on_progress: OnProgress) -> Report:
-    if report := replay(store, order):
+def perform(store: Store, request: JobRequest, work: Work, on_progress: OnProgress) -> Report:
+    if report := replay(store, request):
         return report
     store.begin_job(jobs.next_number(store))
-    report = Report(order.id, dry_run=order.dry_run, changes=[] if order.dry_run and order.with_changes else None)
-    log.info("job_started", verb=order.verb, dry_run=order.dry_run)
+    report = Report(
+        request.id, dry_run=request.dry_run, changes=[] if request.dry_run and request.with_changes else None
+    )
+    log.info("job_started", verb=request.verb, dry_run=request.dry_run)
     with ExitStack() as transaction:
-        job = Job(order, store, stored_model(store), report, on_progress, order.subject, transaction)
+        job = Job(request, store, stored_model(store), report, on_progress, request.subject, transaction)
         store.on_chunk = job.pulse
         job.checkpoint()
         try:
@@ -47,34 +49,34 @@ def perform(store: Store, order: Order, work: Work, on_progress: OnProgress) -> 
         else:
             _roll_back(job, checkpoints=1)
     job.announce(COMMITTING, 1.0)
-    if not order.dry_run:
+    if not request.dry_run:
         _record(job)
     return report
 
 
-def replay(store: Store, order: Order) -> Report | None:
+def replay(store: Store, request: JobRequest) -> Report | None:
     """The stored report, if the job has been done under its id. One that changed nothing for its errors has not."""
-    for done in jobs.latest(store, uuid=order.id):
+    for done in jobs.latest(store, uuid=request.id):
         if (report := stored_report(done)).is_kept:
-            if (done.verb, done.sync) != (order.verb, order.sync) or done.digest not in ("", order.digest):
-                raise JobIdInUse(f"job {order.id} has been done with other input or options; give this one a new id")
-            return replace(report, replayed=True, dry_run=order.dry_run, changes=[] if order.dry_run else None)
+            if (done.verb, done.sync) != (request.verb, request.sync) or done.digest not in ("", request.digest):
+                raise JobIdInUse(f"job {request.id} has been done with other input or options; give this one a new id")
+            return replace(report, replayed=True, dry_run=request.dry_run, changes=[] if request.dry_run else None)
     return None
 
 
 def _conclude(job: Job) -> None:
-    order, report = job.order, job.report
+    request, report = job.request, job.report
     job.ledger.listed[RELATION] |= drop_idle_writes(job.store)
     changes = ChangeSet.so_far(job.store)
     report.summary = summarize(changes, job.ledger.listed)
-    if order.dry_run and order.with_changes:
+    if request.dry_run and request.with_changes:
         job.announce("listing the changes")
         report.changes, report.plan = listed_changes(changes, job.started)
-    if order.expect is not None:
+    if request.expect is not None:
         job.announce("comparing with the plan")
-        if (plan := report.plan or checksum(changes, job.started)) != order.expect:
+        if (plan := report.plan or checksum(changes, job.started)) != request.expect:
             job.refuse(
-                f"the changes are not those of plan {order.expect}, since the input or the catalog has changed"
+                f"the changes are not those of plan {request.expect}, since the input or the catalog has changed"
                 f" (their checksum is {plan}); nothing was changed",
                 code="plan",
                 hint=Hint("preview-again", "make a new dry run, and review that"),
@@ -91,21 +93,21 @@ def _roll_back(job: Job, checkpoints: int) -> None:
 
 
 def _record(job: Job) -> None:
-    order, store = job.order, job.store
-    for failed in jobs.latest(store, uuid=order.id):  # an earlier try stays in the history, under a new id
+    request, store = job.request, job.store
+    for failed in jobs.latest(store, uuid=request.id):  # an earlier try stays in the history, under a new id
         report = replace(stored_report(failed), job=str(uuid.uuid4()))
         jobs.replace(store, structs.replace(failed, uuid=report.job, report=json.dumps(report.to_dict())))
-    row = rows.Job(
+    row = rows.JobRecord(
         number=store.job,
-        uuid=order.id,
-        verb=order.verb,
+        uuid=request.id,
+        verb=request.verb,
         subject=job.subject,
-        sync=order.sync,
-        actor=order.actor,
+        sync=request.sync,
+        actor=request.actor,
         started=job.started,
         finished=now(),
         result=job.report.result,
         report=json.dumps(job.report.to_dict()),
-        digest=order.digest,
+        digest=request.digest,
     )
     jobs.add(store, row)

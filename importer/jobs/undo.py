@@ -51,7 +51,7 @@ def undo(job: Job, key: str, *, force: bool) -> None:
                 job.refuse(f"{reason}; nothing was changed", hint=Hint("force", f"--force {effect}"))
 
 
-def _last_that_changed_something(store: Store) -> rows.Job:
+def _last_that_changed_something(store: Store) -> rows.JobRecord:
     for number in range(jobs.next_number(store) - 1, 0, -1):
         [job] = jobs.numbered(store, [number])
         if stored_report(job).is_kept and (job.pruned or _changed_something(store, job)):
@@ -59,7 +59,7 @@ def _last_that_changed_something(store: Store) -> rows.Job:
     raise InputError(Problem("not-found", "no job has changed anything, so there is nothing to undo"))
 
 
-def _changed_something(store: Store, job: rows.Job) -> bool:
+def _changed_something(store: Store, job: rows.JobRecord) -> bool:
     """A quiet night writes only to its sync's memory. A batch is part of something for as long as its cycle is open."""
     changes = ChangeSet(store, job.number)
     if job.verb not in ("sync", "batch", "finalize", "feed"):

@@ -18,7 +18,7 @@ from importer.store.rows import Resource
 from importer.store.store import Store
 
 
-class Selection(TypedDict, total=False):
+class SelectorArguments(TypedDict, total=False):
     """The arguments of a `Selector`."""
 
     id: str | None

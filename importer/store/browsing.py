@@ -12,7 +12,7 @@ from pyroaring import BitMap64
 from importer.kinds import ASSET
 from importer.store.dialect import driver
 from importer.store.lookups import Window, subcommunities
-from importer.store.rows import Job, Mapping, Relation, Resource
+from importer.store.rows import JobRecord, Mapping, Relation, Resource
 from importer.store.store import Store
 from importer.store.tables import VERSIONS, job, leg, mapping, relation, resource
 
@@ -31,7 +31,7 @@ _MENTIONS: list[tuple[type, str]] = [
 
 
 class Outline(NamedTuple):
-    job: Job
+    job: JobRecord
     """Without its report, whose problems may run to megabytes."""
     summary: dict[str, dict[str, int]]
 
@@ -146,7 +146,7 @@ def _outlines(store: Store, window: Window, where: sa.ColumnElement[bool]) -> tu
     columns = [sa.func.substr(column, 1, _REPORT_HEAD) if column is job.c.report else column for column in job.c]
     rows, total = part_of(store, sa.select(*columns).where(where), [job.c.number.desc()], window)
     outlines = []
-    for found in (Job(*row) for row in rows):
+    for found in (JobRecord(*row) for row in rows):
         summary = json.JSONDecoder().raw_decode(found.report.partition('"summary":')[2].lstrip())[0]
         found.report = ""
         outlines.append(Outline(found, summary))

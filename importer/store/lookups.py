@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from importer.errors import UsageError
 from importer.kinds import ASSET, COMMUNITY
-from importer.store.rows import Mapping, Relation, Resource, Spoiler, Sync, name_key
+from importer.store.rows import Mapping, MissingBatch, Relation, Resource, Sync, name_key
 from importer.store.store import Store
 from importer.store.tables import VERSIONS, job, mapping, relation, resource
 
@@ -187,7 +187,7 @@ def mappings(store: Store, window: Window, kind: int | None, **equal: str | None
 
 
 def sync_names(store: Store) -> list[str]:
-    names = sa.union(sa.select(VERSIONS[Sync].current.c.name), sa.select(VERSIONS[Spoiler].current.c.sync))
+    names = sa.union(sa.select(VERSIONS[Sync].current.c.name), sa.select(VERSIONS[MissingBatch].current.c.sync))
     return sorted(store.connection.scalars(names))
 
 

@@ -108,7 +108,7 @@ class Mark(msgspec.Struct, gc=False):
     job: int = 0
 
 
-class Spoiler(msgspec.Struct, gc=False):
+class MissingBatch(msgspec.Struct, gc=False):
     """A batch that started and has not succeeded."""
 
     pk: int
@@ -165,7 +165,7 @@ class Default(msgspec.Struct):
     job: int = 0
 
 
-class Job(msgspec.Struct):
+class JobRecord(msgspec.Struct):
     number: int
     uuid: str
     verb: str
@@ -184,7 +184,7 @@ class Job(msgspec.Struct):
 
 Content = Resource | Relation | Mapping | ModelEntry
 """What users see of a catalog. The other rows are what syncs and feeds remember."""
-Versioned = Content | Sync | Claim | Batch | Mark | Spoiler | Feed | Default | FeedState | Child
+Versioned = Content | Sync | Claim | Batch | Mark | MissingBatch | Feed | Default | FeedState | Child
 Row = TypeVar("Row", bound=Versioned)
 
 

@@ -68,7 +68,7 @@ VERSIONS: dict[type[Any], Versions] = {
     rows.Claim: _versioned("claim", rows.Claim),
     rows.Batch: _versioned("batch", rows.Batch, indexed="sync"),
     rows.Mark: _versioned("mark", rows.Mark),
-    rows.Spoiler: _versioned("spoiler", rows.Spoiler),
+    rows.MissingBatch: _versioned("spoiler", rows.MissingBatch),
     rows.Feed: _versioned("feed", rows.Feed, "name"),
     rows.Default: _versioned("feed_default", rows.Default, "source_type,column_name"),
     rows.FeedState: _versioned("feed_state", rows.FeedState, "name"),
@@ -83,5 +83,5 @@ feed_default = VERSIONS[rows.Default].current
 
 # Derived from the complex relations' facts, so that one can be found from its assets.
 leg = _table("leg", [sa.Column(name, _INTEGER) for name in ("asset", "holder")], "asset,holder", indexed="holder,asset")
-job = _table("job", _columns(rows.Job), "number", "uuid", "sync,number")
+job = _table("job", _columns(rows.JobRecord), "number", "uuid", "sync,number")
 counter = _table("counter", [sa.Column("next_pk", _INTEGER, autoincrement=False)], "next_pk")

@@ -9,15 +9,15 @@ from importer.jobs.records import stored_report
 from importer.ownership.batches import FINALIZED, OPEN, REFUSED, UNDONE
 from importer.ownership.state import serialized
 from importer.store import jobs
-from importer.store.rows import Batch, Spoiler
+from importer.store.rows import Batch, MissingBatch
 from importer.store.store import Store
 
 
 def announce_batch(store: Store, sync: str, batch: str) -> None:
     """Spoil the cycle until the batch succeeds. Committed first, this covers a batch that is killed, too."""
     is_done = any(stored_report(job).is_kept for job in jobs.latest(store, uuid=batch))
-    if not is_done and not list(store.scan(Spoiler, sync=sync, batch=batch)):
-        store.insert([Spoiler(next(store.pks), sync, batch)])
+    if not is_done and not list(store.scan(MissingBatch, sync=sync, batch=batch)):
+        store.insert([MissingBatch(next(store.pks), sync, batch)])
 
 
 class Batches:
@@ -27,8 +27,8 @@ class Batches:
     def with_status(self, *statuses: str) -> list[Batch]:
         return [batch for status in statuses for batch in self._store.scan(Batch, sync=self._sync, status=status)]
 
-    def spoilers(self) -> list[Spoiler]:
-        return list(self._store.scan(Spoiler, sync=self._sync))
+    def missing(self) -> list[MissingBatch]:
+        return list(self._store.scan(MissingBatch, sync=self._sync))
 
     def add(self, listed: BitMap64) -> None:
         self._drop(self.with_status(REFUSED))
@@ -36,8 +36,8 @@ class Batches:
 
     def confirm(self, batch: str) -> None:
         """Take its announcement back. Undoing the batch must not bring that up again."""
-        announcements = [spoiler.pk for spoiler in self.spoilers() if spoiler.batch == batch]
-        self._store.delete(Spoiler, announcements, keep_history=False)
+        announcements = [one.pk for one in self.missing() if one.batch == batch]
+        self._store.delete(MissingBatch, announcements, keep_history=False)
 
     def relist(self, batches: Iterable[Batch], old: BitMap64, new: BitMap64) -> None:
         """Where these batches listed any of `old`, they meant `new`."""
@@ -55,7 +55,7 @@ class Batches:
     def discard(self, *also: str) -> None:
         """End the running cycle, and forget it."""
         self._drop(self.with_status(OPEN, REFUSED, UNDONE, *also))
-        self._store.delete(Spoiler, [spoiler.pk for spoiler in self.spoilers()])
+        self._store.delete(MissingBatch, [one.pk for one in self.missing()])
 
     def _drop(self, batches: list[Batch]) -> None:
         self._store.delete(Batch, [batch.pk for batch in batches])

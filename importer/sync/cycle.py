@@ -82,7 +82,7 @@ class Synchronization:
             self._batches.add(self._listing.listed)
             self._end(statement.policy, [], excused=BitMap64())
         if self._job.report.ok:
-            self._batches.confirm(self._job.order.id)
+            self._batches.confirm(self._job.request.id)
 
     def finalize(self, policy: Policy, expected_batches: int | None) -> None:
         job, state, batches = self._job, self._state, self._batches
@@ -90,17 +90,17 @@ class Synchronization:
         is_second_try = not cycle and (policy.force or expected_batches is not None)
         cycle = batches.with_status(REFUSED) if is_second_try else cycle
         self._take(policy, (is_second_try and state.refused_settings) or state.settings)
-        spoilers, listed = batches.spoilers(), listed_by(cycle) - state.absent  # absent: named in a REMOVE since
+        missing, listed = batches.missing(), listed_by(cycle) - state.absent  # absent: named in a REMOVE since
         listings = [listed_by([batch]) for batch in cycle]
         different = guard.different_batches(listings)
         objections = [
             *self._emptiness(listed),
             *(() if expected_batches == different else self._gaps(listed, listings)),
         ]
-        self._close_cycle(is_spoiled=bool(spoilers))
+        self._close_cycle(is_spoiled=bool(missing))
         name = quote(self._name)
-        if spoilers:
-            lost = listing((spoiler.batch for spoiler in spoilers), most=3)
+        if missing:
+            lost = listing((one.batch for one in missing), most=3)
             job.refuse(f"sync {name} withdraws nothing, since batch {lost} did not succeed; the cycle has ended")
         elif not cycle:
             job.refuse(
@@ -122,7 +122,7 @@ class Synchronization:
                 hint=Hint("remove-feed", f"`importer feed remove {self._name}` comes first"),
             )
             return
-        if not self._is_known and not self._batches.spoilers():
+        if not self._is_known and not self._batches.missing():
             raise unknown_sync(self._name, [peer.name for peer in self._peers])
         self._batches.discard(FINALIZED)
         author = self._state.author

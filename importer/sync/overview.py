@@ -15,7 +15,7 @@ from importer.ownership.state import State, states
 from importer.ownership.work import OthersWork
 from importer.spool import chunked
 from importer.store import browsing, jobs, queries
-from importer.store.rows import Mapping, Mark, Relation, Resource, Spoiler
+from importer.store.rows import Mapping, Mark, MissingBatch, Relation, Resource
 from importer.store.store import Store
 from importer.sync.batches import Batches
 from importer.sync.cycle import unknown_sync
@@ -92,7 +92,7 @@ def likely_successor(store: Store, asset: Resource) -> Resource | None:
 
 def _all(store: Store) -> dict[str, State]:
     """A sync whose only batch failed has no state yet."""
-    return {spoiler.sync: State(0, spoiler.sync, 0) for spoiler in store.scan(Spoiler)} | states(store)
+    return {one.sync: State(0, one.sync, 0) for one in store.scan(MissingBatch)} | states(store)
 
 
 def _describe(store: Store, state: State, undone: dict[str, str]) -> Data:
@@ -104,7 +104,7 @@ def _describe(store: Store, state: State, undone: dict[str, str]) -> Data:
     )
     last = max(ends, key=lambda job: job.number, default=None)
     batches = Batches(store, state.name)
-    cycle, is_spoiled = batches.with_status(OPEN), bool(batches.spoilers())
+    cycle, is_spoiled = batches.with_status(OPEN), bool(batches.missing())
     open_cycle = {"batches": len(cycle), "listed": len(listed_by(cycle) & state.resources), "spoiled": is_spoiled}
     settings = state.settings
     return {

@@ -8,7 +8,7 @@ from pathlib import Path
 from importer.errors import InputError
 from importer.feeds.expressions import Data, Expression
 from importer.feeds.inference.documents import records_path
-from importer.feeds.sources.answers import Answer, Selection
+from importer.feeds.sources.answers import Answer, RecordsPath
 from importer.feeds.sources.rest import Rest
 from importer.feeds.sources.signs import HEADERS, Kind
 from importer.report.problem import Fault
@@ -23,7 +23,7 @@ def infer_api(source: Data) -> tuple[Data, str]:
     try:
         response = reader.first_answer()
         source["records"] = source.get("records") or records_path(response.document(), "@")
-        answer = Selection(Expression(source["records"])).of(response)
+        answer = RecordsPath(Expression(source["records"])).of(response)
     except Fault as fault:
         advice = "; --token NAME sends the bearer token in that environment variable" * ('"auth"' in fault.message)
         raise reader.error(fault.code, fault.message.removesuffix('; check "auth"') + advice) from None

@@ -88,7 +88,7 @@ def _headers_of(response: Response) -> Data:
     return headers
 
 
-class Selection:
+class RecordsPath:
     """An endpoint's `records`. Some servers send their errors with status 200, and those must not read as the end."""
 
     def __init__(self, path: Expression | None, ignored: Collection[str] = (), *, is_paged: bool = False) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from importer.feeds.expressions import Data, Expression, is_true
 from importer.feeds.keys import text_of
-from importer.feeds.sources.answers import IGNORE_IT, Answer, Selection, alike
+from importer.feeds.sources.answers import IGNORE_IT, Answer, RecordsPath, alike
 from importer.feeds.sources.http import Refusal, Request, Response, follow, with_parameters
 from importer.feeds.sources.signs import Kind, whole_number
 from importer.feeds.sources.tally import Tally, are_the_same
@@ -41,7 +41,7 @@ class Paging:
         self._keeps_params: bool = settings.get("keepParams", False)
         self._may_start_at_zero = self.kind == "page" and "start" not in settings
 
-    def pages(self, bare: Request, send: Send, selection: Selection, tally: Tally) -> Iterator[list[Any]]:
+    def pages(self, bare: Request, send: Send, selection: RecordsPath, tally: Tally) -> Iterator[list[Any]]:
         def ask(request: Request) -> Answer:
             answer = selection.of(send(request))
             if not isinstance(answer.records, list):

@@ -15,7 +15,7 @@ import httpx
 from importer.feeds.expressions import Data, Expression, Text, as_record
 from importer.feeds.keys import text_of
 from importer.feeds.secrets import Secrets, is_secret
-from importer.feeds.sources.answers import IGNORE_IT, Selection
+from importer.feeds.sources.answers import IGNORE_IT, RecordsPath
 from importer.feeds.sources.auth import Credentials
 from importer.feeds.sources.http import Client, Refusal, Request, Response, origin_of, web_url, with_parameters
 from importer.feeds.sources.paging import COUNTED, Paging, Send
@@ -91,7 +91,7 @@ class _Endpoint:
         }
         self._body = self._compile(settings.get("body"), f"{where}/body")
         records, self._where = expression("records"), expression("where")
-        self._selection = Selection(records, settings.get("ignore", ()), is_paged="paging" in settings)
+        self._selection = RecordsPath(records, settings.get("ignore", ()), is_paged="paging" in settings)
         self._is_reshaped = bool(records and records.reshapes)
         self._is_optional: bool = settings.get("optional", False)
         self._paging = Paging(settings["paging"], f"{where}/paging") if "paging" in settings else None

@@ -13,7 +13,7 @@ from importer.service.auth import Needs, TheService
 from importer.service.errors import Refusal
 from importer.service.feeds import runs
 from importer.service.feeds.wire import Body, FeedWriter, Paged, ProblemRoute, ToRead, ToWrite
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.service.service import Service
 
 router = APIRouter(prefix="/api/v1", tags=["Feeds"], route_class=ProblemRoute)
@@ -105,7 +105,7 @@ def get_run(feeds: ToRead, service: TheService, id: str) -> Json:
     return _run(service, runs.require(service, id))
 
 
-def _run(service: Service, job: Job) -> Json:
+def _run(service: Service, job: QueuedJob) -> Json:
     report = service.jobs.report(job.id) if job.state == "done" else None
     described = {"id": job.id, "feed": job.task.arguments[0], "state": job.state, "message": job.message}
     return described | {"report": report and report.to_dict()}

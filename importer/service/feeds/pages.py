@@ -12,7 +12,7 @@ from importer.jobs.records import undone_by
 from importer.report.problem import Problem
 from importer.service.errors import not_found, refusal_of
 from importer.service.feeds import effects, runs
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.service.web import advice, previews
 from importer.service.web.jobs import heading_of, problems_of
 from importer.service.web.pages import Section, add_section, page_router, redirect, templates
@@ -122,7 +122,7 @@ def apply_dry_run(visit: Writing, name: str, id: str) -> Response:
     return redirect(f"/feeds/{name}/runs/{job.id}") if job else redirect(f"/feeds/{name}", busy="yes")
 
 
-def _run_of(visit: Visit, name: str, id: str) -> Job:
+def _run_of(visit: Visit, name: str, id: str) -> QueuedJob:
     job = visit.job(id)
     if job.task.verb != runs.VERB or job.task.arguments[0] != name:
         raise not_found("run", id)

@@ -8,7 +8,7 @@ from dbos import error as dbos_error
 
 from importer.report.wording import quote
 from importer.service.errors import Refusal, not_found
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.queue import WORKFLOW
 from importer.service.jobs.task import Task
 from importer.service.service import Service
@@ -33,7 +33,7 @@ def submit(
     id: str | None = None,
     force: bool = False,
     expect: str | None = None,
-) -> Job | None:
+) -> QueuedJob | None:
     """None if the feed has a run that is not over, or there is a job with this `id` already."""
     id = id or str(uuid.uuid4())
     options = {"force": force} | ({} if expect is None else {"expect": expect})
@@ -50,10 +50,10 @@ def submit(
             )
     except (dbos_error.DBOSQueueDeduplicatedError, sa.exc.IntegrityError):
         return None
-    return Job.of(row)
+    return QueuedJob.of(row)
 
 
-def start(service: Service, actor: str, feed: str, *, force: bool, dry_run: bool, expect: str | None) -> Job:
+def start(service: Service, actor: str, feed: str, *, force: bool, dry_run: bool, expect: str | None) -> QueuedJob:
     """At someone's request."""
     started = submit(
         service, actor, service.catalog.feeds.stored(feed).name, force=force, dry_run=dry_run, expect=expect
@@ -63,13 +63,13 @@ def start(service: Service, actor: str, feed: str, *, force: bool, dry_run: bool
     return started
 
 
-def require(service: Service, id: str) -> Job:
+def require(service: Service, id: str) -> QueuedJob:
     found = service.jobs.get(id)
     if found is None or found.task.verb != VERB:
         raise not_found("run", id)
     return found
 
 
-def unfinished(service: Service) -> dict[str, Job]:
+def unfinished(service: Service) -> dict[str, QueuedJob]:
     """By feed."""
     return {one.task.arguments[0]: one for one in service.jobs.unfinished() if one.task.verb == VERB}

@@ -18,7 +18,7 @@ TOO_LATE = "A cancel came too late to stop it."
 
 
 @dataclass(frozen=True)
-class Job:
+class QueuedJob:
     id: str
     actor: str
     """The key's name."""
@@ -63,7 +63,7 @@ class Job:
         return cls(**fields)
 
     @classmethod
-    def of_history(cls, row: rows.Job) -> Self:
+    def of_history(cls, row: rows.JobRecord) -> Self:
         """Its task names the verb, the sync and the subject, and cannot be submitted again."""
         report = Report.from_dict(json.loads(row.report))
         task = Task(row.verb, [part for part in (row.sync, row.subject) if part])

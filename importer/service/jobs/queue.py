@@ -16,7 +16,7 @@ from importer.report.change import Change
 from importer.report.problem import Problem
 from importer.report.report import Report
 from importer.report.wording import printable, quote
-from importer.service.jobs.job import UNFINISHED, Job
+from importer.service.jobs.job import UNFINISHED, QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.jobs.verbs import VERBS
 from importer.service.state.database import StateDatabase, now
@@ -52,7 +52,7 @@ class Queue:
         )
         self.dbos.register_queue(QUEUE, global_concurrency=1, polling_interval_sec=_POLL_SECONDS)
 
-    def submit(self, actor: str, task: Task, *, failure: str | None = None) -> Job:
+    def submit(self, actor: str, task: Task, *, failure: str | None = None) -> QueuedJob:
         """Once this returns, the job survives any restart. `actor` is the key's name.
 
         With a `failure`, the job has ended already, and only spoils its cycle when its turn comes.
@@ -70,18 +70,18 @@ class Queue:
                 {"workflow_name": WORKFLOW, "queue_name": QUEUE, "workflow_id": row.id, "priority": row.number},
                 row.id,
             )
-        return Job.of(row)
+        return QueuedJob.of(row)
 
-    def get(self, id: str) -> Job | None:
+    def get(self, id: str) -> QueuedJob | None:
         """Also one that only the catalog's history knows: an old one, or one from the command line."""
         if submitted := self.submitted(id):
             return submitted
         recorded = self.recorded(id)
-        return Job.of_history(recorded) if recorded else None
+        return QueuedJob.of_history(recorded) if recorded else None
 
-    def submitted(self, id: str) -> Job | None:
+    def submitted(self, id: str) -> QueuedJob | None:
         """One of the service's own, whose task can be submitted again."""
-        return next(map(Job.of, self._database.rows(sa.select(job).where(job.c.id == printable(id)))), None)
+        return next(map(QueuedJob.of, self._database.rows(sa.select(job).where(job.c.id == printable(id)))), None)
 
     def ids_starting_with(self, prefix: str) -> list[str]:
         """The first few, from the queue and from the history."""
@@ -91,32 +91,32 @@ class Queue:
             recorded = [one.uuid for one in history.starting_with(store, prefix)]
         return sorted({*recorded, *(id for (id,) in self._database.rows(query))})
 
-    def submitted_after(self, id: str, task: Task) -> list[Job]:
+    def submitted_after(self, id: str, task: Task) -> list[QueuedJob]:
         """The jobs with this very task that came after the job `id`, newest first."""
         number = sa.select(job.c.number).where(job.c.id == id).correlate(None).scalar_subquery()
         query = sa.select(job).where(job.c.number > number, job.c.task == msgspec.json.encode(task).decode())
-        return list(map(Job.of, self._database.rows(query.order_by(job.c.number.desc()))))
+        return list(map(QueuedJob.of, self._database.rows(query.order_by(job.c.number.desc()))))
 
     def latest(
         self,
         offset: int = 0,
         limit: int = 50,
-        where: Callable[[Job], bool] | None = None,
+        where: Callable[[QueuedJob], bool] | None = None,
         *,
         oldest_first: bool = False,
-    ) -> Page[Job]:
+    ) -> Page[QueuedJob]:
         """The service's own jobs, dry runs too, newest first. `catalog.jobs()` has the full history."""
         query = sa.select(job).order_by(job.c.number if oldest_first else job.c.number.desc())
         if where:
-            found = list(filter(where, map(Job.of, self._database.rows(query))))
+            found = list(filter(where, map(QueuedJob.of, self._database.rows(query))))
             return Page(len(found), found[offset : offset + limit])
         [(total,)] = self._database.rows(sa.select(sa.func.count()).select_from(job))
-        return Page(total, list(map(Job.of, self._database.rows(query.offset(offset).limit(limit)))))
+        return Page(total, list(map(QueuedJob.of, self._database.rows(query.offset(offset).limit(limit)))))
 
-    def unfinished(self) -> list[Job]:
+    def unfinished(self) -> list[QueuedJob]:
         """In the order in which they run."""
         query = sa.select(job).where(job.c.state.in_(UNFINISHED)).order_by(job.c.number)
-        return list(map(Job.of, self._database.rows(query)))
+        return list(map(QueuedJob.of, self._database.rows(query)))
 
     def cancel(self, id: str, message: str = "", *, only_waiting: bool = False) -> None:
         """A waiting job ends at once, a running one at its next chunk; one that commits first is done."""
@@ -142,7 +142,7 @@ class Queue:
             total, page = ChangeSet(store, recorded.number).page(offset, limit)
             return Page(total, list(described(page)))
 
-    def recorded(self, id: str) -> rows.Job | None:
+    def recorded(self, id: str) -> rows.JobRecord | None:
         """The job in the catalog's history, which is the truth about whether it was done."""
         with self._catalog.database.read() as store:
             return next(iter(history.latest(store, uuid=printable(id))), None)

@@ -21,7 +21,7 @@ from importer.report.change import Change
 from importer.report.progress import COMMITTING, Progress
 from importer.report.report import Report
 from importer.report.wording import printable
-from importer.service.jobs.job import TOO_LATE, UNFINISHED, Job, conclusion
+from importer.service.jobs.job import TOO_LATE, UNFINISHED, QueuedJob, conclusion
 from importer.service.jobs.results import Count, explain, tally
 from importer.service.jobs.task import File
 from importer.service.jobs.verbs import VERBS
@@ -41,13 +41,13 @@ class TallyingCatalog(Catalog):
 
     counts: Sequence[Count] = ()
 
-    def perform(self, order: history.Order, work: Callable[[history.Job], None]) -> Report:
+    def perform(self, request: history.JobRequest, work: Callable[[history.Job], None]) -> Report:
         def work_and_tally(job: history.Job) -> None:
             work(job)
-            if order.dry_run and job.is_kept:
+            if request.dry_run and job.is_kept:
                 self.counts = tally(ChangeSet.so_far(job.store))
 
-        return super().perform(order, work_and_tally)
+        return super().perform(request, work_and_tally)
 
 
 class Runner:
@@ -73,7 +73,7 @@ class Runner:
 
     # A dropped connection should not lose a job. If the database stays away, the worker ends and the job waits.
     @retry(retry=retry_if_exception_type(CatalogError), stop=stop_after_attempt(3), wait=wait_fixed(1), reraise=True)
-    def _perform(self, job: Job) -> Report:
+    def _perform(self, job: QueuedJob) -> Report:
         if job.state == "canceling":
             raise Canceled
         if job.attempts >= MOST_ATTEMPTS:
@@ -102,7 +102,7 @@ class Runner:
             if not self._queue.update(self._id, "running", **progress._asdict()):
                 raise Canceled
 
-    def _finish(self, job: Job, report: Report) -> None:
+    def _finish(self, job: QueuedJob, report: Report) -> None:
         recorded = self._queue.recorded(job.id)
         with self._service.catalog.database.read() as store:
             model = self._service.model_of(store)
@@ -125,7 +125,7 @@ class Runner:
             self._on_progress(progress)
             yield change
 
-    def _conclude(self, job: Job, report: Report) -> None:
+    def _conclude(self, job: QueuedJob, report: Report) -> None:
         message = printable(conclusion(report))
         ending = {"state": "done", "result": report.result, "commands": report.commands, "stage": "", "fraction": 1.0}
         self._release_files(job, succeeded=report.ok and not report.dry_run)
@@ -135,7 +135,7 @@ class Runner:
             raise Canceled
         self._queue.update(job.id, "canceling", message=f"{message} {TOO_LATE}", finished=now(), **ending)
 
-    def _end_badly(self, job: Job, error: Exception) -> None:
+    def _end_badly(self, job: QueuedJob, error: Exception) -> None:
         is_expected = isinstance(error, ImporterError | OSError)
         if not isinstance(error, Canceled):
             log.error("job_broke_off", job=job.id, reason=str(error), exc_info=not is_expected)
@@ -151,12 +151,12 @@ class Runner:
             message = printable(f"Nothing was changed: {error if is_expected else 'an internal error; see the log'}")
             self._queue.update(job.id, *UNFINISHED, state="error", message=message, stage="", finished=now())
 
-    def _abandon(self, job: Job) -> None:
+    def _abandon(self, job: QueuedJob) -> None:
         if sync := job.task.batch_of:
             self._service.catalog.spoil(sync, job.id)
         self._release_files(job, succeeded=False)
 
-    def _release_files(self, job: Job, *, succeeded: bool) -> None:
+    def _release_files(self, job: QueuedJob, *, succeeded: bool) -> None:
         for file in job.task.files:
             if file.delete == "always" or (file.delete == "on-success" and succeeded):
                 self._service.uploads.delete(file.upload)

@@ -16,7 +16,7 @@ from importer.report.report import Report
 from importer.report.wording import quote
 from importer.spool import bitmap
 from importer.store import queries
-from importer.store.rows import Mapping, Resource, Spoiler
+from importer.store.rows import Mapping, MissingBatch, Resource
 from importer.store.store import Store
 from importer.sync.cycle import Synchronization
 from importer.sync.policy import Policy
@@ -31,7 +31,7 @@ def delete_resource(catalog: Catalog, kind: int, id: str, **how: Any) -> Report:
             raise InputError(Problem("not-found", f"no {noun(kind)} {quote(id)}"))
         remove_one(job.store, job.model, found[0], recursive=True)
 
-    return catalog.perform(catalog.order("delete", f"{noun(kind)} {id}", **how), work)
+    return catalog.perform(catalog.request("delete", f"{noun(kind)} {id}", **how), work)
 
 
 def find_mapping(store: Store, identifier: dict[str, Any]) -> Mapping | None:
@@ -74,25 +74,25 @@ def edit_mappings(catalog: Catalog, expected: Literal["new", "present", "any"], 
                 raise InputError(mapping_problem("not-found", command["identifier"]))
         job.apply([commands], [], Options())
 
-    return catalog.perform(catalog.order("edit mappings", "", **how), work)
+    return catalog.perform(catalog.request("edit mappings", "", **how), work)
 
 
 def remove_mappings(catalog: Catalog, system: str, **how: Any) -> Report:
     def work(job: Job) -> None:
         deletion.delete_mappings(job.store, bitmap(one.pk for one in queries.mappings_in_order(job.store, system)))
 
-    return catalog.perform(catalog.order("remove mappings", system, **how), work)
+    return catalog.perform(catalog.request("remove mappings", system, **how), work)
 
 
 def end_spoiled_cycle(catalog: Catalog, sync: str, **how: Any) -> Report:
     """A finalization that can withdraw nothing: it fails unless the cycle is still spoiled when its turn comes."""
 
     def work(job: Job) -> None:
-        if not list(job.store.scan(Spoiler, sync=sync)):
+        if not list(job.store.scan(MissingBatch, sync=sync)):
             raise InputError(Problem("conflict", f"sync {quote(sync)} has no spoiled cycle to end"))
         Synchronization(job, sync).finalize(Policy(), None)
 
-    return catalog.perform(catalog.order("finalize", "", sync=sync, **how), work)
+    return catalog.perform(catalog.request("finalize", "", sync=sync, **how), work)
 
 
 def run_feed(catalog: Catalog, name: str, **options: Any) -> Report:

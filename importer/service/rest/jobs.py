@@ -11,7 +11,7 @@ from pydantic import Field
 
 from importer.service.auth import Caller, Reader, TheService, Writer
 from importer.service.errors import Refusal, not_found
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.rest.shapes import user_id
 from importer.service.rest.wire import (
@@ -51,7 +51,7 @@ OUTCOMES = {
 _NAMES = {"run": "Import", "sync": "Synchronization", "finalize": "Synchronization finalization"}
 
 
-def shape(job: Job) -> Shape:
+def shape(job: QueuedJob) -> Shape:
     state, result, _ = OUTCOMES[job.result or job.state]
     verb, user = job.task.verb, user_id(job.actor)
     name = _NAMES.get(verb) or verb.replace("_", " ").capitalize()
@@ -79,7 +79,7 @@ def shape(job: Job) -> Shape:
     )
 
 
-def existing(service: Service, id: str) -> Job:
+def existing(service: Service, id: str) -> QueuedJob:
     if job := service.jobs.get(id):
         return job
     raise not_found("job", id)
@@ -115,7 +115,7 @@ class JobQuery(Paging, Named):
     sortField: Literal["CREATED_ON"] = "CREATED_ON"
     sortOrder: SortOrder = "DESC"
 
-    def admits(self, job: Job) -> bool:
+    def admits(self, job: QueuedJob) -> bool:
         shaped = shape(job)
         among: Shape = {"state": self.states, "result": self.results, "type": self.types}
         return (

@@ -10,7 +10,7 @@ from importer.changes.change_set import ChangeSet
 from importer.model.model import Model
 from importer.service.auth import TheService, can_read
 from importer.service.errors import Refusal
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.results import Count, explain, tally
 from importer.service.rest import jobs
 from importer.service.rest.wire import Id, Paging, Shape, listed, present, reply
@@ -20,19 +20,19 @@ from importer.service.state.outputs import Page
 router = APIRouter(prefix="/import/results", tags=["Import"], dependencies=[Depends(can_read)])
 
 
-def _finished(service: Service, id: str) -> Job:
+def _finished(service: Service, id: str) -> QueuedJob:
     job = jobs.existing(service, id)
     if not job.is_finished:
         raise Refusal(400, "unfinished", f"job {id} has not ended yet")
     return job
 
 
-def _has_outputs(service: Service, job: Job) -> bool:
+def _has_outputs(service: Service, job: QueuedJob) -> bool:
     """One that is old, or was not run by the service, has only what the catalog's history says."""
     return bool(service.jobs.outputs.read(job.id, "report", dict, limit=0).total)
 
 
-def _errors(service: Service, job: Job, offset: int, limit: int) -> Page[dict[str, Any]]:
+def _errors(service: Service, job: QueuedJob, offset: int, limit: int) -> Page[dict[str, Any]]:
     if job.state == "done" and _has_outputs(service, job):
         return service.jobs.outputs.read(job.id, "errors", dict, offset, limit)
     if job.state == "done" and (report := service.jobs.report(job.id)):
@@ -42,7 +42,7 @@ def _errors(service: Service, job: Job, offset: int, limit: int) -> Page[dict[st
     return Page(len(errors), errors[offset : offset + limit])
 
 
-def _counts(service: Service, job: Job) -> list[Count]:
+def _counts(service: Service, job: QueuedJob) -> list[Count]:
     if not _has_outputs(service, job) and (recorded := service.jobs.recorded(job.id)):
         if recorded.pruned:
             raise Refusal(404, "not-found", f"the history of job {job.id} has been pruned")

@@ -36,7 +36,7 @@ def _stored(service: Service, id: str, start: int = 0) -> Iterator[Change]:
         yield from changes
 
 
-def of_history(service: Service, job: rows.Job, action: Action, window: Window) -> Paged[Change]:
+def of_history(service: Service, job: rows.JobRecord, action: Action, window: Window) -> Paged[Change]:
     with service.catalog.database.read() as store:
         total, page = ChangeSet(store, job.number).page(window.offset, window.limit, action)
         return Paged(list(described(page)), total, window)

@@ -9,7 +9,7 @@ from importer.jobs.records import undone_by
 from importer.model.model import UUID
 from importer.report.change import ACTIONS
 from importer.report.report import Summary
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.store import rows
 from importer.store.store import Store
 
@@ -57,12 +57,12 @@ class Heading:
     undone_by: str | None = None
 
     @classmethod
-    def of_history(cls, job: rows.Job, summary: Summary | None = None) -> Self:
+    def of_history(cls, job: rows.JobRecord, summary: Summary | None = None) -> Self:
         known = job.uuid, job.verb, job.sync, job.subject, job.actor, job.finished, job.result
         return cls(*known, summary=summary, number=None if job.pruned else job.number)
 
     @classmethod
-    def of_queue(cls, job: Job) -> Self:
+    def of_queue(cls, job: QueuedJob) -> Self:
         task = job.task
         texts = [argument for argument in task.arguments if isinstance(argument, str)]
         sync = texts.pop(0) if task.verb in _OF_A_SYNC and texts else None

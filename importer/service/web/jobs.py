@@ -10,7 +10,7 @@ from importer.errors import InputError
 from importer.report.change import Action
 from importer.report.problem import Problem
 from importer.report.report import Report
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.rest.wire import Text
 from importer.service.web import advice, changes, obstacles, previews, sync_settings
@@ -110,7 +110,7 @@ def show_job(
     )
 
 
-def heading_of(visit: Visit, job: Job, report: Report | None) -> Heading:
+def heading_of(visit: Visit, job: QueuedJob, report: Report | None) -> Heading:
     service, recorded = visit.service, visit.service.jobs.recorded(job.id)
     heading = Heading.of_history(recorded) if recorded else Heading.of_queue(job)
     heading = replace(heading, summary=report.summary if report else None)
@@ -120,14 +120,14 @@ def heading_of(visit: Visit, job: Job, report: Report | None) -> Heading:
         return up_to_date(store, [heading])[0]
 
 
-def problems_of(job: Job, report: Report | None) -> list[Problem]:
+def problems_of(job: QueuedJob, report: Report | None) -> list[Problem]:
     """Errors first. The page of a job that missed its plan says so itself, and none of its warnings came true."""
     if report is None or (job.was_overtaken and report.is_remedied_by("preview-again")):
         return []
     return sorted(report.problems, key=lambda problem: _SEVERITIES.index(problem.severity))
 
 
-def _next_steps(visit: Visit, job: Job, report: Report | None) -> dict[str, Any]:
+def _next_steps(visit: Visit, job: QueuedJob, report: Report | None) -> dict[str, Any]:
     overrides = previews.overrides(job.task, report)
     if not job.task.dry_run or not previews.can_be_previewed(job.task):
         may_run_again = previews.can_run_again(visit.service, job) and _may(visit, job.task)
@@ -169,7 +169,7 @@ def cancel(visit: Writing, id: str) -> Response:
     return _after_cancel(visit.job(id))
 
 
-def _after_cancel(job: Job) -> Response:
+def _after_cancel(job: QueuedJob) -> Response:
     """A job that was done before the cancel has no record of it."""
     return redirect(f"/jobs/{job.id}", cancel="late" if job.state == "done" else None)
 

@@ -7,7 +7,7 @@ from fastapi import Response
 
 from importer.report.report import Report
 from importer.service.errors import Refusal, not_found
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import File, Task
 from importer.service.service import Service
 from importer.service.web.pages import page_router, redirect
@@ -42,12 +42,12 @@ def can_be_previewed(task: Task) -> bool:
     return task.verb not in _NOT_PREVIEWED and bool(task.files or task.verb not in _OF_FILES)
 
 
-def can_run_again(service: Service, job: Job) -> bool:
+def can_run_again(service: Service, job: QueuedJob) -> bool:
     """Whether it came to nothing, and the service still has its task."""
     return _was_in_vain(job) and can_be_previewed(job.task) and service.jobs.submitted(job.id) is not None
 
 
-def _was_in_vain(job: Job) -> bool:
+def _was_in_vain(job: QueuedJob) -> bool:
     return (job.result or job.state) in _IN_VAIN
 
 
@@ -69,8 +69,8 @@ class Standing:
     """What has happened since a preview."""
 
     approved: Task
-    applied: Job | None
-    overtaken: Job | None
+    applied: QueuedJob | None
+    overtaken: QueuedJob | None
     """The last try to apply it, if that found that the preview no longer holds."""
     has_files: bool
 
@@ -80,7 +80,7 @@ class Standing:
         return "expect" in self.approved.options and self.has_files and not self.applied and not self.overtaken
 
 
-def standing(service: Service, preview: Job, report: Report | None) -> Standing:
+def standing(service: Service, preview: QueuedJob, report: Report | None) -> Standing:
     approved = preview.task.approved(report.plan if report else None)
     tries = service.jobs.submitted_after(preview.id, approved)
     applied = next((job for job in tries if not _was_in_vain(job)), None)
@@ -92,7 +92,7 @@ def are_kept(service: Service, files: list[File]) -> bool:
     return all(service.uploads.get(file.upload) for file in files)
 
 
-def find(visit: Visit, id: str) -> Job:
+def find(visit: Visit, id: str) -> QueuedJob:
     """A preview that the visitor may act on."""
     job = visit.service.jobs.get(id)
     if job is None or not job.task.dry_run or not can_be_previewed(job.task):

@@ -16,7 +16,7 @@ from importer.service import auth
 from importer.service.auth import Caller, TheService
 from importer.service.bodies import Form, Part, allow_body
 from importer.service.errors import Refusal, not_found
-from importer.service.jobs.job import Job
+from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.service import Service
 from importer.service.state.logins import Login
@@ -45,7 +45,7 @@ class Visit:
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
         return render(self.request, template, status, **values)
 
-    def job(self, id: str) -> Job:
+    def job(self, id: str) -> QueuedJob:
         """By its id or, as the pages show it, the start of its id."""
         queue, wanted = self.service.jobs, id.strip().lower()
         if found := queue.get(wanted):
