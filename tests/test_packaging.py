@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distributions, metadata
 
 import pytest
 
@@ -43,3 +44,21 @@ def test_the_installed_program_runs(tmp_path, package):
         [site / "bin" / "importer", "run", FIXTURES / "warehouse.json", "--json"], **options
     )
     assert json.loads(report)["summary"]["Asset"]["added"] == 10
+    [installed] = distributions(path=[str(site)])
+    assert installed.name == "catalog-importer"
+    assert installed.version in subprocess.check_output([site / "bin" / "importer", "--version"], text=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("missing", "arguments", "extra"),
+    [
+        ("uvicorn", ["serve"], "service"),
+        ("psycopg", ["--db", "postgresql:///catalog", "jobs"], "postgres"),
+        ("duckdb", ["feed", "init", "duckdb:///shop.duckdb"], "duckdb"),
+    ],
+)
+def test_a_missing_extra_is_named_with_the_distribution(tmp_path, missing, arguments, extra):
+    program = f"import sys; sys.modules[{missing!r}] = None; from importer.cli.main import main; main()"
+    result = subprocess.run([sys.executable, "-c", program, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert f"pip install 'catalog-importer[{extra}]'" in result.stderr
+    assert extra in metadata("catalog-importer").get_all("Provides-Extra")

@@ -21,7 +21,7 @@ from importer.cli.session import Session
 )
 @click.option("-v", "--verbose", count=True, help="Log each job to standard error; twice for more.")
 @click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="How logs are written.")
-@click.version_option(package_name="importer")
+@click.version_option(package_name="catalog-importer")
 @click.pass_context
 def cli(context: click.Context, db: str, verbose: int, log_format: str) -> None:
     """Import Collibra command files into a data catalog: all of a job, or none of it.

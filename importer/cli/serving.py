@@ -17,7 +17,8 @@ def _running(session: Session) -> Iterator[None]:
         try:
             yield
         except ModuleNotFoundError as error:
-            raise UsageError(f"{error.name} is missing; install the service extra: pip install '.[service]'") from None
+            advice = "install the service extra: pip install 'catalog-importer[service]'"
+            raise UsageError(f"{error.name} is missing; {advice}") from None
 
 
 def _worker(session: Session) -> AbstractContextManager[None]:

@@ -18,7 +18,7 @@ from importer.service.web import routes as web
 def create_app(service: Service) -> FastAPI:
     """The application only submits jobs: a worker has to run beside it, as `importer serve` arranges."""
     # FastAPI's own documentation pages would load their scripts from another site.
-    app = FastAPI(title="importer", version=version("importer"), docs_url=None, redoc_url=None)
+    app = FastAPI(title="importer", version=version("catalog-importer"), docs_url=None, redoc_url=None)
     app.state.service = service
     app.state.metrics = monitoring.registry_for(service)
     app.state.metrics.register(FeedMetrics(service))

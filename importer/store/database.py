@@ -148,7 +148,7 @@ def dialect_for(address: str) -> Dialect:
     try:
         from importer.store.postgres import PostgreSQL
     except ImportError:
-        raise CatalogError("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from None
+        raise CatalogError("PostgreSQL needs the postgres extra: pip install 'catalog-importer[postgres]'") from None
     return PostgreSQL(url)
 
 

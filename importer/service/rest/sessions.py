@@ -66,7 +66,7 @@ def _user(caller: Caller) -> Shape:
 
 @router.get("/application/info")
 def get_application_info(request: Request, caller: AnyCaller) -> Response:
-    ours = {"name": "importer", "version": {"fullVersion": version("importer")}}
+    ours = {"name": "importer", "version": {"fullVersion": version("catalog-importer")}}
     base = str(request.base_url).rstrip("/")
     return reply({"baseUrl": base, "version": _COLLIBRA_VERSION, "buildNumber": "importer", "solutions": [ours]})
 

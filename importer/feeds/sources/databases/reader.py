@@ -40,9 +40,8 @@ class DatabaseReader(Reader):
             self._database = _database(url, folder)
         except (ImportError, sa.exc.ArgumentError) as error:
             backend = url.get_backend_name()
-            advice = (
-                f"; install the {_EXTRAS[backend]} extra" if backend in _EXTRAS and "+" not in url.drivername else ""
-            )
+            extra = _EXTRAS.get(url.drivername)
+            advice = f"; install the {extra} extra: pip install 'catalog-importer[{extra}]'" if extra else ""
             message = f"the driver for {quote(backend)} is not installed: {error}{advice}"
             raise Fault("not-found", self.secrets.hide(message), "/source/url") from None
         except (ValueError, TypeError):  # their text would quote it
