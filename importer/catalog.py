@@ -50,7 +50,7 @@ from importer.views.namer import Namer
 from importer.views.plan import checksum_of
 from importer.views.requirements import requirements
 from importer.views.selection import select
-from importer.views.table_input import TableInput, new_attribute_types
+from importer.views.tables.source import TableInput, new_attribute_types
 
 if TYPE_CHECKING:
     from importer.feeds.feeds import Feeds
@@ -266,7 +266,8 @@ class Catalog:
         separator: str = ",",
     ) -> None:
         """Write the catalog, or a part of it, as a "csv" or "xlsx" table that `run` takes back."""
-        from importer.views import table_export, table_files
+        from importer.views.tables import export as table_export
+        from importer.views.tables import files as table_files
 
         if format not in ("csv", "xlsx"):
             raise UsageError(f'a table\'s format is "csv" or "xlsx", not {quote(format)}')

@@ -15,7 +15,7 @@ from importer.model.model import Model
 from importer.report.problem import Fault
 
 if TYPE_CHECKING:
-    from importer.readers.tables.records import Records
+    from importer.readers.tables.records import TableRecords
 
 _OPTIONS = {
     "type": "format",
@@ -77,7 +77,7 @@ class Spreadsheet(FileReader):
             notice.message = _in_feed_terms(notice.message)
 
 
-def _respell(rows: "Records", row: Any, command: Data) -> None:
+def _respell(rows: "TableRecords", row: Any, command: Data) -> None:
     try:
         rows.respell(row, command)
     except Fault as fault:
@@ -95,6 +95,6 @@ def _in_feed_terms(message: str) -> str:
 
 @cache
 def _names_of_flags() -> dict[str, str]:
-    from importer.readers.tables.settings import flag_of
+    from importer.readers.tables.options import flag_of
 
     return {flag_of(option): name for name, option in _OPTIONS.items()}

@@ -8,16 +8,16 @@ from importer.errors import InputError
 from importer.model.entry import Entry
 from importer.model.values import MULTI_VALUE
 from importer.readers.tables.cells import TYPED_LISTS, ListSyntax, marked_values
-from importer.readers.tables.filling import attribute_type
-from importer.readers.tables.links import is_for_addresses, lost_address, with_address
+from importer.readers.tables.filling.filler import attribute_type
+from importer.readers.tables.filling.links import is_for_addresses, lost_address, with_address
+from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import tidy
-from importer.readers.tables.rows import Rows
 from importer.readers.tables.spellings import ColumnSpellings
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote
 
 
-class Record(NamedTuple):
+class TableRecord(NamedTuple):
     number: int
     cells: dict[str, str | list[str]]
     """By header. A marker may give several values."""
@@ -25,7 +25,7 @@ class Record(NamedTuple):
     """The columns that a marker or the cell's type has settled."""
 
 
-class Records:
+class TableRecords:
     def __init__(self, rows: Rows, wanted: Collection[str], *, reads_all: bool) -> None:
         """A header that reads the same as one of the `wanted` names goes by that name.
 
@@ -44,10 +44,10 @@ class Records:
         self._read = {column for name, column in self._columns.items() if reads_all or name in wanted}
         self._reader = cache(ColumnSpellings(rows, has_template=False).reader)
         self._attribute = cache(partial(attribute_type, rows.vocabulary.model))
-        separator = rows.settings.list_separator
+        separator = rows.options.list_separator
         self._lists = ListSyntax(separator, TYPED_LISTS[1].replace(separator, "")) if separator else None
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[TableRecord]:
         """Raises `InputError` at a row that cannot be read."""
         rows, header = self._rows, self._rows.header
         width = next(len(cells) for number, cells, _ in rows.sample if number == header.row)
@@ -65,7 +65,7 @@ class Records:
             for column, fault in faults:
                 raise InputError(header.placed(fault.problem(), number, column))
             values = {name: marked.get(column, cells[column]) for name, column in self._columns.items()}
-            yield Record(number, values, (*typed, *marked))
+            yield TableRecord(number, values, (*typed, *marked))
 
     def _marked(self, cells: list[str], faults: list[tuple[int, Fault]]) -> dict[int, str | list[str]]:
         marked: dict[int, str | list[str]] = {}
@@ -78,7 +78,7 @@ class Records:
                 faults += [(column, fault)] * (column in self._read)
         return marked
 
-    def respell(self, record: Record, command: dict[str, Any]) -> None:
+    def respell(self, record: TableRecord, command: dict[str, Any]) -> None:
         """Read each cell that a command has taken over as what it is there. Nested values are replaced, not changed."""
         if isinstance(name := command.get("name"), str) and tidy(name) != name and not self._is_exact(record, name):
             command["name"] = tidy(name)
@@ -90,7 +90,7 @@ class Records:
                 for key, items in attributes.items()
             }
 
-    def _values(self, record: Record, items: Any, attribute: Entry) -> Any:
+    def _values(self, record: TableRecord, items: Any, attribute: Entry) -> Any:
         if not isinstance(items, list) or (attribute.kind in (None, "string") and not self._rows.grid.links):
             return items
         read = []
@@ -103,7 +103,7 @@ class Records:
                 read.append({"value": self._value(record, text, attribute)})
         return read
 
-    def _value(self, record: Record, text: str, attribute: Entry) -> str:
+    def _value(self, record: TableRecord, text: str, attribute: Entry) -> str:
         """A text that is no cell of the record was computed, and stays."""
         columns = self._columns_with(record, text)
         if columns and (read := self._reader(attribute.kind, columns[0])):
@@ -115,16 +115,16 @@ class Records:
             return with_address(text, links[columns[0]], attribute.name)
         return text
 
-    def _split(self, record: Record, text: Any) -> list[Any]:
+    def _split(self, record: TableRecord, text: Any) -> list[Any]:
         is_list = self._lists and isinstance(text, str) and not self._is_exact(record, text)
         return self._lists.split(text) if self._lists and is_list else [text]
 
-    def _columns_with(self, record: Record, text: str) -> list[int]:
+    def _columns_with(self, record: TableRecord, text: str) -> list[int]:
         return [column for name, column in self._columns.items() if record.cells[name] == text]
 
-    def _is_exact(self, record: Record, text: str) -> bool:
+    def _is_exact(self, record: TableRecord, text: str) -> bool:
         return bool(record.exact) and any(column in record.exact for column in self._columns_with(record, text))
 
     def notices(self) -> list[Problem]:
         """Once the rows have been read."""
-        return [*self._rows.notices(of_the_usual=False), *self._rows.screen.notices()]
+        return [*self._rows.notices(of_the_usual=False), *self._rows.row_filter.notices()]

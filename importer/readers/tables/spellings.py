@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 
-from importer.readers.tables.rows import Rows
+from importer.readers.tables.layout.rows import Rows
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
@@ -90,13 +90,13 @@ class ColumnSpellings:
     def __init__(self, rows: Rows, *, has_template: bool) -> None:
         self._rows = rows
         # Collibra knows only the decimal point, so a file that is described in its terms has one.
-        self._expects_point = rows.grid.separator == "," or bool(rows.settings.separator and has_template)
+        self._expects_point = rows.grid.separator == "," or bool(rows.options.separator and has_template)
 
     def reader(self, kind: str | None, column: int) -> Callable[[str, bool], str] | None:
         """What turns a cell, and whether it is exact, into the value of an attribute of a kind."""
-        settings = self._rows.settings
+        options = self._rows.options
         spellings = Spellings(
-            settings.date_order, settings.decimal, lambda: self._expects_point and column not in self._with_commas
+            options.date_order, options.decimal, lambda: self._expects_point and column not in self._with_commas
         )
         respell = {"numeric": spellings.number, "date": spellings.date, "boolean": spellings.boolean}.get(kind or "")
         if respell is None:
@@ -114,7 +114,7 @@ class ColumnSpellings:
         """The columns in which some number surely has a decimal comma. It takes a pass, so only when asked."""
         return {
             column
-            for _, cells, _ in self._rows.peek()
+            for _, cells, _ in self._rows.scan()
             for column, cell in enumerate(cells)
             if ("," in cell or cell.count(".") > 1)
             and _NUMBERS[","].fullmatch(typed := cell.translate(_TYPOGRAPHY))

@@ -12,18 +12,18 @@ from zipfile import BadZipFile
 from importer.errors import InputError
 from importer.model.model import Model
 from importer.readers.origin import Origin
-from importer.readers.tables import package
-from importer.readers.tables.advice import answer, suggestion
 from importer.readers.tables.cells import STAMP_PREFIX
-from importer.readers.tables.grid import OLD_SIGNATURE, ZIP_SIGNATURE, Grid
-from importer.readers.tables.inference import ForeignHeaders
-from importer.readers.tables.locating import Locator
+from importer.readers.tables.filling.conversion import Conversion
+from importer.readers.tables.filling.locating import Locator
+from importer.readers.tables.formats import archive
+from importer.readers.tables.formats.grid import OLD_SIGNATURE, ZIP_SIGNATURE, Grid
+from importer.readers.tables.inference.advice import answer, suggestion
+from importer.readers.tables.inference.commands import UnknownHeaders
+from importer.readers.tables.inference.proposal import Proposal
+from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import KnownNames
-from importer.readers.tables.proposal import Proposal
-from importer.readers.tables.reading import Reading
-from importer.readers.tables.records import Records
-from importer.readers.tables.rows import Rows
-from importer.readers.tables.settings import Settings, flag_of
+from importer.readers.tables.options import TableOptions, flag_of
+from importer.readers.tables.records import TableRecords
 from importer.readers.tables.template import WITHOUT_DOLLAR, Template, TemplateInput, load_template, texts
 from importer.readers.tables.vocabulary import DOMAIN_TYPE, STAMP, Vocabulary
 from importer.report.problem import Problem
@@ -39,8 +39,8 @@ def is_table(path: str | os.PathLike[str]) -> bool:
 class Table:
     """Rows that become commands, by a template or by what the headers say.
 
-    `template` is a path, an `Origin` or the parsed commands, and `template_text` their JSON. `settings` are the
-    fields of `Settings`. Whatever is wrong with any of them is told in the report of the job that reads the table.
+    `template` is a path, an `Origin` or the parsed commands, and `template_text` their JSON. `options` are the
+    fields of `TableOptions`. Whatever is wrong with any of them is told in the report of the job that reads the table.
     `invocation` is how a command that a problem suggests starts; by default, `importer run FILE`.
     """
 
@@ -52,9 +52,9 @@ class Table:
         template: TemplateInput | None = None,
         template_text: str | None = None,
         invocation: Sequence[str] | None = None,
-        **settings: Any,
+        **options: Any,
     ) -> None:
-        self.settings = Settings(**settings)
+        self.options = TableOptions(**options)
         self._invocation = invocation
         self._template: Template | None = None
         self._known = KnownNames()
@@ -67,10 +67,10 @@ class Table:
             self._file = file if isinstance(file, Origin) else Origin.of_path(file, name)
             self.origin = replace(self._file, name=name or self._file.name)
             with self._naming_the_file():
-                self.settings.check()
+                self.options.check()
                 self._template = load_template(template, template_text)
                 for option in ("constants", "column_map") if self._template else ():
-                    if getattr(self.settings, option):
+                    if getattr(self.options, option):
                         message = f"{flag_of(option)} is for a table with no template; put the value in that"
                         raise InputError(Problem("option", message))
         except InputError as error:
@@ -78,7 +78,7 @@ class Table:
 
     @property
     def how_it_is_read(self) -> str:
-        return repr((self.settings, self._template))
+        return repr((self.options, self._template))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_grid": None}
@@ -101,15 +101,15 @@ class Table:
             raise
 
     def _rows(self, model: Model, headers: Collection[str] = ()) -> Rows:
-        is_workbook = self.settings.format == "excel" if self.settings.format else _is_workbook(self.origin)
-        return Rows(self.origin, self.settings, Vocabulary(model), self._template, headers, is_workbook=is_workbook)
+        is_workbook = self.options.format == "excel" if self.options.format else _is_workbook(self.origin)
+        return Rows(self.origin, self.options, Vocabulary(model), self._template, headers, is_workbook=is_workbook)
 
-    def reading(self, model: Model) -> Reading:
+    def conversion(self, model: Model) -> Conversion:
         with self._naming_the_file():
             rows = self._rows(model)
             try:
-                return Reading(rows, self._template, self._known)
-            except ForeignHeaders as error:
+                return Conversion(rows, self._template, self._known)
+            except UnknownHeaders as error:
                 problems = [answer(rows, Proposal(rows, self._known), self._invocation), *error.problems]
             except InputError as error:
                 problems = error.problems
@@ -117,25 +117,25 @@ class Table:
 
     def template(self, model: Model) -> Template:
         """The one that was given, or else what the headers amount to."""
-        return self.reading(model).template
+        return self.conversion(model).template
 
     def rows(self, model: Model) -> Rows:
         """Its header and its cells. Raises `InputError` where the table cannot be read."""
         with self._naming_the_file():
             return self._rows(model)
 
-    def records(self, model: Model, wanted: Collection[str] = (), *, reads_all: bool = True) -> Records:
+    def records(self, model: Model, wanted: Collection[str] = (), *, reads_all: bool = True) -> TableRecords:
         """The rows by header. Raises `InputError` where the table cannot be read."""
         with self._naming_the_file():
-            return Records(self._rows(model, wanted), wanted, reads_all=reads_all)
+            return TableRecords(self._rows(model, wanted), wanted, reads_all=reads_all)
 
     def is_export(self, model: Model) -> bool:
         """Whether its rows say what they were exported from."""
         with suppress(InputError, BadZipFile):  # reading it tells what is wrong
             with self.origin.open() as file:
                 if file.read(4) == ZIP_SIGNATURE:
-                    package.check_size(file)
-                    if not package.Package(file).mentions(STAMP_PREFIX.encode()):
+                    archive.check_size(file)
+                    if not archive.Archive(file).mentions(STAMP_PREFIX.encode()):
                         return False
             return not self._template and any(
                 (meaning := rows.vocabulary.meaning(name)) and meaning.field == STAMP and column not in rows.ignored
@@ -145,13 +145,13 @@ class Table:
         return False
 
     def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
-        reading = self.reading(model)
+        conversion = self.conversion(model)
         for text in filter(WITHOUT_DOLLAR.fullmatch, texts(self._template)):
             message = f'the template\'s {quote(text)} is taken as "${text}"; Collibra needs the $'
             problems.append(Problem("portability", message, "warning", cause="placeholder"))
-        self._grid = reading.rows.grid
+        self._grid = conversion.rows.grid
         try:
-            for command, _, _, _ in reading.commands(problems):
+            for command, _, _, _ in conversion.commands(problems):
                 yield command
         finally:
             self._grid = None
@@ -164,15 +164,15 @@ class Table:
         if not any(problem.command for problem in problems):
             return
         with suppress(InputError):
-            reading = self.reading(model)
-            locator = Locator(reading)
+            conversion = self.conversion(model)
+            locator = Locator(conversion)
             locator.locate(problems)
             if problem := locator.homeless or locator.typeless:
-                proposal = Proposal(reading.rows, self._known)
+                proposal = Proposal(conversion.rows, self._known)
                 if locator.homeless and DOMAIN_TYPE not in proposal.constants:
                     problem = locator.typeless
                 if problem and proposal.constants:
-                    problem.hint = suggestion(reading.rows, proposal, self._invocation)
+                    problem.hint = suggestion(conversion.rows, proposal, self._invocation)
 
     def _disowns(self, problem: Problem) -> bool:
         """Whether a warning is about commands as we made them of the rows, and not about what anyone wrote."""

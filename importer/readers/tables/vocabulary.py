@@ -80,7 +80,7 @@ _FIELD_OF = {fold(name): field for field in FIELDS for name in (field, *_OTHER_N
 _USUAL = {fold(name): meant for meant, names in _USUAL_NAMES.items() for name in names}
 
 
-class Side(NamedTuple):
+class RelationSide(NamedTuple):
     """A relation type as one of its ends sees it."""
 
     type: Entry
@@ -118,13 +118,13 @@ class Vocabulary:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._named: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
-        self._sides: defaultdict[str, list[Side]] = defaultdict(list)
+        self._sides: defaultdict[str, list[RelationSide]] = defaultdict(list)
         # Not what is only assumed: a second reading, to place problems, must come out as the first did.
         for entry in (entry for entry in model.entries.values() if entry.pk < FIRST_ASSUMED_PK):
             for name in {fold(entry.name), fold(entry.id), *map(fold, entry.former_names)}:
                 self._named[entry.section, name].append(entry)
             if entry.section == sections.RELATION_TYPES:
-                for side in (Side(entry, True), Side(entry, False))[: 1 + bool(entry.corole)]:
+                for side in (RelationSide(entry, True), RelationSide(entry, False))[: 1 + bool(entry.corole)]:
                     self._sides[fold(side.role)].append(side)
         self.meaning = cache(self._meaning)
 
@@ -173,14 +173,14 @@ class Vocabulary:
         kinds = (sections.ASSET_TYPES, sections.DOMAIN_TYPES, sections.STATUSES)
         return not self.meaning(cell) and any(self.entry(section, cell) for section in kinds)
 
-    def sides(self, relation: str, asset_type: str | None = None, *, narrowest: bool = True) -> list[Side]:
+    def sides(self, relation: str, asset_type: str | None = None, *, narrowest: bool = True) -> list[RelationSide]:
         """What `[Column] is part of [Table]`, with or without its types, can mean for an asset of a type.
 
         Unless `narrowest`, also the relation types between supertypes that a closer one stands in front of.
         """
         key, _, direction = relation.rpartition(":")
         if direction in ("TARGET", "SOURCE") and (entry := self.entry(sections.RELATION_TYPES, key)):
-            return [Side(entry, direction == "TARGET")] if fold(key) == fold(entry.id) else []
+            return [RelationSide(entry, direction == "TARGET")] if fold(key) == fold(entry.id) else []
         if not (parts := _RELATION.fullmatch(relation)):
             return []
         near, role, far = parts.groups()
@@ -192,9 +192,9 @@ class Vocabulary:
             if name and narrowest:
                 sides = _narrowest(self.model, sides, end)
         # A role that reads the same both ways stands once.
-        return [side for side in sides if side.outgoing or Side(side.type, True) not in sides]
+        return [side for side in sides if side.outgoing or RelationSide(side.type, True) not in sides]
 
-    def _fitting(self, sides: list[Side], end: str, name: str) -> list[Side]:
+    def _fitting(self, sides: list[RelationSide], end: str, name: str) -> list[RelationSide]:
         type = self.entry(sections.ASSET_TYPES, name)
         return [side for side in sides if type and self.model.fits(type.pk, getattr(side, end))]
 
@@ -206,10 +206,10 @@ class Vocabulary:
         legs = self._named.get((sections.LEG_TYPES, fold(parts[2])), [])
         return [leg for leg in legs if not parts[3] or fold(parts[3]) == fold(self.model[leg.target].name)]
 
-    def key(self, side: Side) -> str:
+    def key(self, side: RelationSide) -> str:
         return f"{self.model.relation_key(side.type)}:{'TARGET' if side.outgoing else 'SOURCE'}"
 
-    def label(self, side: Side, *, in_full: bool = False) -> str:
+    def label(self, side: RelationSide, *, in_full: bool = False) -> str:
         return f"[{self.model[side.near].name}] " * in_full + f"{side.role} [{self.model[side.far].name}]"
 
     def owners(self, name: str) -> list[Entry]:
@@ -243,7 +243,7 @@ class Vocabulary:
         return {*FIELDS, *(entry.name for entry in named)}
 
 
-def _narrowest(model: Model, sides: list[Side], end: str) -> list[Side]:
+def _narrowest(model: Model, sides: list[RelationSide], end: str) -> list[RelationSide]:
     """Those whose type at this end is no supertype of another's."""
     types = {getattr(side, end) for side in sides}
     wider = {wide for wide in types for narrow in types if narrow != wide and model.fits(narrow, wide)}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from importer.readers.tables.settings import flag_of
+from importer.readers.tables.options import flag_of
 from importer.readers.tables.table import is_table
 from importer.report.problem import Problem
 from importer.store.rows import Resource

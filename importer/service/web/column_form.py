@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 from importer.errors import UsageError
 from importer.model import entry as sections
 from importer.readers.tables import vocabulary as v
-from importer.readers.tables.columns import joined, joined_headers
-from importer.readers.tables.proposal import Choice, Proposal
-from importer.readers.tables.rows import Rows
+from importer.readers.tables.inference.columns import joined
+from importer.readers.tables.inference.proposal import ColumnChoice, Proposal
+from importer.readers.tables.layout.rows import Rows
+from importer.readers.tables.options import joined_headers
 from importer.report.wording import listing, quote
 from importer.service.web.import_form import Fields
-from importer.views import table_headers
+from importer.views.tables import headers as table_headers
 
 SKIP, NEW = "[skip]", "[new]"
 
@@ -33,7 +34,7 @@ def menu(vocabulary: v.Vocabulary, asset_type: str) -> dict[str, list[tuple[str,
     """By group, what a column can be: each as `--map` has it, and as people read it."""
     model = vocabulary.model
     type = vocabulary.entry(sections.ASSET_TYPES, asset_type)
-    sides = (v.Side(entry, way) for entry in model.section(sections.RELATION_TYPES) for way in (True, False))
+    sides = (v.RelationSide(entry, way) for entry in model.section(sections.RELATION_TYPES) for way in (True, False))
     relations = {vocabulary.label(side) for side in sides if side.role and type and model.fits(type.pk, side.near)}
     attributes, roles = model.section(sections.ATTRIBUTE_TYPES), model.section(sections.ROLES)
     entries = {
@@ -68,10 +69,10 @@ def fields_of_proposal(
 
 
 def options_of(
-    fields: Fields, choices: list[Choice], constants: dict[str, str], domains: list[Domain], rows: Rows
+    fields: Fields, choices: list[ColumnChoice], constants: dict[str, str], domains: list[Domain], rows: Rows
 ) -> dict[str, Any]:
     """Raises `UsageError` for choices that do not add up."""
-    chosen: defaultdict[str, list[Choice]] = defaultdict(list)
+    chosen: defaultdict[str, list[ColumnChoice]] = defaultdict(list)
     new, vocabulary = [], rows.vocabulary
     for number, choice in enumerate(choices):
         field = fields.get(f"column_{number}") or SKIP
@@ -101,15 +102,15 @@ def options_of(
     }
 
 
-def _join(columns: list[Choice], rows: Rows) -> str:
+def _join(columns: list[ColumnChoice], rows: Rows) -> str:
     """As they were joined before, since another order would give other names."""
     keys = sorted(v.fold(choice.key) for choice in columns)
-    earlier = (source for source, field in rows.settings.mapped_pairs() if field == v.NAME)
+    earlier = (source for source, field in rows.options.mapped_pairs() if field == v.NAME)
     same = (source for source in earlier if sorted(map(v.fold, joined_headers(source))) == keys)
     return next(same, joined([choice.key for choice in columns]))
 
 
-def _new_name(typed: str, choice: Choice, vocabulary: v.Vocabulary) -> str:
+def _new_name(typed: str, choice: ColumnChoice, vocabulary: v.Vocabulary) -> str:
     name = " ".join(typed.split())
     meaning = vocabulary.meaning(name) or vocabulary.usual(name)
     if not name or "=" in name or (meaning and not meaning.attribute):

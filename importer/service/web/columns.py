@@ -10,9 +10,9 @@ from importer.kinds import COMMUNITY, DOMAIN
 from importer.model import entry as sections
 from importer.readers.origin import Origin
 from importer.readers.tables import vocabulary as v
+from importer.readers.tables.inference.proposal import Proposal, is_self_explanatory
+from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import KnownNames
-from importer.readers.tables.proposal import Proposal, is_self_explanatory
-from importer.readers.tables.rows import Rows
 from importer.readers.tables.table import Table
 from importer.service.jobs.task import File
 from importer.service.web import column_form, import_form
@@ -61,7 +61,7 @@ class ColumnStep:
     def _propose(self) -> tuple[Proposal, dict[str, str]]:
         """With the given constants, by field."""
         vocabulary, constants = self._rows.vocabulary, {}
-        for name, value in (self._rows.settings.constants or {}).items():
+        for name, value in (self._rows.options.constants or {}).items():
             meaning = vocabulary.meaning(name) or vocabulary.usual(name)
             constants[meaning.field if meaning and meaning.field and not meaning.relation else name] = value
         return Proposal(self._rows, KnownNames(domains={domain.name for domain in self._domains})), constants

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from importer.errors import UsageError
-from importer.readers.tables.settings import Settings
+from importer.readers.tables.options import TableOptions
 from importer.report.wording import printable, quote
 from importer.service.bodies import Form
 from importer.service.jobs.task import File, Task
@@ -80,7 +80,7 @@ def table_options(fields: Fields) -> dict[str, Any]:
         if not (header and value):
             raise UsageError(f'write a missing column as HEADER=VALUE, such as "Domain=Glossary", not {quote(line)}')
         options.setdefault("constants", {})[header] = value
-    Settings(**options).check()
+    TableOptions(**options).check()
     if fields.get("keep_template") and "kept_template" in fields:
         options["template"] = fields["kept_template"]
     return options
@@ -100,7 +100,7 @@ def fields_of_task(task: Task) -> Fields:
 
 
 def fields_of_columns(options: dict[str, Any]) -> Fields:
-    pairs = Settings(column_map=options.get("column_map")).mapped_pairs()
+    pairs = TableOptions(column_map=options.get("column_map")).mapped_pairs()
     return {
         "column_map": "\n".join(map("=".join, pairs)),
         "constants": "\n".join(map("=".join, options.get("constants", {}).items())),

@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from importer import Catalog
+from importer.readers.tables.inference.proposal import Proposal
 from importer.readers.tables.names import KnownNames
-from importer.readers.tables.proposal import Proposal
 from tests.readers.tables.support import GLOSSARY, HEAD, LAYOUTS, MODEL, errors, notices, summary, table, terms
 from tests.support import changes, cli, names, ok, relations
 

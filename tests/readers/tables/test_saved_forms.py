@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 import pytest
 
 from importer import InputError, Table
-from importer.readers.tables import package
+from importer.readers.tables.formats import archive as workbook_archive
 from tests.readers.tables.support import (
     CASES,
     HEAD,
@@ -264,7 +264,7 @@ def test_choosing_a_sheet(based):
 
 
 def test_a_workbook_that_unpacks_too_far(based, monkeypatch):
-    monkeypatch.setattr(package, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(workbook_archive, "MAX_UNPACKED_BYTES", 2**20)
     file = io.BytesIO(workbook(ROWS))
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 2**20)

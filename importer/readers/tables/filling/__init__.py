@@ -1,0 +1,1 @@
+"""Step 4: the template, filled from each row, gives the commands."""

@@ -1,0 +1,137 @@
+"""Problems with commands, as problems with the rows and cells that the commands were made of."""
+
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+from importer.errors import InputError
+from importer.readers.tables import vocabulary as v
+from importer.readers.tables.filling.builder import CommandBuilder, Raw
+from importer.readers.tables.filling.conversion import Conversion
+from importer.readers.tables.filling.expansion import RowCommand
+from importer.readers.tables.filling.filler import ANY_KEY, NAMING_KEYS, Slot, Steps
+from importer.readers.tables.formats.grid import place, row_list
+from importer.report.problem import Problem, steps_of
+
+_NEEDS_TYPE = 'give "type"'
+
+
+class Locator:
+    def __init__(self, conversion: Conversion) -> None:
+        self._conversion, self._header = conversion, conversion.header
+        self.typeless: Problem | None = None
+        """That some rows would create an asset, in a table that gives no asset type at all."""
+        self.homeless: Problem | None = None
+        """That a row's domain is not there, in a table that gives no domain type at all."""
+
+    def locate(self, problems: list[Problem]) -> None:
+        """Also makes one problem of a mistake that many rows repeat, and lists those rows."""
+        unplaced: defaultdict[int, list[Problem]] = defaultdict(list)
+        for problem in problems:
+            if problem.command and problem.line is None:
+                unplaced[problem.command].append(problem)
+        numbers = {*unplaced, *(number for problem in problems for number in problem.blamed)}
+        rows: dict[int, int] = {}
+        # A row that failed for something else first is not blamed on a problem, and has the same cell.
+        alike: dict[int, tuple[Problem, list[int], list[str]]] = {
+            id(problem): (problem, [], []) for problem in problems if problem.count > max(len(problem.blamed), 1)
+        }
+        with suppress(InputError):
+            for number, made in enumerate(self._conversion.commands([]), 1):
+                _, row, cells, _ = made
+                if number in numbers:
+                    rows[number] = row
+                    for problem in unplaced.get(number, ()):
+                        self._place(problem, made)
+                for problem, same, texts in alike.values():
+                    if problem.column and problem.column <= len(cells) and (cell := cells[problem.column - 1]):
+                        texts += [cell] * (problem.command == number)
+                        same += [row] * (cell in texts)
+                if len(rows) == len(numbers) and not alike:
+                    break
+        problems[:] = self._merged(problems)
+        for problem in (problem for problem in problems if problem.severity == "error" and problem.line):
+            listed = {rows[number] for number in problem.blamed if number in rows}
+            listed |= {*alike[id(problem)][1]} if id(problem) in alike else set()
+            if others := listed - {problem.line}:
+                problem.message += f" (also {row_list(others)})"
+
+    def _place(self, problem: Problem, made: RowCommand) -> None:
+        conversion, (command, row, cells, builder) = self._conversion, made
+        column = column_of(problem, command, cells, builder) if builder else None
+        path = problem.path or ""
+        if problem.code == "schema" and column is not None and not cells[column]:
+            problem.message = f"this is empty, and {problem.message}"
+        elif problem.code == "not-found" and builder and conversion.columns and _NEEDS_TYPE in problem.message:
+            field = f"{builder.kind} Type"
+            if field == v.ASSET_TYPE and not any(one.field == field for one in conversion.columns):
+                self.typeless = self.typeless or problem
+            problem.message = problem.message.replace(_NEEDS_TYPE, f'give its "{field}"')
+            problem.cause = f"no {field}"
+        elif problem.code == "not-found":
+            if column is not None and "/relations/" in path and conversion.lists.split(cells[column])[1:]:
+                mark = conversion.lists.quotes[0]
+                problem.message += f" (the cell is read as a list; write {mark}a, b{mark} for one name)"
+            elif conversion.columns and path.startswith(("/identifier/domain", "/domain")):
+                problem.message += ' (with a "Domain Type", a row creates its domain and community)'
+                fields = {one.field for one in conversion.columns}
+                if v.DOMAIN_TYPE not in fields and "did you mean" not in problem.message:
+                    self.homeless = self.homeless or problem
+                    problem.cause = problem.cause if v.ASSET_TYPE in fields else "no Domain Type"
+        self._header.placed(problem, row, column)
+
+    def _merged(self, problems: list[Problem]) -> list[Problem]:
+        firsts: dict[object, Problem] = {}
+        for problem in sorted(problems, key=lambda problem: problem.command or 0):
+            key: object = id(problem)
+            if problem.severity == "error" and problem.command and problem.line:
+                what = problem.message.removeprefix(place(self._header.sheet, problem.line))
+                key = problem.code, problem.column, problem.cause if (problem.cause or "").startswith("no ") else what
+            if (first := firsts.setdefault(key, problem)) is not problem:
+                first.count += problem.count
+                first.blamed = sorted({*first.blamed, *problem.blamed})
+        kept = set(map(id, firsts.values()))
+        return [problem for problem in problems if id(problem) in kept]
+
+
+def column_of(problem: Problem, command: Raw, cells: list[str], builder: CommandBuilder) -> int | None:
+    """None for a value that the template itself gives, or a problem with the whole command."""
+    steps, value = _follow(command, problem.path or "")
+    if not steps:
+        return None
+    wants_empty = problem.code == "schema" and isinstance(value, dict)
+    texts = [value.get(key) for key in NAMING_KEYS] if isinstance(value, dict) else [value]
+
+    def likelihood(slot: Slot) -> tuple[bool, ...]:
+        cell = cells[slot.column]
+        holds_value = any(isinstance(text, str) and text in cell for text in texts)
+        return (
+            bool(cell) != wants_empty,
+            holds_value,
+            slot.steps[-1] in NAMING_KEYS and len(slot.steps) == len(steps) + 1,
+        )
+
+    # An identifier may have been made of the row's name, and a related asset may have got the row's own domain.
+    own_domain = steps[steps.index("domain") :] if "domain" in steps else steps
+    for path in (steps, steps[steps[0] == "identifier" :] or ("name",), own_domain, ("identifier", *own_domain)):
+        slots = [slot for slot in builder.filler.slots if _overlap(slot.steps, path)]
+        if any(cells[slot.column] for slot in slots) or (slots and wants_empty and len(steps) != 1):
+            return max(slots, key=likelihood).column
+    return None
+
+
+def _follow(command: Raw, path: str) -> tuple[Steps, Any]:
+    """A path's steps without the indexes of lists, and the value at its end."""
+    steps: list[str] = []
+    value: Any = command
+    for step in steps_of(path):
+        if isinstance(value, list) and step.isdecimal():
+            value = value[int(step)] if int(step) < len(value) else None
+        else:
+            steps.append(step)
+            value = value.get(step) if isinstance(value, dict) else None
+    return tuple(steps), value
+
+
+def _overlap(slot: Steps, path: Steps) -> bool:
+    return all(mine in (other, ANY_KEY) for mine, other in zip(slot, path, strict=False))

@@ -1,0 +1,48 @@
+"""The survey of a sheet in Excel's old format."""
+
+import io
+
+import xlrd.compdoc  # type: ignore[import-untyped]
+
+from importer.errors import InputError
+from importer.readers.tables.formats.details import SheetDetails, is_padding
+from importer.report.problem import Problem
+
+
+def surveys(content: bytes) -> dict[str, SheetDetails]:
+    try:
+        container = xlrd.compdoc.CompDoc(content, logfile=io.StringIO())
+        if _has_cycle(container.SAT) or _has_cycle(container.SSAT):  # which its readers would follow for ever
+            raise xlrd.compdoc.CompDocError
+        book = xlrd.open_workbook(file_contents=content, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+        codes = [getattr(book.format_map.get(style.format_key), "format_str", "") for style in book.xf_list]
+    except Exception:  # on damage, xlrd raises whatever its parsing runs into
+        message = "this workbook has a password, or is damaged; save it as a plain .xlsx, or as .csv"
+        raise InputError(Problem("unreadable", message)) from None
+    paddings = {style: code for style, code in enumerate(codes) if is_padding(code)}
+    return {sheet.name: _survey(sheet, paddings) for sheet in book.sheets()}
+
+
+def _has_cycle(following: list[int]) -> bool:
+    """Of a table that gives each sector's successor."""
+    chain_of: dict[int, int] = {}
+    for start in range(len(following)):
+        sector = start
+        while 0 <= sector < len(following) and sector not in chain_of:
+            chain_of[sector] = start
+            sector = following[sector]
+        if chain_of.get(sector) == start:
+            return True
+    return False
+
+
+def _survey(sheet: xlrd.sheet.Sheet, paddings: dict[int, str]) -> SheetDetails:
+    survey = SheetDetails()
+    for (row, column), link in sheet.hyperlink_map.items():
+        if link.url_or_path and isinstance(link.url_or_path, str):
+            survey.links[row][column] = link.url_or_path + (f"#{link.textmark}" if link.textmark else "")
+    for row in range(sheet.nrows if paddings else 0):
+        for column, cell in enumerate(sheet.row(row)):
+            if cell.xf_index in paddings:
+                survey.paddings[row][column] = paddings[cell.xf_index]
+    return survey

@@ -1,0 +1,1 @@
+"""Step 2: which row is the header, and which rows are data."""

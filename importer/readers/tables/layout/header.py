@@ -1,0 +1,151 @@
+"""Which row is the header, and what the columns are called."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from importer.errors import InputError
+from importer.readers.tables.cells import OVERFLOW
+from importer.readers.tables.formats.grid import Row, column_at, filled, place
+from importer.readers.tables.vocabulary import Vocabulary, fold
+from importer.report.problem import Problem, Severity
+from importer.report.wording import quote
+
+_LONGEST_TITLE_BLOCK = 10  # rows
+
+
+@dataclass(frozen=True)
+class Header:
+    sheet: str | None
+    row: int | None = None
+    """None when the table has no header."""
+    names: list[str] = field(default_factory=list)
+
+    def name(self, column: int) -> str:
+        return self.names[column] if column < len(self.names) else ""
+
+    def columns(self, name: str) -> list[int]:
+        """Those with exactly this name or, failing that, with one that reads the same."""
+        return self._columns.get((name, True)) or self._columns.get((fold(name), False), [])
+
+    @cached_property
+    def _columns(self) -> dict[tuple[str, bool], list[int]]:
+        """By name, and whether that is exact."""
+        columns: dict[tuple[str, bool], list[int]] = {}
+        for column, name in enumerate(self.names):
+            for key in ((name, True), (fold(name), False)) if name else ():
+                columns.setdefault(key, []).append(column)
+        return columns
+
+    @cached_property
+    def overflow(self) -> dict[int, int]:
+        """The column of each Overflow number."""
+        numbers = (name.removeprefix(fold(OVERFLOW)) for name in map(fold, self.names))
+        return {
+            int(number): column
+            for column, number in enumerate(numbers)
+            if number.isdecimal() and len(number) < 6 and fold(self.names[column]) != number
+        }
+
+    def columns_or_letter(self, name: str) -> list[int]:
+        return self.columns(name) or ([column_at(name)] if re.fullmatch("[A-Z]{1,3}", name) else [])
+
+    def named_or_lettered(self, name: str) -> list[int]:
+        """As `columns_or_letter`, but only up to the last header."""
+        return [column for column in self.columns_or_letter(name) if column < len(self.names)]
+
+    def notice(self, message: str) -> Problem:
+        return self.problem("table", message, None, severity="notice")
+
+    def problem(
+        self, code: str, message: str, row: int | None, column: int | None = None, severity: Severity = "error"
+    ) -> Problem:
+        return self.placed(Problem(code, message, severity), row, column)
+
+    def placed(self, problem: Problem, row: int | None, column: int | None) -> Problem:
+        if where := place(self.sheet, row, column, "" if column is None else self.name(column)):
+            problem.message = f"{where}: {problem.message}"
+        problem.line, problem.column = row, column + 1 if row and column is not None else None
+        return problem
+
+
+def header_of(sheet: str | None, row: Row) -> Header:
+    names = [name.strip() for name in row[1]]
+    while names and not names[-1]:
+        names.pop()
+    return Header(sheet, row[0], names)
+
+
+def likeliest(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
+    """The header of a table that has one: the first row below any titles, unless a row has more known names."""
+    first = below_titles(sample)[0]
+    best = max(sample, key=lambda row: count_known(row[1]))
+    above = sample[: sample.index(best)]
+    known = count_known(best[1])
+    # Rows of data may hold a header's name too, but seldom mostly such names, and never with only titles above.
+    is_below_titles = all(_reach(row) < _reach(best) or _filled(row) * 2 <= _filled(best) for row in above) or (
+        _is_title_block(above) and (best[0] > above[-1][0] + 1 or _filled(above[0]) == 1)
+    )
+    return best if is_below_titles and known > max(count_known(first[1]), 1) and known * 2 >= _filled(best) else first
+
+
+def _is_title_block(rows: list[Row]) -> bool:
+    """A few labels with their values, such as "Status, Draft", or "Owner:, Ada, Status:, Draft"."""
+    return len(rows) <= _LONGEST_TITLE_BLOCK and all(
+        _filled(row) <= 2 * max(sum(cell.endswith(":") for cell in row[1]), 1) for row in rows
+    )
+
+
+def promised(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
+    """For a template of column numbers, where a wrong choice would drop a row of data unnoticed.
+
+    The header is the first row, as in Collibra, unless that is clearly a title.
+    """
+    row = likeliest(sample, count_known)
+    known, above = count_known(row[1]), sample[: sample.index(row)]
+    if known > 1 and known * 2 >= _filled(row):
+        return row
+    return next((one for one in above if _filled(one) > 1 or count_known(one[1]) > known), row)
+
+
+def below_titles(sample: list[Row]) -> list[Row]:
+    """A title, or a line about the export, fills few of the table's columns or is set off by an empty row."""
+    widest = max(map(_filled, sample))
+    apart = next((n for n in range(1, len(sample)) if sample[n][0] > sample[n - 1][0] + 1), 0)
+    if apart and max(map(_filled, sample[:apart])) < _filled(sample[apart]) and _filled(sample[0]) <= 2:
+        sample = sample[apart:]
+    start = next(n for n, row in enumerate(sample) if _filled(row) * 2 > widest or _filled(row) > 2)
+    return sample[start:]
+
+
+def recognized(
+    sheet: str | None, sample: list[Row], vocabulary: Vocabulary, attributes: set[tuple[int, str]]
+) -> Row | None:
+    """The header, if there is one, for a template of column numbers. `attributes` are its columns and their keys."""
+    row = likeliest(sample, vocabulary.count_known)
+    cells, known = row[1], vocabulary.count_known(row[1])
+    if known > 1 and known * 2 > _filled(row):
+        return row
+    if not known or any(_filled(one) > 1 for one in sample if one[0] < row[0]):
+        return None
+    # A term may well be called "Priority", but its definition hardly reads "Description".
+    doubtful = [column for column, _ in attributes if column < len(cells) and vocabulary.meaning(cells[column])]
+    if not any(map(vocabulary.is_value, cells)):
+        if known > 1 or any((column, fold(cell)) in attributes for column, cell in enumerate(cells)):
+            return row
+        doubtful += [n for n, meaning in enumerate(map(vocabulary.meaning, cells)) if meaning and not meaning.attribute]
+    if not doubtful:
+        return None
+    if _filled(row) == 1:
+        return row
+    message = f"{quote(cells[min(doubtful)])} could be a header or a value; give --header-row or --no-header-row"
+    raise InputError(Header(sheet).problem("ambiguous", message, row[0], min(doubtful)))
+
+
+def _reach(row: Row) -> int:
+    return max((column for column, cell in enumerate(row[1]) if cell.strip()), default=0)
+
+
+def _filled(row: Row) -> int:
+    return filled(row[1])

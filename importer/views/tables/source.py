@@ -1,0 +1,75 @@
+"""A table as the input of a job: its names are read as the catalog has them, and of an export only the edits count."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from importer.model.entry import ASSET_TYPES
+from importer.model.loading import Document
+from importer.model.model import Model
+from importer.readers.source import Source
+from importer.readers.tables.inference.commands import LEVEL_TYPES
+from importer.readers.tables.names import KnownNames, tidy
+from importer.readers.tables.table import Table
+from importer.readers.tables.vocabulary import Vocabulary, fold
+from importer.report.problem import Problem
+from importer.store import names
+from importer.store.rows import Resource, name_key
+from importer.store.store import Store
+
+
+class TableInput:
+    def __init__(self, table: Table, store: Store, *, is_sync: bool) -> None:
+        self._table, self._store, self._is_sync = table, store, is_sync
+        self.origin = table.origin
+
+    def ready(self, model: Model) -> Source:
+        known = known_names(self._store)
+        if not self._is_sync:  # a sync has its own rules for people's edits
+            known = replace(known, customized=_customized(self._store, model))
+        self._table = self._table.knowing(known)
+        if names.has_own_resources(self._store) and self._table.is_export(model):
+            from importer.views.tables.edits import Edits
+
+            return Edits(self._table, self._store)
+        return self._table
+
+    def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
+        return self.ready(model).read(model, problems)
+
+    def fraction_read(self) -> float:
+        return self._table.fraction_read()
+
+    def locate(self, model: Model, problems: list[Problem]) -> None:
+        self._table.locate(model, problems)
+
+
+def known_names(store: Store) -> KnownNames:
+    listlike, spellings = set(), {}
+    for name in names.unusual_names(store):
+        if "," in name or ";" in name or "\n" in name:
+            listlike.add(name)
+        if tidy(name) != name:
+            spellings[name] = name
+    tidied = {tidy(name): name for name in sorted(spellings)}
+    stored = {name for (name,) in store.pluck(Resource, "name_key", set(map(name_key, tidied)), "name")}
+    spellings |= {name: spelling for name, spelling in tidied.items() if name not in stored}
+    return KnownNames(listlike, spellings, set(names.domain_names(store)))
+
+
+def _customized(store: Store, model: Model) -> dict[str, list[tuple[str, str, str | None]]]:
+    types = [entry.pk for id in LEVEL_TYPES.values() for entry in model.spelled(ASSET_TYPES, "id", id)]
+    domains, found = names.domains(store), defaultdict(list)
+    for name, domain in names.customized(store, types):
+        found[name].append(domains[domain])
+    return found
+
+
+def new_attribute_types(tables: list[Table], model: Model) -> Document:
+    """A model file for those of their `new_attributes` that no header would find yet."""
+    wanted = {fold(name): name for table in tables for name in table.options.new_attributes}
+    if wanted:
+        vocabulary = Vocabulary(model)
+        wanted = {key: name for key, name in wanted.items() if not vocabulary.meaning(name)}
+    return {"attributeTypes": [{"name": name, "kind": "string"} for name in wanted.values()]} if wanted else {}
