@@ -10,9 +10,8 @@ from typing import IO, TYPE_CHECKING, Any, Unpack
 
 import structlog
 
-from importer.applier import deletion
+from importer.applier.operations import deletion
 from importer.applier.options import ListMode, Options, Overwrite
-from importer.applier.removals import remove_one
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
 from importer.jobs import model_jobs, records
 from importer.jobs.job import Job, JobRequest
@@ -41,7 +40,7 @@ from importer.store.store import Store
 from importer.sync import overview, stewardship
 from importer.sync.batches import announce_batch
 from importer.sync.cycle import Synchronization, check_id
-from importer.sync.listing import Statement
+from importer.sync.importing import SyncInput
 from importer.sync.policy import Policy
 from importer.views.commands import CommandWriter
 from importer.views.details import details
@@ -135,8 +134,8 @@ class Catalog:
                 job.model = assuming = AssumingModel(job.model)
             job.apply(ready, unopened, Options(assume_existing=assume_existing, chunk_size=self._chunk_size))
             if assuming:
-                job.report.requires = requirements(assuming, job.ledger)
-                deletion.delete_stand_ins(job.store, job.ledger.stand_ins, job.ledger.mapping_commands)
+                job.report.requires = requirements(assuming, job.outcome)
+                deletion.delete_stand_ins(job.store, job.outcome.stand_ins, job.outcome.mapping_commands)
             for warning in job.report.warnings if strict else ():
                 warning.severity, job.report.result = "error", "failed"
 
@@ -178,7 +177,7 @@ class Catalog:
         request = self.request("batch" if batch else "sync", _names(sources), dry_run, job_id, id, expect, given)
 
         def work(job: Job) -> None:
-            statement = Statement(_for_job(job, sources, is_sync=True), unopened, options, policy)
+            statement = SyncInput(_for_job(job, sources, is_sync=True), unopened, options, policy)
             (Synchronization.batch if batch else Synchronization.full)(Synchronization(job, id), statement)
 
         try:
@@ -317,7 +316,7 @@ class Catalog:
         selector = Selector(**selection)
         return self.perform(
             self.request("delete", str(selector), dry_run, job_id, expect=expect, given=(selector, recursive)),
-            lambda job: remove_one(job.store, job.model, selector.find(job.store), recursive=recursive),
+            lambda job: deletion.delete_one(job.store, job.model, selector.find(job.store), recursive=recursive),
         )
 
     def merge(

@@ -7,11 +7,11 @@ from copy import deepcopy
 from pyroaring import BitMap64
 
 from importer.applier.context import Context
-from importer.applier.failures import Failures
-from importer.applier.file import FilePass
-from importer.applier.ledger import Ledger
-from importer.applier.mappings import stamp_changed
+from importer.applier.file_pass import FilePass
 from importer.applier.options import Options, ThreeWay
+from importer.applier.outcome import Outcome
+from importer.applier.problems.failures import Failures
+from importer.applier.steps.mappings import stamp_changed
 from importer.commands.command import Command
 from importer.commands.pipeline import chunks_of
 from importer.model.model import Model
@@ -31,7 +31,7 @@ class Applier:
         self._files: list[Failures] = []
         self._bytes_done = self._bytes_in_all = 0
         self._progress = Progress("", 0, 0.0)
-        self.ledger = Ledger(aliases=options.merge.aliases) if isinstance(options.merge, ThreeWay) else Ledger()
+        self.outcome = Outcome(aliases=options.merge.aliases) if isinstance(options.merge, ThreeWay) else Outcome()
         self.commands = 0
         self.is_unreadable = False
         """Some file could not be read to its end, so nothing may be kept."""
@@ -43,10 +43,10 @@ class Applier:
             self._files.append(Failures(source.origin.name))
             self._apply_file(source, self._files[-1])
             self._bytes_done += source.origin.size
-        stamp_changed(self._store, self.ledger, self._now)
+        stamp_changed(self._store, self.outcome, self._now)
         problems = []
         for source, failures in zip(sources, self._files, strict=True):
-            displacing = [problem for problem in self.ledger.displaced.values() if problem.file == failures.file]
+            displacing = [problem for problem in self.outcome.displaced.values() if problem.file == failures.file]
             for number, problem in sorted(failures.blame.items()):
                 if problem.file == failures.file:
                     problem.blamed.append(number)
@@ -65,9 +65,9 @@ class Applier:
         may_repeat = self._options.continue_on_error
         kept: Spool[Command] | None = None
         while True:
-            ledger = deepcopy(self.ledger) if may_repeat else self.ledger
+            outcome = deepcopy(self.outcome) if may_repeat else self.outcome
             with self._store.savepoint() if may_repeat else nullcontext() as savepoint:
-                context = Context(self._store, self._model, self._options, ledger, failures, self._now)
+                context = Context(self._store, self._model, self._options, outcome, failures, self._now)
                 file_pass = FilePass(context, self._announce)
                 if kept is None:
                     kept = self._read(source, file_pass, failures)
@@ -86,7 +86,7 @@ class Applier:
                 for dependent, cause in context.dependencies.fallout(context.failed_late, failures.blame):
                     failures.block(dependent, failures.blame[cause])
                 savepoint.rollback()
-        self.ledger = ledger
+        self.outcome = outcome
         for warning in context.warnings.values():
             failures.add(warning)
 

@@ -1,11 +1,11 @@
 """What the parts of the applier share while they apply one file."""
 
-from importer.applier.dependencies import Dependencies
-from importer.applier.failures import Failures
-from importer.applier.ledger import Ledger
+from importer.applier.merging.repeats import Repeats
 from importer.applier.options import Options, ThreeWay
-from importer.applier.repeats import Repeats
-from importer.applier.unresolved import Unresolved
+from importer.applier.outcome import Outcome
+from importer.applier.problems.dependencies import Dependencies
+from importer.applier.problems.failures import Failures
+from importer.applier.problems.unresolved import Unresolved
 from importer.model.model import Model
 from importer.report.problem import Fault, Problem
 from importer.resolvers.cache import Cache
@@ -16,19 +16,19 @@ from importer.store.store import Store
 
 class Context:
     def __init__(
-        self, store: Store, model: Model, options: Options, ledger: Ledger, failures: Failures, now: int
+        self, store: Store, model: Model, options: Options, outcome: Outcome, failures: Failures, now: int
     ) -> None:
-        self.store, self.model, self.options, self.ledger, self.failures = (
+        self.store, self.model, self.options, self.outcome, self.failures = (
             store,
             model,
             options,
-            ledger,
+            outcome,
             failures,
         )
         self.now = now
         """The job's start, in milliseconds."""
         self.cache = Cache(store)
-        self.resolver = Resolver(self.cache, ledger.aliases)
+        self.resolver = Resolver(self.cache, outcome.aliases)
         self.first_pk = next(store.pks)
         """Rows from this `pk` on are new in this file."""
         self.warnings: dict[str | None, Problem] = {}
@@ -59,7 +59,7 @@ class Context:
     def is_abandoned(self, pk: int, kind: int) -> bool:
         """Whether a row is one that may be replaced and, for all that the file tells, is no longer listed."""
         merge = self.options.merge
-        if not isinstance(merge, ThreeWay) or not self.is_ending or pk in self.ledger.listed[kind]:
+        if not isinstance(merge, ThreeWay) or not self.is_ending or pk in self.outcome.listed[kind]:
             return False
         # A command that is skipped may be the one that still lists it.
         return pk in merge.replaceable and not (self.options.continue_on_error and self.failures.blame)
@@ -72,5 +72,5 @@ class Context:
         ):
             return False
         problem.file = self.failures.file
-        self.ledger.displaced[pk] = problem
+        self.outcome.displaced[pk] = problem
         return True

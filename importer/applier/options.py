@@ -46,7 +46,7 @@ class ThreeWay:
     unsaid: Mapping[int, set[str]]
     """By resource, the keys whose last statement still stands, though the commands leave them out."""
     tells_ends: bool
-    """Whether the ledger is to tell from which end each relation was stated."""
+    """Whether the outcome is to tell from which end each relation was stated."""
     replaceable: BitMap64
     """What a new entity may take over, unless a command lists it."""
     deletes_unlisted: bool

@@ -44,7 +44,7 @@ class RowChange(NamedTuple, Generic[Row]):
         )
 
     @property
-    def is_idle(self) -> bool:
+    def is_no_op(self) -> bool:
         """Only a running job has such a change: it wrote the row, and then wrote it back."""
         return same(self.before, self.after)
 
@@ -88,7 +88,7 @@ class ChangeSet:
             yield list(map(RowChange._make, versions.before_and_after(self.store, row, self.job, chunk)))
 
     def of(self, row: type[Row], *actions: Action) -> Iterator[RowChange[Row]]:
-        return (change for chunk in self.chunks(row, *actions) for change in chunk if not change.is_idle)
+        return (change for chunk in self.chunks(row, *actions) for change in chunk if not change.is_no_op)
 
     def within(self, only: Mapping[type, BitMap64]) -> Self:
         """`only` must hold nothing but rows that the job changed."""

@@ -2,7 +2,7 @@
 
 from pyroaring import BitMap64
 
-from importer.applier import marks
+from importer.applier.operations import marks
 from importer.applier.options import Options
 from importer.commands.checker import Checker
 from importer.commands.command import ResourceCommand

@@ -23,7 +23,7 @@ from importer.store.database import Database
 from importer.store.rows import FeedState
 from importer.sync.cycle import Synchronization
 from importer.sync.guard import FORCE
-from importer.sync.listing import Statement
+from importer.sync.importing import SyncInput
 from importer.sync.policy import Policy
 from importer.sync.upsert import Upsert
 
@@ -92,7 +92,7 @@ class Run:
         exceptions = {target.name: target.on_missing for target in feed.targets if target.on_missing}
         policy = Policy(feed.on_missing, self._force, feed.max_share, feed.system, exceptions, feed.edits, feed.adopt)
         sources: list[Source] = [_PlainCommands(feed), staging.commands(feed.source.get("path", feed.name))]
-        Synchronization(job, feed.name).full(Statement(sources, errors, Options(), policy, upsert, presence.enriched))
+        Synchronization(job, feed.name).full(SyncInput(sources, errors, Options(), policy, upsert, presence.enriched))
         if job.is_kept:
             cursor = reading.cursor.state if reading.cursor and self._is_confirmed else plan.cursor
             cursor = {} if cursor.get("mark") is None else cursor | {"fingerprint": self._fingerprint(job)}

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from importer.applier.applier import Applier
-from importer.applier.ledger import Ledger
 from importer.applier.options import Options
+from importer.applier.outcome import Outcome
 from importer.model.model import Model
 from importer.readers.source import Source
 from importer.report.hint import Hint
@@ -54,7 +54,7 @@ class Job:
     """As the history will show it."""
     transaction: ExitStack
     started: int = field(default_factory=now)
-    ledger: Ledger = field(default_factory=Ledger)
+    outcome: Outcome = field(default_factory=Outcome)
     checkpoints: list[sa.NestedTransaction] = field(default_factory=list)
     _progress: Progress = field(default_factory=lambda: Progress("", 0, 0.0))
     _next_pulse: float = field(default_factory=lambda: time.monotonic() + _PULSE_SECONDS)
@@ -73,7 +73,7 @@ class Job:
         applier.is_unreadable = bool(unopened)
         self.report.problems += [*unopened, *applier.apply(sources)]
         self.report.commands += applier.commands
-        self.ledger = applier.ledger
+        self.outcome = applier.outcome
         if self.report.errors:
             self.report.result = "partial" if options.continue_on_error and not applier.is_unreadable else "failed"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from importer.applier import model_changes
+from importer.applier.operations import model_changes
 from importer.applier.options import Options
 from importer.errors import InputError
 from importer.jobs.job import Job
@@ -43,7 +43,7 @@ def load_models(job: Job, files: Iterable[ModelInput]) -> None:
 
 def dump_model(store: Store) -> Document:
     """With the built-in containers under their shipped names and their current ids."""
-    model, seeds = stored_model(store), builtins()[1]
+    model, seeds = stored_model(store), builtins().resources
     document = dump(model, model.entries.values())
     stored = store.get(Resource, [seed.pk for seed in seeds])
     for seed in seeds:

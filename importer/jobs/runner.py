@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from importer.applier.idle_writes import drop_idle_writes
+from importer.applier.operations.no_ops import drop_no_op_writes
 from importer.changes.change_set import ChangeSet
 from importer.changes.summary import summarize
 from importer.errors import InputError, JobIdInUse
@@ -66,9 +66,9 @@ def replay(store: Store, request: JobRequest) -> Report | None:
 
 def _conclude(job: Job) -> None:
     request, report = job.request, job.report
-    job.ledger.listed[RELATION] |= drop_idle_writes(job.store)
+    job.outcome.listed[RELATION] |= drop_no_op_writes(job.store)
     changes = ChangeSet.so_far(job.store)
-    report.summary = summarize(changes, job.ledger.listed)
+    report.summary = summarize(changes, job.outcome.listed)
     if request.dry_run and request.with_changes:
         job.announce("listing the changes")
         report.changes, report.plan = listed_changes(changes, job.started)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from importer.applier.restoration import RESTORED_WHOLE, Restoration, row_name
+from importer.applier.operations.restoration import RESTORED_WHOLE, Restoration, row_name
 from importer.changes import later_work
 from importer.changes.change_set import CONTENT, ChangeSet
 from importer.errors import InputError

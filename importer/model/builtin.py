@@ -4,11 +4,11 @@ import json
 from functools import cache
 from importlib.resources import files
 from itertools import count
+from typing import NamedTuple
 
 import msgspec
 
 from importer.kinds import COMMUNITY, DOMAIN
-from importer.model import facts
 from importer.model.entry import DOMAIN_TYPES, Entry, stable_id
 from importer.model.loading import merge
 from importer.model.model import Model
@@ -16,8 +16,13 @@ from importer.store.rows import ModelEntry, Resource
 from importer.store.store import Store
 
 
+class Builtins(NamedTuple):
+    entries: list[Entry]
+    resources: list[Resource]
+
+
 @cache
-def builtins() -> tuple[list[Entry], list[Resource]]:
+def builtins() -> Builtins:
     """The seed rows, whose `pk`s are the same in every catalog. Changing them needs a migration."""
     document = json.loads(files("importer.model").joinpath("builtin.json").read_bytes())
     model, pks = Model(), count(1)
@@ -34,8 +39,8 @@ def builtins() -> tuple[list[Entry], list[Resource]]:
             else:
                 # A domain whose community is unknown gets a scope of its own, clear of the communities' 0.
                 scope, type = parent or -1, model.find(DOMAIN_TYPES, item["type"]).entry.pk
-            resources.append(Resource(pk, uuid, kind, parent, scope, name, name, "", type, 0, facts.EMPTY, 0))
-    return entries, resources
+            resources.append(Resource(pk, uuid, kind, parent, scope, name, name_key=name, type=type))
+    return Builtins(entries, resources)
 
 
 def seed(store: Store) -> None:

@@ -2,14 +2,35 @@
 
 from typing import Any, TypeVar
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 from pyroaring import BitMap64
 
+from importer.changes.change_set import RowChange
+from importer.ownership import batches
 from importer.ownership.claims import Claimed, Values
 from importer.ownership.state import State
-from importer.store.rows import Claim, Sync
+from importer.store.rows import Batch, Child, Claim, FeedState, Mark, MissingBatch, Sync, Versioned, same
 
 Set = TypeVar("Set", Values, BitMap64)
+
+BOOKKEEPING: tuple[type[Versioned], ...] = (Sync, Claim, Batch, Mark, MissingBatch, FeedState, Child)
+"""What syncs and feeds remember. Later changes to these rows stay, and so never block an undo."""
+
+
+def reverted_row(now: Versioned | None, change: RowChange[Any], restored_resources: BitMap64) -> Versioned | None:
+    """A row as it would be without the change."""
+    before, after = change
+    if isinstance(now, Batch) and before is None and now.status == batches.OPEN:
+        return replace(now, status=batches.UNDONE)  # its cycle has to know that it lacks a part
+    if same(now, after) or (isinstance(change.row, Mark) and change.row.pk in restored_resources):
+        return before
+    if isinstance(now, Sync):
+        return _reverted_state(now, before, after)
+    if isinstance(now, Claim):
+        return reverted_claim(now, before, after)
+    if isinstance(now, FeedState):  # so that the undone records are read again
+        return replace(now, cursor=before.cursor if before else "{}")
+    return now
 
 
 def reverted(now: Set, before: Set, after: Set) -> Set:
@@ -22,7 +43,7 @@ def reverted_claim(now: Claim, before: Claim | None, after: Claim | None) -> Cla
     return Claimed(*(reverted(*values) for values in versions)).row(now.pk)
 
 
-def reverted_state(now: Sync, before: Sync | None, after: Sync | None) -> Sync:
+def _reverted_state(now: Sync, before: Sync | None, after: Sync | None) -> Sync:
     current = State.of(now)
     old, new = (State.of(row) if row else State(current.pk, current.name, current.slot) for row in (before, after))
     state = State(*map(_reverted_field, astuple(current), astuple(old), astuple(new)))

@@ -69,9 +69,9 @@ class OthersWork:
         found = pks & BitMap64.union(BitMap64(), *(peer.lists for peer in self.peers))
         for chunk in self.store.each(Mapping, pks):
             claims = self.author.claims(self.store, [mapping.pk for mapping in chunk])
-            makers = jobs.syncs_of(self.store, {mapping.born for mapping in chunk})
+            makers = jobs.syncs_of(self.store, {mapping.created_in for mapping in chunk})
             for mapping in chunk:
-                is_ours = mapping.pk in self.author.owns or makers.get(mapping.born, "the running job")
+                is_ours = mapping.pk in self.author.owns or makers.get(mapping.created_in, "the running job")
                 if not is_ours or (mapping.pk in claims and self._is_edited(mapping, Claimed.of(claims[mapping.pk]))):
                     found.add(mapping.pk)
         return found

@@ -173,10 +173,10 @@ def last_cycle_before(store: Store, sync: str, number: int) -> int:
     return store.connection.scalar(query) or 0
 
 
-def born_beside(store: Store, asset: Resource, after: int) -> BitMap64:
+def created_beside(store: Store, asset: Resource, after: int) -> BitMap64:
     """The assets of the same type and domain that came after a job."""
     alike = sa.select(resource.c.pk).filter_by(kind=ASSET, parent=asset.parent, type=asset.type)
-    return BitMap64(store.connection.scalars(alike.where(resource.c.born > after)))
+    return BitMap64(store.connection.scalars(alike.where(resource.c.created_in > after)))
 
 
 def sizes(store: Store, containers: Collection[int]) -> dict[int, int]:

@@ -25,7 +25,7 @@ _ORDERS: dict[Order, list[sa.ColumnElement[Any]]] = {
     "name": [resource.c.name_key, resource.c.scope],
     "display_name": [resource.c.display_name, resource.c.pk],
     "id": [resource.c.uuid],
-    "created": [resource.c.born, resource.c.pk],
+    "created": [resource.c.created_in, resource.c.pk],
     "modified": [resource.c.job, resource.c.pk],
 }
 

@@ -21,7 +21,7 @@ def unusual_names(store: Store) -> Iterator[str]:
 
 def has_own_resources(store: Store) -> bool:
     """Whether the catalog holds more than the built-ins."""
-    return store.connection.scalar(sa.select(resource.c.pk).where(resource.c.born > 0).limit(1)) is not None
+    return store.connection.scalar(sa.select(resource.c.pk).where(resource.c.created_in > 0).limit(1)) is not None
 
 
 def domains(store: Store) -> dict[int, tuple[str, str, str | None]]:

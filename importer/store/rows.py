@@ -1,4 +1,4 @@
-"""The stored rows. Field order is column order.
+"""The stored rows. Field order is column order. A field's `name=` is its column's, where the two differ.
 
 Every row has a `pk` that is never reused, and the number of the `job` that wrote this version of it.
 A reference to nothing is 0.
@@ -22,14 +22,14 @@ class Resource(msgspec.Struct, gc=False):
     scope: int
     """Where the name is unique: the parent, or 0 for a community."""
     name: str
-    name_key: str | None
+    name_key: str | None = None
     """None for a complex relation, and for a resource that waits for its name."""
-    display_name: str
-    type: int
-    status: int
-    facts: str
+    display_name: str = ""
+    type: int = 0
+    status: int = 0
+    facts: str = "{}"
     """Attributes, tags, owners, legs and description: see `importer.model.facts`."""
-    born: int
+    created_in: int = msgspec.field(default=0, name="born")
     """The job that created it; 0 for a built-in."""
     job: int = 0
 
@@ -49,11 +49,11 @@ class Mapping(msgspec.Struct, gc=False):
     entity: str
     resource: int | None
     """None for an orphan: NULL, so that the unique index lets a system have many."""
-    url: str
-    description: str
-    last_sync_date: int
-    sync_action: str
-    born: int
+    url: str = ""
+    description: str = ""
+    last_sync_date: int = 0
+    sync_action: str = "ADD"
+    created_in: int = msgspec.field(default=0, name="born")
     job: int = 0
 
 

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count, starmap
+from itertools import chain, count, starmap
 from typing import Any
 
 import sqlalchemy as sa
@@ -70,8 +70,9 @@ class Store:
 
     def pluck(self, row: type[Any], by: str, keys: Collection[Any], columns: str) -> list[tuple[Any, ...]]:
         """As `find`, but only some columns."""
-        wanted = ", ".join(f"t.{name}" for name in columns.split())
-        return self.dialect.lookup(self.connection, VERSIONS[row].current, wanted, by.split(), keys)
+        table = VERSIONS[row].current
+        wanted = "t.*" if columns == "*" else ", ".join(f"t.{table.c[field].name}" for field in columns.split())
+        return self.dialect.lookup(self.connection, table, wanted, by.split(), keys)
 
     def find_past(self, row: type[Row], by: str, keys: Collection[Any]) -> list[tuple[Row, int]]:
         """Replaced versions, each with the job that replaced it."""
@@ -86,6 +87,10 @@ class Store:
         for chunk in chunked(pks):
             self.on_chunk()
             yield self.find(row, "pk", chunk)
+
+    def rows(self, row: type[Row], pks: Iterable[int]) -> Iterator[Row]:
+        """As `each`, one row at a time."""
+        return chain.from_iterable(self.each(row, pks))
 
     def scan(self, row: type[Row], **equal: Any) -> Iterator[Row]:
         """All rows with these column values, in `pk` order. Do not write to the table meanwhile."""
@@ -129,6 +134,6 @@ class Store:
         for chunk in chunked(pks):
             self.delete(row, chunk, keep_history=False)
             replaced = (past.c.until == self.job) & self.dialect.among(past.c.pk, chunk)
-            versions = sa.select(*(past.c[column.name] for column in current.c)).where(replaced)
+            versions = sa.select(*(past.c[column.key] for column in current.c)).where(replaced)
             self.connection.execute(current.insert().from_select(current.c.keys(), versions))
             self.connection.execute(past.delete().where(replaced))

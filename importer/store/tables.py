@@ -34,7 +34,9 @@ class Versions(NamedTuple):
 
 def _columns(row: type[msgspec.Struct]) -> list[sa.Column[Any]]:
     return [
-        sa.Column(f.name, _COLUMN_TYPES[f.type], nullable=isinstance(None, f.type), autoincrement=False)
+        sa.Column(
+            f.encode_name, _COLUMN_TYPES[f.type], key=f.name, nullable=isinstance(None, f.type), autoincrement=False
+        )
         for f in msgspec.structs.fields(row)
     ]
 

@@ -6,7 +6,7 @@ from itertools import chain
 from msgspec.structs import replace
 from pyroaring import BitMap64
 
-from importer.applier import marks, withdrawal
+from importer.applier.operations import marks, withdrawal
 from importer.changes.change_set import ChangeSet
 from importer.errors import InputError, UsageError
 from importer.jobs.job import Job
@@ -24,7 +24,7 @@ from importer.sync import guard, notices
 from importer.sync.batches import Batches
 from importer.sync.finalization import Finalization
 from importer.sync.guard import Objection
-from importer.sync.listing import Listing, Statement
+from importer.sync.importing import SyncImport, SyncInput
 from importer.sync.losses import Loss, Losses
 from importer.sync.policy import Policy, missing_status
 
@@ -54,33 +54,33 @@ class Synchronization:
             self._state.all_held,
             self._state.absent.copy(),
         )
-        self._listing = Listing(job, self._state, self._peers, self._batches)
+        self._import = SyncImport(job, self._state, self._peers, self._batches)
         self._finalization: Finalization | None = None
 
-    def full(self, statement: Statement) -> None:
+    def full(self, given: SyncInput) -> None:
         """A whole cycle. It answers for all that the sync holds, unless it is an upsert."""
-        job, state, upsert = self._job, self._state, statement.upsert
-        self._take(statement.policy, state.settings)
+        job, state, upsert = self._job, self._state, given.upsert
+        self._take(given.policy, state.settings)
         self._batches.discard(FINALIZED)
-        self._listing.run(statement, ends_cycle=True)
+        self._import.run(given, ends_cycle=True)
         if not job.is_kept:
             return
-        listed, objections = self._listing.listed, list[Objection]()
+        listed, objections = self._import.listed, list[Objection]()
         if not job.report.ok:
             job.warn("spoiled", "since some commands failed, nothing was withdrawn")
         elif upsert:
-            self._withdraw(listed, upsert.missing(self._store, state, job.ledger, listed))
+            self._withdraw(listed, upsert.missing(self._store, state, job.outcome, listed))
         else:
             objections += self._emptiness(listed)
             self._withdraw(listed, state.all_held - listed)
-        self._end(statement.policy, objections, excused=upsert.deleted if upsert else BitMap64())
+        self._end(given.policy, objections, excused=upsert.deleted if upsert else BitMap64())
 
-    def batch(self, statement: Statement) -> None:
-        self._take(statement.policy, self._state.settings)
-        self._listing.run(statement, ends_cycle=False)
+    def batch(self, given: SyncInput) -> None:
+        self._take(given.policy, self._state.settings)
+        self._import.run(given, ends_cycle=False)
         if self._job.is_kept:
-            self._batches.add(self._listing.listed)
-            self._end(statement.policy, [], excused=BitMap64())
+            self._batches.add(self._import.listed)
+            self._end(given.policy, [], excused=BitMap64())
         if self._job.report.ok:
             self._batches.confirm(self._job.request.id)
 
@@ -168,7 +168,7 @@ class Synchronization:
     def _end(self, policy: Policy, objections: list[Objection], *, excused: BitMap64) -> None:
         """Ask the guard; if it agrees, tell what became of other people's work, and remember the rest."""
         job, state = self._job, self._state
-        self._fail_unless_removed(job.ledger.displaced)
+        self._fail_unless_removed(job.outcome.displaced)
         prior = state.baseline if self._finalization else self._held
         if policy.force:
             state.peaks = []
@@ -195,16 +195,16 @@ class Synchronization:
         """The first night of `repair` undoes all the edits that have gathered."""
         if self._is_known and self._state.settings.edits == "repair" != self._last_time.edits:
             held = len(self._state.resources)
-            yield Loss("edits", "undo the edits on", "resources", len(self._job.ledger.overruled), held, held)
+            yield Loss("edits", "undo the edits on", "resources", len(self._job.outcome.overruled), held, held)
 
     def _tell(self, newcomers: BitMap64) -> None:
         job, author, peers = self._job, self._state.author, [peer.author for peer in self._peers]
         notices.tell_replaced(job, author, peers)
         staying = self._finalization.staying if self._finalization else {}
-        staying[notices.LISTED_ELSEWHERE] = self._listing.listed_elsewhere | staying.get(
+        staying[notices.LISTED_ELSEWHERE] = self._import.listed_elsewhere | staying.get(
             notices.LISTED_ELSEWHERE, BitMap64()
         )
-        spared = self._listing.spared | (self._finalization.spared if self._finalization else BitMap64())
+        spared = self._import.spared | (self._finalization.spared if self._finalization else BitMap64())
         notices.tell_spared(job, OthersWork(self._store, job.model, author, peers), spared, self._absent, newcomers)
         for reason, pks in staying.items():
             notices.tell_staying(job, reason, pks - spared)

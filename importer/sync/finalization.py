@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pyroaring import BitMap64
 
-from importer.applier import deletion, marks, withdrawal
+from importer.applier.operations import deletion, marks, withdrawal
 from importer.changes.change_set import ChangeSet
 from importer.commands.resource import CONTAINER
 from importer.jobs.job import Job
@@ -68,7 +68,7 @@ class Finalization:
     def _resources(self) -> None:
         store = self._store
         missing = queries.existing(store, Resource, (self._missing - self._retracted) & self._state.resources)
-        missing -= BitMap64([seed.pk for seed in builtins()[1]])
+        missing -= BitMap64([seed.pk for seed in builtins().resources])
         due = missing & self._withdrawable
         # A REMOVE can mark what the sync does not own.
         self.spared = (missing - due - self._elsewhere) & self._state.absent
@@ -89,10 +89,10 @@ class Finalization:
         """By `on_missing`. For a resource that several syncs listed, that of its creator decides."""
         store, by_creator = self._store, defaultdict[str | None, BitMap64](BitMap64)
         for chunk in chunked(resources if self._peers else ()):
-            births = store.pluck(Resource, "pk", chunk, "pk born")
-            creators = jobs.syncs_of(store, {born for _, born in births})
-            for pk, born in births:
-                by_creator[creators.get(born)].add(pk)
+            births = store.pluck(Resource, "pk", chunk, "pk created_in")
+            creators = jobs.syncs_of(store, {created_in for _, created_in in births})
+            for pk, created_in in births:
+                by_creator[creators.get(created_in)].add(pk)
         groups = defaultdict[str, BitMap64](BitMap64)
         for peer in self._peers:
             _file_under_settings(store, by_creator[peer.name], peer.settings, groups)
@@ -107,7 +107,7 @@ class Finalization:
 
     def _delete(self, resources: BitMap64) -> BitMap64:
         """Returns those that could go."""
-        needed = self._still_needed(resources) | (resources & self._job.ledger.referred_to)
+        needed = self._still_needed(resources) | (resources & self._job.outcome.referred_to)
         needed |= self._stated_homes(resources - needed - BitMap64(deletion.not_empty(self._store, resources - needed)))
         self.staying[notices.NEEDED] = needed
         self.staying[notices.OCCUPIED] = occupied = BitMap64(deletion.not_empty(self._store, resources - needed))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pyroaring import BitMap64
 
-from importer.applier import marks
+from importer.applier.operations import marks
 from importer.changes.change_set import ChangeSet
 from importer.kinds import ASSET, COMPLEX_RELATION, MAPPING, RELATION
 from importer.model import facts

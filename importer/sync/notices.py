@@ -66,7 +66,7 @@ def tell_spared(job: Job, work: OthersWork, spared: BitMap64, already: BitMap64,
 
 
 def tell_replaced(job: Job, author: Author, peers: Sequence[Author]) -> None:
-    if not (overruled := job.ledger.overruled):
+    if not (overruled := job.outcome.overruled):
         return
     for message in _replacements(job, author, peers, BitMap64(islice(overruled, MOST_TOLD))):
         job.warn("replaced", message)

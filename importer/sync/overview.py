@@ -6,7 +6,7 @@ from typing import Any
 
 from pyroaring import BitMap64
 
-from importer.applier.edits import Edit, edits_of
+from importer.applier.operations.edits import Edit, edits_of
 from importer.jobs.records import describe_job, undone_by
 from importer.kinds import KIND_NAMES, MAPPING, RELATION
 from importer.model.model import Model
@@ -83,7 +83,7 @@ def likely_successor(store: Store, asset: Resource) -> Resource | None:
     marks = store.find(Mark, "pk", [asset.pk])
     for state in keepers(store, asset.pk):
         last_listed = browsing.last_cycle_before(store, state.name, marks[0].job) if marks else 0
-        newcomers = browsing.born_beside(store, asset, max(last_listed, asset.born)) & state.author.lists
+        newcomers = browsing.created_beside(store, asset, max(last_listed, asset.created_in)) & state.author.lists
         gone_too = {mark.pk for mark in store.scan(Mark, job=marks[0].job)} if marks else state.absent
         if found := successors(store, BitMap64(gone_too) & state.absent, newcomers).get(asset.pk):
             return found

@@ -2,8 +2,8 @@
 
 from pyroaring import BitMap64
 
-from importer.applier.edits import edits_of, take_stated
-from importer.applier.handover import Handover
+from importer.applier.operations.asset_merge import AssetMerge
+from importer.applier.operations.edits import edits_of, take_stated
 from importer.errors import InputError
 from importer.jobs.job import Job
 from importer.kinds import ASSET
@@ -18,16 +18,16 @@ from importer.views.work import field_of, in_words
 
 def merge(job: Job, old: Selector, new: Selector) -> None:
     store, syncs, asset = job.store, states(job.store).values(), old.find(job.store)
-    handover = Handover(store, job.model, [state.author for state in syncs], asset, new.find(store))
-    handover.run()
+    merging = AssetMerge(store, job.model, [state.author for state in syncs], asset, new.find(store))
+    merging.run()
     for state in syncs:
-        state.owned -= handover.relations
+        state.owned -= merging.relations
         state.save(store)
         if asset.pk in state.author.lists:
             job.warn(
                 "replaced", f"sync {quote(state.name)} still lists the old asset; its values there have gone with it"
             )
-    for field, values in in_words(Namer(store, job.model), ASSET, handover.left_behind).items():
+    for field, values in in_words(Namer(store, job.model), ASSET, merging.left_behind).items():
         job.warn("replaced", f"the new asset keeps its own {field}; the old one's was {listing(map(quote, values))}")
 
 

@@ -49,5 +49,5 @@ def _families(store: Store, pks: BitMap64) -> Iterator[tuple[_Family, Resource]]
         for pk, type, source, target, _ in links:
             yield (assets[pk].type, assets[pk].parent, type, source, target), assets[pk]
         # What came with the asset is its source's; a steward's later link does not make it anyone's child.
-        children = {pk for pk, *_, job in links if job == assets[pk].born}
+        children = {pk for pk, *_, job in links if job == assets[pk].created_in}
         yield from (((one.type, one.parent, 0, 0, 0), one) for one in assets.values() if one.pk not in children)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from pyroaring import BitMap64
 
-from importer.applier.ledger import Ledger
+from importer.applier.outcome import Outcome
 from importer.kinds import ASSET, RELATION
 from importer.ownership.state import State
 from importer.spool import bitmap, chunked
@@ -32,17 +32,17 @@ class Upsert:
             state.inherited = state.resources
         return self.deleted | self.dropped | state.absent | state.inherited
 
-    def missing(self, store: Store, state: State, ledger: Ledger, listed: BitMap64) -> BitMap64:
+    def missing(self, store: Store, state: State, outcome: Outcome, listed: BitMap64) -> BitMap64:
         """What is to be withdrawn, once the commands are applied. A relation stays while either end states it."""
         state.inherited -= listed
         gone = self.deleted | self.dropped
         unsaid = bitmap(pk for pk, keys in self.unknown.items() if RELATIONS in keys)
-        restated = (ledger.listed[ASSET] - unsaid) | gone
+        restated = (outcome.listed[ASSET] - unsaid) | gone
         restated.remove_range(store.first_pk, 2**63)
         relations = state.absent & state.held[RELATION]
         for end, stated, now in (
-            ("source", state.by_source, ledger.by_source),
-            ("target", state.by_target, ledger.by_target),
+            ("source", state.by_source, outcome.by_source),
+            ("target", state.by_target, outcome.by_target),
         ):
             if stated:
                 before = stated & bitmap(

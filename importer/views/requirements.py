@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from importer.applier.ledger import Ledger
+from importer.applier.outcome import Outcome
 from importer.commands.reference import Ref, describe
 from importer.kinds import CONTAINER_FIELD, CONTAINER_KIND, KIND_NAMES, MAPPING
 from importer.model.assuming import AssumingModel
@@ -11,7 +11,7 @@ from importer.model.model import UUID
 from importer.report.wording import quote
 
 
-def requirements(model: AssumingModel, ledger: Ledger) -> list[dict[str, Any]]:
+def requirements(model: AssumingModel, outcome: Outcome) -> list[dict[str, Any]]:
     entries = [
         {
             "resourceType": NOUNS[entry.section].title(),
@@ -27,7 +27,7 @@ def requirements(model: AssumingModel, ledger: Ledger) -> list[dict[str, Any]]:
             "identifier": _identifier(kind, ref),
             "description": describe(kind, ref) if kind != MAPPING or ref.id else "a mapping of a listed target",
         }
-        for kind, ref in map(ledger.assumed.__getitem__, ledger.stand_ins)
+        for kind, ref in map(outcome.assumed.__getitem__, outcome.stand_ins)
     ]
 
 

@@ -37,7 +37,7 @@ class Selection:
             self._chosen |= _above(store, self._chosen)
         elif self._chosen is not None and container is not None:
             self._chosen |= queries.holders_of(store, self._chosen) | _above(store, BitMap64([container.pk]))
-        self._seeds = {seed.pk: seed for seed in builtins()[1]}
+        self._seeds = {seed.pk: seed for seed in builtins().resources}
 
     def resources(self, kind: int) -> Iterator[Resource]:
         rows = queries.in_name_order(self._store, kind)

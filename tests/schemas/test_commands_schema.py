@@ -58,7 +58,7 @@ def mutated(random, command):
 
 def test_both_validators_agree_and_every_refusal_is_explained():
     random, schema, problems = Random(0), Schema("commands", "command"), []
-    thorough, checker = jsonschema.Draft202012Validator(schema.document), Checker(Model(builtins()[0]), problems)
+    thorough, checker = jsonschema.Draft202012Validator(schema.document), Checker(Model(builtins().entries), problems)
     samples = [command for _ in range(30) for command in rich_file(random)] + json.loads(
         (FIXTURES / "warehouse.json").read_bytes()
     )

@@ -28,7 +28,8 @@ def test_the_migrations_build_the_schema_in_the_code(url):
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == tables.FORMAT.revision
         for table in tables.metadata.tables.values():  # rows are written by position
-            assert [column["name"] for column in sa.inspect(connection).get_columns(table.name)] == table.c.keys()
+            stored = sa.inspect(connection).get_columns(table.name)
+            assert [column["name"] for column in stored] == [column.name for column in table.c]
 
 
 def test_reads_and_dry_runs_create_nothing(url, tmp_path):

@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 from pyroaring import BitMap64
 
-from importer.applier import marks
 from importer.applier.context import Context
-from importer.applier.merging.claim_book import ClaimBook
+from importer.applier.merging.claim_tracker import ClaimBook
 from importer.applier.merging.lists import Sides
 from importer.applier.merging.merger import Merger
+from importer.applier.operations import marks
 from importer.applier.options import ThreeWay
 from importer.commands.command import ResourceCommand
 from importer.commands.resource import CONTAINER, NAME

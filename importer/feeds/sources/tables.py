@@ -64,7 +64,7 @@ class Spreadsheet(FileReader):
         with self._naming_errors():
             try:
                 table = Table(self.path, **self._options)
-                rows = table.records(self._model or Model(builtins()[0]), self._wanted, reads_all=self._reads_all)
+                rows = table.records(self._model or Model(builtins().entries), self._wanted, reads_all=self._reads_all)
                 for row in rows:
                     data = {header: cell or None for header, cell in row.cells.items()}
                     yield Record(data, row.number, respell=partial(_respell, rows, row))

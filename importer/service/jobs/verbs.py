@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from importer.applier import deletion
+from importer.applier.operations import deletion
 from importer.applier.options import Options
-from importer.applier.removals import remove_one
 from importer.catalog import Catalog
 from importer.errors import InputError
 from importer.jobs.job import Job
@@ -29,7 +28,7 @@ def delete_resource(catalog: Catalog, kind: int, id: str, **how: Any) -> Report:
         found = [resource for resource in job.store.find(Resource, "uuid", [id]) if resource.kind == kind]
         if not found:
             raise InputError(Problem("not-found", f"no {noun(kind)} {quote(id)}"))
-        remove_one(job.store, job.model, found[0], recursive=True)
+        deletion.delete_one(job.store, job.model, found[0], recursive=True)
 
     return catalog.perform(catalog.request("delete", f"{noun(kind)} {id}", **how), work)
 

@@ -100,7 +100,7 @@ class View:
         parents = self.store.get(Resource, {row.parent for row in rows})
         return [
             reference(row) | audit | self._own_fields(row, parents.get(row.parent))
-            for row, audit in zip(rows, self._audits([(row.born, row.job) for row in rows]), strict=True)
+            for row, audit in zip(rows, self._audits([(row.created_in, row.job) for row in rows]), strict=True)
         ]
 
     def _own_fields(self, row: Resource, parent: Resource | None) -> Shape:
@@ -174,20 +174,20 @@ class View:
                 lastSyncDate=row.last_sync_date,
                 syncAction=row.sync_action,
             )
-            for row, audit in zip(rows, self._audits([(row.born, row.job) for row in rows]), strict=True)
+            for row, audit in zip(rows, self._audits([(row.created_in, row.job) for row in rows]), strict=True)
         ]
 
     def _fact_audits(self, rows: Sequence[Fact]) -> Iterator[Shape]:
         """A value has no dates of its own, and shows its resource's."""
-        return self._audits([(row.resource.born or row.resource.job, row.resource.job) for row in rows])
+        return self._audits([(row.resource.created_in or row.resource.job, row.resource.job) for row in rows])
 
     def _audits(self, jobs: list[tuple[int, int]]) -> Iterator[Shape]:
         """For each job that created a row and job that last changed it."""
         found = lookups.authors(self.store, {number for pair in jobs for number in pair})
         authors = {number: (user_id(actor), moment) for number, (actor, moment) in found.items()}
-        for born, changed in jobs:
-            values = (*authors.get(born, (_SYSTEM_USER, 0)), *authors.get(changed, (_SYSTEM_USER, 0)))
-            yield dict(zip(BUILT_IN, values, strict=True), system=not born)
+        for created_in, changed in jobs:
+            values = (*authors.get(created_in, (_SYSTEM_USER, 0)), *authors.get(changed, (_SYSTEM_USER, 0)))
+            yield dict(zip(BUILT_IN, values, strict=True), system=not created_in)
 
 
 @contextmanager

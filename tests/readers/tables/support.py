@@ -16,7 +16,7 @@ from importer.readers.origin import Origin
 from tests.support import FIXTURES, unavailable
 
 TABLES = FIXTURES / "tables"
-MODEL = Model(builtins()[0])
+MODEL = Model(builtins().entries)
 HEAD = "Name,Asset Type,Domain,Community"
 CASES, LAYOUTS = Path(__file__).parent / "cases", Path(__file__).parent / "layouts"
 GLOSSARY = {"Domain": "G", "Community": "C", "Domain Type": "Glossary", "Asset Type": "Business Term"}

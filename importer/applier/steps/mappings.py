@@ -5,9 +5,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from importer.applier.context import Context
-from importer.applier.ledger import Ledger
 from importer.applier.merging.merger import Merger
-from importer.applier.repeatability import Repeatability
+from importer.applier.outcome import Outcome
+from importer.applier.steps.idempotency import Repeatability
 from importer.changes.change_set import ChangeSet
 from importer.commands.command import MappingCommand
 from importer.commands.reference import Ref, describe_pair
@@ -28,7 +28,7 @@ class Mappings:
         self._context, self._merger, self._repeatability = context, merger, repeatability
         self._cache = context.cache
         self._resolver = context.resolver
-        self._listed, self._seen = context.ledger.listed[MAPPING], context.repeats.seen
+        self._listed, self._seen = context.outcome.listed[MAPPING], context.repeats.seen
         self._given_up: dict[int, tuple[str, str]] = {}
         self.let_go: set[int] = set()
         """The commands whose mapping has given up its target or pair, and waits for the new one."""
@@ -52,12 +52,12 @@ class Mappings:
         return mapping.pk in self._listed or mapping.pk in self._repeatability.used
 
     def _supersede(self, mapping: Mapping, taken_over: int = 0) -> None:
-        self._context.ledger.superseded[mapping.pk] = taken_over
+        self._context.outcome.superseded[mapping.pk] = taken_over
         self._cache.move_mapping(mapping, (mapping.entity, mapping.system), None)
 
     def refuse_superseded(self, pair: tuple[str, str]) -> None:
         """An earlier file took this entity for gone, and gave its resource to another."""
-        if (mapping := self._cache.by_pair[pair]) and mapping.pk in self._context.ledger.superseded:
+        if (mapping := self._cache.by_pair[pair]) and mapping.pk in self._context.outcome.superseded:
             message = (
                 f"an earlier file gave the name of {describe_pair(pair)} to a new entity; list the two in one file"
             )
@@ -112,7 +112,7 @@ class Mappings:
         self._merger.record_mapping(mapping, had, stated, command.number)
         context.repeats.note(mapping.pk, " ".join(keys), command.number)
         self._listed.add(mapping.pk)
-        context.ledger.mapping_commands.add(mapping.pk)
+        context.outcome.mapping_commands.add(mapping.pk)
         self._repeatability.referred_to.update([one.pk for one in (target, found_by) if one])
         self._repeatability.resolve_again(command, mapping.pk)
         return freed
@@ -123,7 +123,7 @@ class Mappings:
             self._refuse_rival(None, system, target, command)
             return self._create(command.id, (entity, system), target.pk if target else None)
         if self._resolver.assume is not None:
-            self._context.ledger.assumed[next(self._context.store.pks)] = (MAPPING, Ref(id=command.id))
+            self._context.outcome.assumed[next(self._context.store.pks)] = (MAPPING, Ref(id=command.id))
             return None
         message = 'no such mapping; to create it, give "externalSystemId" and "externalEntityId"'
         raise Pending("not-found", message, "/identifier")
@@ -206,19 +206,19 @@ class Mappings:
         return mapping
 
 
-def stamp_changed(store: Store, ledger: Ledger, now: int) -> None:
+def stamp_changed(store: Store, outcome: Outcome, now: int) -> None:
     """Give the default date and action to the mappings that the job's commands have changed, all told."""
     changes = ChangeSet.so_far(store)
-    stated = changes.within({Mapping: changes.pks(Mapping, "updated") & ledger.listed[MAPPING]})
+    stated = changes.within({Mapping: changes.pks(Mapping, "updated") & outcome.listed[MAPPING]})
     for chunk in stated.chunks(Mapping):
         store.replace(
             [
                 replace(
                     change.row,
-                    last_sync_date=change.row.last_sync_date if change.row.pk in ledger.dated else now,
-                    sync_action=change.row.sync_action if change.row.pk in ledger.labelled else "UPDATE",
+                    last_sync_date=change.row.last_sync_date if change.row.pk in outcome.dated else now,
+                    sync_action=change.row.sync_action if change.row.pk in outcome.labelled else "UPDATE",
                 )
                 for change in chunk
-                if not change.is_idle
+                if not change.is_no_op
             ]
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pyroaring import BitMap64
 
-from importer.applier.rewriting import rewrite
+from importer.applier.operations.rewriting import rewrite
 from importer.errors import InputError
 from importer.model import facts
 from importer.model.model import Model

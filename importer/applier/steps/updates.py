@@ -5,7 +5,7 @@ from typing import Any
 
 from importer.applier.context import Context
 from importer.applier.merging.merger import Merger
-from importer.applier.names import Names
+from importer.applier.steps.names import Names
 from importer.commands.command import ResourceCommand
 from importer.commands.resource import CONTAINER, DISPLAY_NAME, NAME, STATUS, TYPE
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, RESOURCE_KINDS

@@ -8,13 +8,13 @@ from importer.store.rows import Relation
 from importer.store.store import Store
 
 
-def drop_idle_writes(store: Store) -> BitMap64:
+def drop_no_op_writes(store: Store) -> BitMap64:
     """Returns the relations that the job dropped and stated again, which get their old keys back."""
     restored = _restore_relations_added_back(store)
     changes = ChangeSet.so_far(store)
     for row in tables.VERSIONS:
         for chunk in changes.chunks(row, "updated"):
-            store.revert(row, [change.row.pk for change in chunk if change.is_idle])
+            store.revert(row, [change.row.pk for change in chunk if change.is_no_op])
     return restored
 
 

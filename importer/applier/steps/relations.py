@@ -9,14 +9,14 @@ from pyroaring import BitMap64
 
 from importer.applier.context import Context
 from importer.applier.options import ThreeWay
-from importer.applier.repeatability import Repeatability
+from importer.applier.steps.idempotency import Repeatability
+from importer.applier.type_fit import misfit
 from importer.commands.command import ResourceCommand
 from importer.commands.reference import Link, unpack
 from importer.kinds import ASSET, RELATION
 from importer.model.assuming import FIRST_ASSUMED_PK
-from importer.model.model import Model
 from importer.report.problem import Fault, pointer
-from importer.report.wording import article, quote
+from importer.report.wording import quote
 from importer.spool import Spool, chunked
 from importer.store.rows import Relation, Resource
 
@@ -68,7 +68,7 @@ class Relations:
             context.cache.flush()
             on_chunk()
         self._drop_unlisted()
-        context.ledger.listed[RELATION] |= self._stated
+        context.outcome.listed[RELATION] |= self._stated
 
     def _resolve_all(self, chunk: list[_Listed]) -> dict[tuple[int, bytes], _Resolved]:
         keys = dict.fromkeys(listed[2:] for listed in chunk)
@@ -162,8 +162,8 @@ class Relations:
             sources.update([relation.source for relation in new])
         self._stated.update(pks.values())
         if isinstance(merge := context.options.merge, ThreeWay) and merge.tells_ends:
-            context.ledger.by_source.update([pk for triple, pk in pks.items() if triples[triple] & _BY_SOURCE])
-            context.ledger.by_target.update([pk for triple, pk in pks.items() if triples[triple] & _BY_TARGET])
+            context.outcome.by_source.update([pk for triple, pk in pks.items() if triples[triple] & _BY_SOURCE])
+            context.outcome.by_target.update([pk for triple, pk in pks.items() if triples[triple] & _BY_TARGET])
 
     def _drop_unlisted(self) -> None:
         """A replaced set keeps whatever the file states, from either end."""
@@ -174,15 +174,3 @@ class Relations:
                     Relation, "source type" if outgoing else "target type", [(pk, type) for pk in chunk], "pk"
                 )
                 store.delete(Relation, [pk for (pk,) in rows if pk not in self._stated])
-
-
-def misfit(model: Model, source_type: int, type: int, target_type: int, *, advise: bool = False) -> str | None:
-    """Why assets of these types cannot have such a relation."""
-    entry = model[type]
-    if model.fits(source_type, entry.source) and model.fits(target_type, entry.target):
-        return None
-    source, target = (article(model[pk].name) if pk else "an asset" for pk in (source_type, target_type))
-    message = f"{quote(model.label(entry))} cannot go from {source} to {target}"
-    if advise and model.fits(target_type, entry.source) and model.fits(source_type, entry.target):
-        message += "; it fits reversed, so swap :TARGET and :SOURCE, which give the side of the listed assets"
-    return message

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from pyroaring import BitMap64
 
-from importer.applier.rewriting import copy_relations, require_free, swapped_in_legs, with_leg_asset
+from importer.applier.operations.rewriting import copy_relations, require_free, swapped_in_legs, with_leg_asset
 from importer.changes.change_set import ChangeSet
 from importer.commands.resource import CONTAINER
 from importer.kinds import ASSET, COMMUNITY
@@ -60,7 +60,7 @@ def split(store: Store, model: Model, author: Author, takeover: Takeover, listed
 
 def _as_stated(store: Store, model: Model, shared: Resource, claimed: Claimed) -> Resource:
     pk, is_asset = next(store.pks), shared.kind == ASSET
-    new = replace(shared, pk=pk, uuid=store.new_uuid(pk), born=store.job, display_name="")
+    new = replace(shared, pk=pk, uuid=store.new_uuid(pk), created_in=store.job, display_name="")
     new.status = model.default_status if is_asset else 0
     new = with_values(new, claimed.stated)
     new.display_name = new.display_name or new.name * is_asset

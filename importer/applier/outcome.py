@@ -11,7 +11,7 @@ from importer.resolvers.aliases import Aliases
 
 
 @dataclass
-class Ledger:
+class Outcome:
     listed: list[BitMap64] = field(default_factory=lambda: [BitMap64() for _ in KIND_NAMES])
     """By kind, the rows that a command stated. A mapping is listed also when it only identified a resource."""
     mapping_commands: BitMap64 = field(default_factory=BitMap64)

@@ -6,16 +6,16 @@ from contextlib import suppress
 from pyroaring import BitMap64
 
 from importer.applier.context import Context
-from importer.applier.mappings import Mappings
 from importer.applier.merging.merger import Merger
 from importer.applier.merging.three_way import ThreeWayMerger
 from importer.applier.options import ThreeWay
-from importer.applier.relations import Relations
-from importer.applier.removals import Removals
-from importer.applier.repeatability import Repeatability
-from importer.applier.resources import Resources
-from importer.applier.soundness import misfits_around
-from importer.applier.waiting import Waiting
+from importer.applier.steps.idempotency import Repeatability
+from importer.applier.steps.mappings import Mappings
+from importer.applier.steps.relations import Relations
+from importer.applier.steps.removals import Removals
+from importer.applier.steps.resources import Resources
+from importer.applier.steps.waiting import Waiting
+from importer.applier.type_fit import misfits_around
 from importer.commands.command import Command, MappingCommand, ResourceCommand
 from importer.commands.reference import Ref
 from importer.kinds import ASSET, COMMUNITY, CONTAINER_FIELD, CONTAINER_KIND, RELATION
@@ -91,11 +91,11 @@ class FilePass:
             return
         self._removals.apply()
         self._check_new_types()
-        stated, ledger = context.repeats.stated, context.ledger
-        ledger.used |= self._repeatability.used
-        ledger.referred_to |= self._repeatability.referred_to
-        ledger.dated |= stated("last_sync_date")
-        ledger.labelled |= stated("sync_action")
+        stated, outcome = context.repeats.stated, context.outcome
+        outcome.used |= self._repeatability.used
+        outcome.referred_to |= self._repeatability.referred_to
+        outcome.dated |= stated("last_sync_date")
+        outcome.labelled |= stated("sync_action")
 
     def _check_new_types(self) -> None:
         context, stale = self._context, BitMap64()

@@ -1,9 +1,9 @@
 """Renames and moves. A resource whose new name is taken lets go of its old one and waits, so names can swap."""
 
 from importer.applier.context import Context
-from importer.applier.dependencies import Dependencies
 from importer.applier.merging.merger import Merger
-from importer.applier.repeatability import Repeatability
+from importer.applier.problems.dependencies import Dependencies
+from importer.applier.steps.idempotency import Repeatability
 from importer.kinds import COMMUNITY
 from importer.report.problem import Fault
 from importer.report.wording import quote

@@ -65,7 +65,7 @@ class ClaimBook:
 
     def is_first(self, resource: Resource) -> bool:
         """Whether no command has added to the author's new statement about it yet."""
-        return resource.pk not in self._context.ledger.listed[resource.kind] and (
+        return resource.pk not in self._context.outcome.listed[resource.kind] and (
             resource.pk not in self._policy.continued
         )
 
@@ -133,7 +133,7 @@ class ClaimBook:
         if mapping.pk >= self._context.cache.unwritten_from:
             self._claims.setdefault(pk, None)
         claimed = self.claimed(pk)
-        is_first = pk not in self._context.ledger.mapping_commands and pk not in self._policy.continued
+        is_first = pk not in self._context.outcome.mapping_commands and pk not in self._policy.continued
         restated = {value for value in claimed.stated if is_first and value[0] in keys_in(given)}
         owned = (claimed.owned | (has - had) | (given if self._policy.adopts else set())) & has
         new = Claimed(given | (claimed.stated - restated), owned, restated if is_first else claimed.earlier)
@@ -160,7 +160,7 @@ class ClaimBook:
         had, has = values_of(before), values_of(resource)
         defaults = defaults_of(before, model, claimed.said)
         if had - has - defaults - self.ours_alone(pk, claimed):
-            self._context.ledger.overruled.add(pk)
+            self._context.outcome.overruled.add(pk)
         # A default has to be owned once it is stated, or once a rename has left it behind.
         owned = claimed.owned | (has - had) | (defaults - defaults_of(resource, model, given))
         owned |= given & set().union(*(peer.owned for peer in self._peers_of(pk)))

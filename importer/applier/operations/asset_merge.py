@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from pyroaring import BitMap64
 
-from importer.applier import deletion
-from importer.applier.rewriting import copy_relations, rewrite, with_leg_asset
-from importer.applier.soundness import twins_of
+from importer.applier.operations import deletion
+from importer.applier.operations.rewriting import copy_relations, rewrite, with_leg_asset
 from importer.commands.resource import CONTAINER, DISPLAY_NAME, NAME, TYPE
 from importer.errors import InputError
 from importer.kinds import ASSET, noun
@@ -21,7 +20,7 @@ from importer.store.rows import Mapping, Mark, Resource
 from importer.store.store import Store
 
 
-class Handover:
+class AssetMerge:
     """What a source wrote about the old asset goes with it: that source speaks of the new one for itself."""
 
     def __init__(self, store: Store, model: Model, authors: Sequence[Author], old: Resource, new: Resource) -> None:
@@ -84,7 +83,7 @@ class Handover:
         if not work:
             return BitMap64()
         moved = with_leg_asset(holder, self._old.pk, self._new.pk)
-        for twin in twins_of(self._store, moved):
+        for twin in _twins_of(self._store, moved):
             attributes = {value for value in work if value[0][0] == facts.ATTRIBUTE}
             rewrite(self._store, self._model, twin, values_of(twin) | attributes)
             return BitMap64([holder.pk])
@@ -96,8 +95,18 @@ class Handover:
         store = self._store
         taken = {mapping.system for mapping in store.find(Mapping, "resource", [self._new.pk])}
         mappings = store.find(Mapping, "resource", [self._old.pk])
-        made_by = jobs.syncs_of(store, {mapping.born for mapping in mappings})
-        mappings = [mapping for mapping in mappings if mapping.system not in taken and not made_by.get(mapping.born)]
+        made_by = jobs.syncs_of(store, {mapping.created_in for mapping in mappings})
+        mappings = [
+            mapping for mapping in mappings if mapping.system not in taken and not made_by.get(mapping.created_in)
+        ]
         for mapping in mappings:
             mapping.resource = self._new.pk
         store.replace(mappings)
+
+
+def _twins_of(store: Store, holder: Resource) -> list[Resource]:
+    """The other complex relations with just the same legs."""
+    legs = facts.legs_in(facts.decode(holder.facts))
+    sharing = [queries.holders_of(store, BitMap64([asset])) for asset in facts.assets_in(holder.facts)]
+    others = store.find(Resource, "pk", set(BitMap64.intersection(*sharing)) - {holder.pk}) if sharing else []
+    return [other for other in others if facts.legs_in(facts.decode(other.facts)) == legs]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 from pyroaring import BitMap64
 
-from importer.applier.soundness import misfit_legs, misfits_around
+from importer.applier.type_fit import misfit_legs, misfits_around
 from importer.errors import InputError
 from importer.kinds import COMMUNITY, noun
 from importer.model import facts

@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from importer.applier.complex_relations import Legs
 from importer.applier.context import Context
-from importer.applier.mappings import Mappings
 from importer.applier.merging.merger import Merger
-from importer.applier.names import Names
-from importer.applier.relations import Relations
-from importer.applier.repeatability import Repeatability
-from importer.applier.updates import Updater
+from importer.applier.steps.complex_relations import Legs
+from importer.applier.steps.idempotency import Repeatability
+from importer.applier.steps.mappings import Mappings
+from importer.applier.steps.names import Names
+from importer.applier.steps.relations import Relations
+from importer.applier.steps.updates import Updater
 from importer.commands.command import ResourceCommand
 from importer.commands.reference import Ref
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, CONTAINER_KIND, noun
@@ -72,7 +72,7 @@ class Resources:
         self._merger.record(resource, before, command, name, home, stated_legs)
         context.repeats.note(pk, command.keys, command.number)
         self._updater.previous[kind] = pk
-        context.ledger.listed[kind].add(pk)
+        context.outcome.listed[kind].add(pk)
         if context.dependencies is not None and pk >= context.first_pk and (command.type or kind == COMMUNITY):
             context.dependencies.gives(command.number, pk)
 
@@ -109,7 +109,7 @@ class Resources:
             return found, home.pk if home else None
         if found is not None:
             return found, None
-        if subject.pair is not None and self._context.ledger.superseded:
+        if subject.pair is not None and self._context.outcome.superseded:
             self._mappings.refuse_superseded(subject.pair)
         scope = (
             parent.pk if parent and kind != COMMUNITY else self._resolver.scope(kind, subject.container, "/identifier")
@@ -136,7 +136,7 @@ class Resources:
             if self._resolver.assume is None:
                 raise self._not_creatable(command, name, scope)
             resource = self._resolver.assume(kind, subject, scope)
-            self._context.ledger.assumed_subjects.add(resource.pk)
+            self._context.outcome.assumed_subjects.add(resource.pk)
             self._updater.update(resource, command, parent)
             return resource
         store, cache = self._context.store, self._context.cache
@@ -208,7 +208,7 @@ class Resources:
             context.cache.give_name(resource)
         if ref.pair:
             self._mappings.link(ref.pair, resource)
-        context.ledger.assumed[pk] = (kind, ref)
+        context.outcome.assumed[pk] = (kind, ref)
         return resource
 
 

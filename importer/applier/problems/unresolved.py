@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from importer.applier.failures import Failures
+from importer.applier.problems.failures import Failures
 from importer.commands.command import Command, MappingCommand
 from importer.commands.reference import Ref, describe
 from importer.kinds import COMMUNITY, CONTAINER_KIND, DOMAIN

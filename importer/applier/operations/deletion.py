@@ -4,9 +4,16 @@ from collections import Counter
 
 from pyroaring import BitMap64
 
+from importer.errors import InputError
 from importer.kinds import ASSET
 from importer.model import facts
+from importer.model.builtin import builtins
 from importer.model.model import Model
+from importer.report.hint import Hint
+from importer.report.problem import Fault
+from importer.report.wording import plural
+from importer.resolvers.cache import Cache
+from importer.resolvers.resources import Resolver
 from importer.spool import chunked
 from importer.store import queries
 from importer.store.rows import Mapping, Mark, Relation, Resource
@@ -76,3 +83,26 @@ def _shorten_legs(store: Store, model: Model, gone: BitMap64) -> BitMap64:
         store.replace(kept)
         queries.index_legs(store, {holder.pk: facts.assets_in(holder.facts) for holder in kept})
     return broken
+
+
+def delete_one(store: Store, model: Model, resource: Resource, *, recursive: bool) -> None:
+    """The `delete` verb."""
+    describe = Resolver(Cache(store)).describe
+    pks = BitMap64([resource.pk])
+    if recursive:
+        pks = queries.with_descendants(store, pks)
+    if built_ins := store.find(Resource, "pk", [seed.pk for seed in builtins().resources if seed.pk in pks]):
+        raise InputError(built_in(describe(built_ins[0])).problem())
+    if count := not_empty(store, pks)[resource.pk]:
+        hint = Hint("recursive", "--recursive deletes its contents too")
+        raise InputError(still_holds(describe(resource), count, hint).problem())
+    delete(store, model, pks)
+
+
+def still_holds(name: str, count: int, hint: Hint | None = None) -> Fault:
+    advice = "" if hint else "; remove its contents too"
+    return Fault("not-empty", f"{name} still holds {plural(count, 'resource')}{advice}", "/identifier", hint=hint)
+
+
+def built_in(name: str) -> Fault:
+    return Fault("conflict", f"{name} is built in, and cannot be removed", "/identifier")

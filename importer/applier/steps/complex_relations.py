@@ -2,13 +2,12 @@
 
 from importer.applier.context import Context
 from importer.applier.merging.merger import Merger
-from importer.applier.repeatability import Repeatability
+from importer.applier.steps.idempotency import Repeatability
+from importer.applier.type_fit import leg_faults
 from importer.commands.command import ResourceCommand
 from importer.kinds import COMPLEX_RELATION
 from importer.model import facts
-from importer.model.model import Model
 from importer.report.problem import Fault
-from importer.report.wording import article, plural, quote
 from importer.resolvers.resources import Legs as LegSets
 from importer.spool import Spool
 from importer.store.rows import Resource
@@ -60,29 +59,3 @@ class Legs:
                 for message in leg_faults(context.model, resource, assets):
                     context.fail_late(number, Fault("bad-value", message, "/relations", cause=f"{pk} {message}"))
             cache.flush()
-
-
-def leg_faults(model: Model, resource: Resource, assets: dict[int, Resource]) -> list[str]:
-    """How a complex relation's legs break the rules of its type."""
-    if not resource.type:
-        return []
-    type_name = quote(model[resource.type].name)
-    legs = facts.legs_in(facts.decode(resource.facts))
-    faults = [
-        f"{type_name} has no leg {quote(model[leg].name)}"
-        for leg in legs
-        if model[leg].parent not in (0, resource.type)
-    ]
-    for leg in model.legs(resource.type):
-        held = legs.get(leg.pk, set())
-        what = f"leg {quote(leg.name)} of {type_name} takes"
-        if len(held) < leg.min:
-            faults.append(f"{what} at least {plural(leg.min, 'asset')}, and has {len(held)}")
-        if leg.max is not None and len(held) > leg.max:
-            faults.append(f"{what} at most {plural(leg.max, 'asset')}, and has {len(held)}")
-        faults += [
-            f"{what} {article(model[leg.target].name)}, and {quote(asset.name)} is {article(model[asset.type].name)}"
-            for asset in sorted((assets[pk] for pk in held), key=lambda asset: asset.name)
-            if not model.fits(asset.type, leg.target)
-        ]
-    return faults

@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 from pyroaring import BitMap64
 
-from importer.applier.complex_relations import leg_faults
-from importer.applier.relations import misfit
 from importer.kinds import COMPLEX_RELATION, RELATION
 from importer.model import facts
 from importer.model.model import Model
-from importer.report.wording import quote
+from importer.report.wording import article, plural, quote
 from importer.store import queries
 from importer.store.rows import Relation, Resource
 from importer.store.store import Store
@@ -39,14 +37,6 @@ def misfit_relations(store: Store, model: Model, pks: BitMap64) -> Iterator[Misf
                 yield Misfit(RELATION, relation.pk, {source.pk, target.pk}, f"{between} would no longer fit: {message}")
 
 
-def twins_of(store: Store, holder: Resource) -> list[Resource]:
-    """The other complex relations with just the same legs."""
-    legs = facts.legs_in(facts.decode(holder.facts))
-    sharing = [queries.holders_of(store, BitMap64([asset])) for asset in facts.assets_in(holder.facts)]
-    others = store.find(Resource, "pk", set(BitMap64.intersection(*sharing)) - {holder.pk}) if sharing else []
-    return [other for other in others if facts.legs_in(facts.decode(other.facts)) == legs]
-
-
 def misfit_legs(store: Store, model: Model, pks: BitMap64) -> Iterator[Misfit]:
     for resources in store.each(Resource, pks):
         holders = [resource for resource in resources if resource.kind == COMPLEX_RELATION]
@@ -55,3 +45,41 @@ def misfit_legs(store: Store, model: Model, pks: BitMap64) -> Iterator[Misfit]:
             for message in leg_faults(model, holder, assets):
                 words = f"complex relation {holder.uuid} would no longer fit: {message}"
                 yield Misfit(COMPLEX_RELATION, holder.pk, facts.assets_in(holder.facts), words)
+
+
+def misfit(model: Model, source_type: int, type: int, target_type: int, *, advise: bool = False) -> str | None:
+    """Why assets of these types cannot have such a relation."""
+    entry = model[type]
+    if model.fits(source_type, entry.source) and model.fits(target_type, entry.target):
+        return None
+    source, target = (article(model[pk].name) if pk else "an asset" for pk in (source_type, target_type))
+    message = f"{quote(model.label(entry))} cannot go from {source} to {target}"
+    if advise and model.fits(target_type, entry.source) and model.fits(source_type, entry.target):
+        message += "; it fits reversed, so swap :TARGET and :SOURCE, which give the side of the listed assets"
+    return message
+
+
+def leg_faults(model: Model, resource: Resource, assets: dict[int, Resource]) -> list[str]:
+    """How a complex relation's legs break the rules of its type."""
+    if not resource.type:
+        return []
+    type_name = quote(model[resource.type].name)
+    legs = facts.legs_in(facts.decode(resource.facts))
+    faults = [
+        f"{type_name} has no leg {quote(model[leg].name)}"
+        for leg in legs
+        if model[leg].parent not in (0, resource.type)
+    ]
+    for leg in model.legs(resource.type):
+        held = legs.get(leg.pk, set())
+        what = f"leg {quote(leg.name)} of {type_name} takes"
+        if len(held) < leg.min:
+            faults.append(f"{what} at least {plural(leg.min, 'asset')}, and has {len(held)}")
+        if leg.max is not None and len(held) > leg.max:
+            faults.append(f"{what} at most {plural(leg.max, 'asset')}, and has {len(held)}")
+        faults += [
+            f"{what} {article(model[leg.target].name)}, and {quote(asset.name)} is {article(model[asset.type].name)}"
+            for asset in sorted((assets[pk] for pk in held), key=lambda asset: asset.name)
+            if not model.fits(asset.type, leg.target)
+        ]
+    return faults

@@ -6,10 +6,9 @@ from operator import attrgetter
 
 from pyroaring import BitMap64
 
-from importer.applier import deletion
-from importer.applier.memories import MEMORIES, undone
-from importer.applier.model_changes import convert_values, refit, takes_other_values
-from importer.applier.soundness import misfit_legs, misfit_relations, misfits_around
+from importer.applier.operations import deletion
+from importer.applier.operations.model_changes import convert_values, refit, takes_other_values
+from importer.applier.type_fit import misfit_legs, misfit_relations, misfits_around
 from importer.changes.change_set import CONTENT, ChangeSet
 from importer.errors import InputError
 from importer.kinds import COMMUNITY, COMPLEX_RELATION, noun
@@ -18,6 +17,7 @@ from importer.model.builtin import stored_model
 from importer.model.entry import NOUNS
 from importer.model.model import Model
 from importer.ownership.aliases import identity
+from importer.ownership.reverting import BOOKKEEPING, reverted_row
 from importer.report.change import ACTIONS
 from importer.report.wording import listing, plural, quote
 from importer.resolvers.aliases import Alias
@@ -32,7 +32,7 @@ RESTORED_WHOLE: tuple[type[Versioned], ...] = (*CONTENT, Feed, Default)
 class Restoration:
     def __init__(self, changes: ChangeSet) -> None:
         self._changes, self._store = changes, changes.store
-        self._sizes = {row: len(changes.pks(row)) for row in (*RESTORED_WHOLE, *MEMORIES)}
+        self._sizes = {row: len(changes.pks(row)) for row in (*RESTORED_WHOLE, *BOOKKEEPING)}
         self.obstacles: list[str] = []
         """Why the catalog would be unsound; the caller must roll back."""
         self.casualties: list[str] = []
@@ -87,7 +87,7 @@ class Restoration:
         for chunk in self._changes.chunks(row):
             pks = [change.row.pk for change in chunk]
             current = store.get(row, pks)
-            rows = [one for change in chunk if (one := undone(current.get(change.row.pk), change, resources))]
+            rows = [one for change in chunk if (one := reverted_row(current.get(change.row.pk), change, resources))]
             store.delete(row, pks)
             store.insert(self._without_clashes(row, rows))
             yield len(chunk)
@@ -168,7 +168,7 @@ class Restoration:
             f"{row_name(store, one)} is built in"
             for chunk in store.each(Resource, contents)
             for one in chunk
-            if not one.born
+            if not one.created_in
         )
         dependents: dict[str, tuple[type[Versioned], BitMap64]] = {
             "resource": (Resource, contents),

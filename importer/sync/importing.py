@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pyroaring import BitMap64
 
-from importer.applier import marks, takeovers
+from importer.applier.operations import marks, takeovers
 from importer.applier.options import Options, ThreeWay
 from importer.commands.command import ResourceCommand
 from importer.commands.pipeline import chunks_of
@@ -27,7 +27,7 @@ from importer.sync.upsert import Upsert
 
 
 @dataclass(frozen=True)
-class Statement:
+class SyncInput:
     """One job's commands, and how they are to be applied."""
 
     sources: Sequence[Source]
@@ -39,7 +39,7 @@ class Statement:
     """The assets that the commands only add values to."""
 
 
-class Listing:
+class SyncImport:
     def __init__(self, job: Job, state: State, peers: Sequence[State], batches: Batches) -> None:
         self._job, self._store, self._state, self._peers, self._batches = job, job.store, state, peers, batches
         self.listed = BitMap64()
@@ -48,19 +48,17 @@ class Listing:
         self.listed_elsewhere = BitMap64()
         """What a REMOVE named, and another sync lists."""
 
-    def run(self, statement: Statement, *, ends_cycle: bool) -> None:
+    def run(self, given: SyncInput, *, ends_cycle: bool) -> None:
         job = self._job
-        returned = self._give_back_takeovers(statement)
-        job.apply(
-            statement.sources, statement.unopened, replace(statement.options, merge=self._merge(statement, ends_cycle))
-        )
+        returned = self._give_back_takeovers(given)
+        job.apply(given.sources, given.unopened, replace(given.options, merge=self._merge(given, ends_cycle)))
         if job.is_kept:
             self._require_names(returned)
-            self._remember(statement)
+            self._remember(given)
             self._keep_spared()
 
-    def _merge(self, statement: Statement, ends_cycle: bool) -> ThreeWay:
-        store, state, upsert = self._store, self._state, statement.upsert
+    def _merge(self, given: SyncInput, ends_cycle: bool) -> ThreeWay:
+        store, state, upsert = self._store, self._state, given.upsert
         author, settings = state.author, state.settings
         continued = listed_by(self._batches.with_status(OPEN))
         replaceable = state.owned - continued
@@ -70,8 +68,8 @@ class Listing:
             author=author,
             peers=peers,
             edits=settings.edits,
-            attributes=statement.policy.attributes,
-            adopts=statement.policy.adopt,
+            attributes=given.policy.attributes,
+            adopts=given.policy.adopt,
             purges=settings.on_missing == "purge",
             aliases=find_aliases(store, author, peers, self._maybe_renamed(), state.enriched),
             continued=continued,
@@ -90,39 +88,39 @@ class Listing:
         changed = state.renamed | versions.written_since(store, Resource, state.renamed_as_of)
         return changed if changed <= state.resources else changed & state.author.claimed(store)
 
-    def _remember(self, statement: Statement) -> None:
-        store, state, ledger = self._store, self._state, self._job.ledger
-        self.listed = listed = BitMap64.union(*ledger.listed)
-        listed |= ledger.used & state.held[MAPPING] & state.owned  # the next run needs these pairs too
-        for held, of_kind in zip(state.held, ledger.listed, strict=True):
+    def _remember(self, given: SyncInput) -> None:
+        store, state, outcome = self._store, self._state, self._job.outcome
+        self.listed = listed = BitMap64.union(*outcome.listed)
+        listed |= outcome.used & state.held[MAPPING] & state.owned  # the next run needs these pairs too
+        for held, of_kind in zip(state.held, outcome.listed, strict=True):
             held |= of_kind
         state.absent -= listed
         # A mapping that only identifies a resource outlives it, so no sync owns it.
-        ownable = listed - (ledger.listed[MAPPING] - ledger.mapping_commands)
-        if not statement.policy.adopt:
+        ownable = listed - (outcome.listed[MAPPING] - outcome.mapping_commands)
+        if not given.policy.adopt:
             not_ours = BitMap64(ownable)
             not_ours.remove_range(store.first_pk, 2**63)
             ownable -= not_ours - BitMap64.union(BitMap64(), *(peer.owned for peer in self._peers))
-        state.enriched = (state.enriched - listed) | (statement.enriched - state.owned)
+        state.enriched = (state.enriched - listed) | (given.enriched - state.owned)
         state.owned |= ownable - state.enriched
-        state.renamed, state.renamed_as_of = BitMap64(ledger.aliases.values()), store.job
-        state.takeovers += (Takeover(mapping, pk, store.job) for mapping, pk in ledger.superseded.items() if pk)
+        state.renamed, state.renamed_as_of = BitMap64(outcome.aliases.values()), store.job
+        state.takeovers += (Takeover(mapping, pk, store.job) for mapping, pk in outcome.superseded.items() if pk)
 
     def _keep_spared(self) -> None:
         job, state = self._job, self._state
         elsewhere = BitMap64.union(BitMap64(), *(peer.author.lists for peer in self._peers))
-        for held, pks in zip(state.held, job.ledger.spared, strict=False):
+        for held, pks in zip(state.held, job.outcome.spared, strict=False):
             self.listed_elsewhere |= (pks - self.listed) & elsewhere
             self.spared |= pks - self.listed - elsewhere
             held |= pks & self.spared
         state.absent |= self.spared
         status = missing_status(state.settings.on_missing, job.model) or job.model.obsolete_status
-        marks.mark(self._store, self.spared & job.ledger.spared[ASSET], status)
+        marks.mark(self._store, self.spared & job.outcome.spared[ASSET], status)
 
-    def _give_back_takeovers(self, statement: Statement) -> BitMap64:
+    def _give_back_takeovers(self, given: SyncInput) -> BitMap64:
         """Returns the resources whose old entity the commands list after all."""
         store, state, returned = self._store, self._state, BitMap64()
-        for takeover in self._contested(statement):
+        for takeover in self._contested(given):
             since = [batch for batch in self._batches.with_status(OPEN) if batch.job >= takeover.job]
             split = takeovers.split(store, self._job.model, state.author, takeover, listed_by(since))
             new = BitMap64([split.new.pk])
@@ -134,7 +132,7 @@ class Listing:
             returned.add(split.old.pk)
         return returned
 
-    def _contested(self, statement: Statement) -> list[Takeover]:
+    def _contested(self, given: SyncInput) -> list[Takeover]:
         store, takeovers = self._store, self._state.takeovers
         mappings = store.get(Mapping, [takeover.mapping for takeover in takeovers])
         resources = store.get(Resource, [takeover.resource for takeover in takeovers])
@@ -144,8 +142,8 @@ class Listing:
             if (mapping := mappings.get(takeover.mapping)) and not mapping.resource and takeover.resource in resources
         }
         contested = []
-        for source in statement.sources if by_pair else ():
-            with closing(chunks_of(source, self._job.model, statement.options.chunk_size)) as chunks:
+        for source in given.sources if by_pair else ():
+            with closing(chunks_of(source, self._job.model, given.options.chunk_size)) as chunks:
                 for command in (command for chunk in chunks for command in chunk.commands):
                     pair = isinstance(command, ResourceCommand) and command.action != "REMOVE" and command.subject.pair
                     if pair and pair in by_pair:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from importer.applier.soundness import misfit_legs, misfit_relations
+from importer.applier.type_fit import misfit_legs, misfit_relations
 from importer.errors import InputError
 from importer.kinds import COMMUNITY, COMPLEX_RELATION, DOMAIN, KIND_NAMES
 from importer.model import entry as sections
@@ -92,7 +92,7 @@ def convert_values(store: Store, attribute_type: Entry) -> None:
 
 def container_commands(store: Store, document: Document) -> list[dict[str, Any]]:
     """Give built-in containers the ids that a model file knows, and return commands for all that it lists."""
-    seeds = builtins()[1]
+    seeds = builtins().resources
     stored = store.get(Resource, [seed.pk for seed in seeds])
     provisional = {seed.name: stored[seed.pk] for seed in seeds if is_provisional(stored[seed.pk].uuid)}
     shipped = {stored[seed.pk].uuid: seed for seed in seeds} | {seed.uuid: seed for seed in seeds}

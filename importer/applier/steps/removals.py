@@ -4,29 +4,22 @@ from functools import cached_property
 
 from pyroaring import BitMap64
 
-from importer.applier import deletion
 from importer.applier.context import Context
 from importer.applier.merging.merger import Merger
-from importer.applier.repeatability import Repeatability
+from importer.applier.operations import deletion
+from importer.applier.steps.idempotency import Repeatability
 from importer.commands.command import Command, MappingCommand, ResourceCommand
 from importer.commands.reference import describe_pair
-from importer.errors import InputError
 from importer.kinds import ASSET, COMPLEX_RELATION
 from importer.model import facts
-from importer.model.builtin import builtins
-from importer.model.model import Model
-from importer.report.hint import Hint
 from importer.report.problem import Fault, Problem
 from importer.report.wording import plural
-from importer.resolvers.cache import Cache
 from importer.resolvers.faults import Missing
 from importer.resolvers.lookahead import look_ahead
 from importer.resolvers.mappings import by_identifier, in_system
-from importer.resolvers.resources import Resolver
 from importer.spool import Spool, bitmap
 from importer.store import queries
 from importer.store.rows import Mapping, Resource
-from importer.store.store import Store
 
 
 class Removals:
@@ -57,7 +50,7 @@ class Removals:
         for pk, count in deletion.not_empty(context.store, resources).items():
             resources.remove(pk)
             for number in containers[pk]:
-                context.fail(number, _still_holds(context.resolver.describe(context.resolver.get(pk)), count))
+                context.fail(number, deletion.still_holds(context.resolver.describe(context.resolver.get(pk)), count))
         if spared := self._merger.spared_mappings(mappings):
             message = f"a REMOVE leaves {plural(len(spared), 'mapping')} that someone else made, edited or lists"
             context.warn(Problem("kept", message, "warning", cause="kept mappings"))
@@ -89,14 +82,14 @@ class Removals:
 
     def _spare(self, resources: BitMap64) -> BitMap64:
         """What the merge policy keeps, with the containers that it is in."""
-        store, ledger = self._context.store, self._context.ledger
+        store, outcome = self._context.store, self._context.outcome
         spared = self._merger.spared(resources)
         if spared:
             spared.update(deletion.not_empty(store, resources - spared).keys())
         for chunk in store.each(Resource, spared):
             for resource in chunk:
-                ledger.spared[resource.kind].add(resource.pk)
-                ledger.listed[resource.kind].discard(resource.pk)
+                outcome.spared[resource.kind].add(resource.pk)
+                outcome.listed[resource.kind].discard(resource.pk)
         return spared
 
     def _subject(self, command: Command) -> Resource | Mapping | None:
@@ -109,8 +102,8 @@ class Removals:
             raise Fault("conflict", f"this file both states and removes {name}", "/syncAction")
         if self._is_needed(found):
             raise Fault("conflict", f"this file both refers to and removes {name}", "/syncAction")
-        if isinstance(found, Resource) and not found.born and found.pk not in self._context.ledger.assumed:
-            raise _built_in(name)
+        if isinstance(found, Resource) and not found.created_in and found.pk not in self._context.outcome.assumed:
+            raise deletion.built_in(name)
         return found
 
     def _is_needed(self, found: Resource | Mapping) -> bool:
@@ -122,7 +115,7 @@ class Removals:
     @cached_property
     def _in_stated_legs(self) -> BitMap64:
         context = self._context
-        stated = context.store.each(Resource, context.ledger.listed[COMPLEX_RELATION] & context.repeats.seen)
+        stated = context.store.each(Resource, context.outcome.listed[COMPLEX_RELATION] & context.repeats.seen)
         return bitmap(asset for chunk in stated for holder in chunk for asset in facts.assets_in(holder.facts))
 
     def _mapping(self, command: MappingCommand) -> Mapping | None:
@@ -142,26 +135,3 @@ class Removals:
             mapping = in_system(resolver, found.pk, subject.pair[1])
             return None if mapping and mapping.entity != subject.pair[0] else found
         return found
-
-
-def remove_one(store: Store, model: Model, resource: Resource, *, recursive: bool) -> None:
-    """The `delete` verb."""
-    describe = Resolver(Cache(store)).describe
-    pks = BitMap64([resource.pk])
-    if recursive:
-        pks = queries.with_descendants(store, pks)
-    if built_ins := store.find(Resource, "pk", [seed.pk for seed in builtins()[1] if seed.pk in pks]):
-        raise InputError(_built_in(describe(built_ins[0])).problem())
-    if count := deletion.not_empty(store, pks)[resource.pk]:
-        hint = Hint("recursive", "--recursive deletes its contents too")
-        raise InputError(_still_holds(describe(resource), count, hint).problem())
-    deletion.delete(store, model, pks)
-
-
-def _still_holds(name: str, count: int, hint: Hint | None = None) -> Fault:
-    advice = "" if hint else "; remove its contents too"
-    return Fault("not-empty", f"{name} still holds {plural(count, 'resource')}{advice}", "/identifier", hint=hint)
-
-
-def _built_in(name: str) -> Fault:
-    return Fault("conflict", f"{name} is built in, and cannot be removed", "/identifier")

@@ -1,0 +1,1 @@
+"""Which commands of a file fail, and the root cause of each."""
