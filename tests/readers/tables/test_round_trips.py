@@ -5,7 +5,7 @@ import random
 import pytest
 
 from importer import Catalog, InputError
-from importer.views import table_files
+from importer.views.tables import files as table_files
 from tests.readers.tables.support import as_csv, errors, exported, rows_of, table, workbook
 from tests.support import (
     FIXTURES,
