@@ -11,10 +11,11 @@ from importer.service.jobs.queue import Queue
 from importer.service.settings import Settings
 from importer.service.state.arrivals import Arrivals
 from importer.service.state.column_choices import ColumnChoices
-from importer.service.state.database import StateDatabase, now, pooled_postgres
+from importer.service.state.database import StateDatabase, now
 from importer.service.state.keys import Keys
 from importer.service.state.logins import Logins
 from importer.service.state.uploads import Uploads
+from importer.sql.engines import postgres_engine
 from importer.store import jobs, lookups
 from importer.store.store import Store
 
@@ -40,7 +41,7 @@ class Service:
         self.database = StateDatabase(url)
         if self.database.schema:  # connecting would take longer than most look-ups
             dialect = self.catalog.database.dialect
-            dialect.engine = pooled_postgres(dialect.engine.url)
+            dialect.engine = postgres_engine(dialect.engine.url, pooled=True)
         self.keys = Keys(self.database)
         self.logins = Logins(self.database)
         self.uploads = Uploads(self.database, self.settings.keep_uploads_hours)

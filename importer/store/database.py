@@ -7,8 +7,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from importer.errors import CatalogError, UsageError
+from importer.errors import CatalogError
 from importer.log import log
+from importer.sql.address import locate
 from importer.store import tables
 from importer.store.dialect import Dialect
 from importer.store.sqlite import SQLite
@@ -128,31 +129,9 @@ def _interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
 
 
 def dialect_for(address: str) -> Dialect:
-    # An address may hold a password, so no message here repeats it.
-    if "://" not in address:
-        if "password=" in address or ("@" in address and ":" in address.partition("@")[0][2:]):
-            raise UsageError("the catalog's address is neither a path nor a URL such as postgresql://user@host/name")
-        return _sqlite(address)
-    try:
-        url = sa.make_url(address)
-    except (sa.exc.ArgumentError, ValueError):
-        raise UsageError("the catalog's URL is not of the form postgresql://user:password@host:port/name") from None
-    if url.get_backend_name() == "sqlite":
-        return _sqlite(url.database or "")
-    if url.get_backend_name() not in ("postgresql", "postgres"):
-        raise UsageError(f"a catalog is in SQLite or PostgreSQL, not {url.get_backend_name()}")
-    if "@" in f"{url.host}{url.database}" or (
-        url.password and address.partition("?")[2].count("@") > 0 and not url.database
-    ):
-        raise UsageError('the catalog\'s URL has more than one "@"; write one in a password as %40')
-    try:
-        from importer.store.postgres import PostgreSQL
-    except ImportError:
-        raise CatalogError("PostgreSQL needs the postgres extra: pip install 'catalog-importer[postgres]'") from None
-    return PostgreSQL(url)
+    place = locate(address)
+    if isinstance(place, Path):
+        return SQLite(place)
+    from importer.store.postgres import PostgreSQL  # an optional extra
 
-
-def _sqlite(path: str) -> SQLite:
-    if path in ("", ":memory:"):
-        raise UsageError("a catalog needs a file: one in memory would be lost after each job")
-    return SQLite(Path(path).expanduser())
+    return PostgreSQL(place)

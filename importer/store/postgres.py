@@ -7,6 +7,8 @@ import msgspec
 import psycopg
 import sqlalchemy as sa
 
+from importer.sql.address import label_of
+from importer.sql.engines import postgres_engine
 from importer.store.dialect import Dialect, driver
 
 # One lock for each schema, since each schema can hold a catalog.
@@ -28,15 +30,8 @@ class PostgreSQL(Dialect):
     errors = (psycopg.Error,)
 
     def __init__(self, url: sa.URL) -> None:
-        self.label = sa.URL.create(
-            "postgresql", url.username, None, url.host, url.port, url.database
-        ).render_as_string()
-        self.engine = sa.create_engine(
-            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
-            # A plan prepared while a table was empty would scan it for the rest of the job.
-            connect_args={"prepare_threshold": None, "client_encoding": "utf8"},
-            poolclass=sa.NullPool,
-        )
+        self.label = label_of(url)
+        self.engine = postgres_engine(url, pooled=False)
 
     def exists(self) -> bool:
         return True

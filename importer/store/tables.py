@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 import sqlalchemy as sa
 
+from importer.sql.formats import Format, version_table
 from importer.store import rows
-from importer.store.formats import Format, version_table
 
 PREFIX = "importer_"  # a PostgreSQL schema may hold other people's tables too
 FORMAT = Format("0002", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")

@@ -13,10 +13,9 @@ from tenacity import Retrying, stop_after_delay, wait_random
 
 from importer.errors import CatalogError
 from importer.service.state.tables import FORMAT
-from importer.store.database import dialect_for
-from importer.store.sqlite import SQLite
+from importer.sql.address import label_of, locate
+from importer.sql.engines import POOL, postgres_engine
 
-_POOL: dict[str, Any] = {"pool_size": 5, "max_overflow": 15}
 # By default the server would keep the lock of a machine that has vanished for two hours.
 _KEEPALIVES = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 
@@ -28,16 +27,16 @@ def now() -> int:
 class StateDatabase:
     def __init__(self, catalog_url: str | os.PathLike[str]) -> None:
         """Creates the tables, or upgrades them."""
-        catalog = dialect_for(os.fspath(catalog_url))
-        self._label = f"the service's database beside {catalog.label}"
+        catalog = locate(catalog_url)
+        self._label = f"the service's database beside {label_of(catalog)}"
         self.path: Path | None = None
         self.schema: str | None = None
         with self._translating_errors():
-            if isinstance(catalog, SQLite):
-                self.path = Path(f"{catalog.path}-service")
+            if isinstance(catalog, Path):
+                self.path = Path(f"{catalog.absolute()}-service")
                 self.engine = _open_sqlite(self.path, self._label)
             else:
-                self.engine, self.schema = _open_postgres(catalog.engine.url, self._label)
+                self.engine, self.schema = _open_postgres(catalog, self._label)
 
     @contextmanager
     def begin(self) -> Iterator[sa.Connection]:
@@ -97,7 +96,7 @@ def _open_sqlite(path: Path, label: str) -> sa.Engine:
         path.touch(mode=0o600, exist_ok=False)
     # As DBOS has it: the driver begins a transaction, and takes the lock, at the first write.
     arguments = {"isolation_level": "IMMEDIATE", "timeout": 60, "check_same_thread": False}
-    engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args=arguments, **_POOL)
+    engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args=arguments, **POOL)
     sa.event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA foreign_keys=ON"))
     with engine.begin() as connection:
         # A deleted upload gives its space back. Changing the journal mode does not wait for other connections.
@@ -110,14 +109,8 @@ def _open_sqlite(path: Path, label: str) -> sa.Engine:
     return engine
 
 
-def pooled_postgres(url: sa.URL) -> sa.Engine:
-    # A plan prepared while a table was empty would go on scanning it.
-    arguments = {"client_encoding": "utf8", "prepare_threshold": None}
-    return sa.create_engine(url, pool_pre_ping=True, connect_args=arguments, **_POOL)
-
-
 def _open_postgres(url: sa.URL, label: str) -> tuple[sa.Engine, str]:
-    engine = pooled_postgres(url)
+    engine = postgres_engine(url, pooled=True)
     with engine.connect() as connection:
         home = connection.scalar(sa.select(sa.func.current_schema()))
     schema = "importer_service" if home == "public" else f"importer_service_{home}"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from importer.store.formats import Format, version_table
+from importer.sql.formats import Format, version_table
 
 FORMAT = Format("0002", version_table("service_version"), Path(__file__).with_name("migrations"))
 

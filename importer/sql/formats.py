@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from importer.errors import CatalogError
 
-_ENVIRONMENT = Path(__file__).with_name("migrations")
+_ENVIRONMENT = Path(__file__).with_name("alembic")
 _alembic_lock = threading.Lock()  # Alembic keeps the running migration in a global
 
 

@@ -1,0 +1,1 @@
+"""What the catalog's store and the service's state share: addresses, connections and format versions."""
