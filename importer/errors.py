@@ -2,6 +2,9 @@
 
 from importer.report.problem import Problem
 
+UNREACHABLE = "unreachable"
+"""The code of a problem with another system, which may be gone at the next try."""
+
 
 class ImporterError(Exception):
     """The base of all that `Catalog` raises on purpose."""

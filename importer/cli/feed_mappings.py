@@ -53,14 +53,14 @@ def map_(
       importer feed map shop --unmap notes --key id
       importer feed map shop --replace notes=Note "row_count=Row Count"
     """
-    from importer.feeds.columns import Edit
+    from importer.feeds.manage.columns import ColumnEdit
 
     if not (pairs or unmap or key or no_key or settings["replace"]) or not all("=" in pair for pair in pairs):
         raise click.UsageError("give COLUMN=ATTRIBUTE, --unmap, --key, --no-key or --replace")
     marks = dict.fromkeys(key, True) | dict.fromkeys(no_key, False)
     targets = [*(pair.rpartition("=")[::2] for pair in pairs), *((column, "") for column in unmap)]
-    edits = [Edit(column, target, marks.pop(column, None)) for column, target in targets]
-    edits += [Edit(column, None, is_key) for column, is_key in marks.items()]
+    edits = [ColumnEdit(column, target, marks.pop(column, None)) for column, target in targets]
+    edits += [ColumnEdit(column, None, is_key) for column, is_key in marks.items()]
     _show_columns(catalog.feeds.map(name, edits, **settings), as_json)
 
 

@@ -81,7 +81,7 @@ def run(catalog: "Catalog", feed: str, as_json: bool, **settings: Any) -> None:
       importer feed run shop.yaml --dry-run
       importer feed run shop
     """
-    from importer.feeds.errors import exit_code
+    from importer.feeds.manage.errors import exit_code
 
     report = catalog.feeds.run(feed, **settings)
     output.show_report(report, as_json)

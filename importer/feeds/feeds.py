@@ -8,19 +8,18 @@ from typing import Any
 import structlog
 from pyroaring import BitMap64
 
-from importer.errors import CatalogError, InputError, UsageError
-from importer.feeds import columns, defaults, registry
-from importer.feeds.columns import Edit
-from importer.feeds.definition import Definition
-from importer.feeds.errors import FeedError, error
-from importer.feeds.expressions import Data
+from importer.errors import UNREACHABLE, CatalogError, InputError, UsageError
+from importer.feeds.definition.definition import Definition
+from importer.feeds.expressions.expression import Data
 from importer.feeds.host import Host
-from importer.feeds.plan import VERB, Plan, definition_of, state_of
-from importer.feeds.preview import preview
-from importer.feeds.reading import census_of, sample
-from importer.feeds.run import Run
-from importer.feeds.sources.reader import UNREACHABLE
-from importer.feeds.webhook import announce_failure
+from importer.feeds.manage import columns, defaults, registry
+from importer.feeds.manage.columns import ColumnEdit
+from importer.feeds.manage.errors import FeedError, error
+from importer.feeds.run.configuration import VERB, Plan, definition_of, state_of
+from importer.feeds.run.preview import preview
+from importer.feeds.run.reading import census_of, sample
+from importer.feeds.run.run import Run
+from importer.feeds.run.webhook import announce_failure
 from importer.jobs.job import Job, now
 from importer.jobs.model_jobs import load_models
 from importer.jobs.runner import replay
@@ -57,7 +56,7 @@ class Feeds:
         records: str | None = None,
     ) -> str:
         """A feed file for a database's URL, a REST URL or a file."""
-        from importer.feeds.inference.init import init
+        from importer.feeds.manage.init import init
 
         with self._database.read() as store:
             model = stored_model(store)
@@ -174,7 +173,9 @@ class Feeds:
         with self._database.read() as store:
             return columns.describe(registry.plan_of(store, name))
 
-    def map(self, name: str, edits: Iterable[Edit], *, replace: bool = False, as_default: bool = False) -> list[Data]:
+    def map(
+        self, name: str, edits: Iterable[ColumnEdit], *, replace: bool = False, as_default: bool = False
+    ) -> list[Data]:
         """Map, unmap or mark columns; all of them or none. With `replace`, those left out are unmapped."""
         self.describe(name)
         with self._database.write() as store:

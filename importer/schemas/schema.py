@@ -11,7 +11,7 @@ from importer.report.problem import Fault
 
 
 @cache
-def _published(name: str) -> dict[str, Any]:
+def published(name: str) -> dict[str, Any]:
     here = Path(__file__).parent
     # A wheel carries the schemas inside the package; a checkout has them beside it.
     folder = here / "published" if (here / "published").is_dir() else here.parents[1] / "jsonschema"
@@ -20,9 +20,9 @@ def _published(name: str) -> dict[str, Any]:
 
 
 class Schema:
-    def __init__(self, name: str, definition: str | None = None) -> None:
-        """The schema `jsonschema/<name>.schema.json`, or one of its `$defs`."""
-        whole = _published(name)
+    def __init__(self, schema: str | dict[str, Any], definition: str | None = None) -> None:
+        """A schema, given whole or by its name in `jsonschema/`, or one of its `$defs`."""
+        whole = published(schema) if isinstance(schema, str) else schema
         self.document = {"$defs": whole["$defs"], **whole["$defs"][definition]} if definition else whole
         self._fast = jsonschema_rs.Draft202012Validator(self.document)
         self.accepts = self._fast.is_valid

@@ -45,7 +45,7 @@ def mariadb_server():
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("importer.feeds.sources.http._FIRST_WAIT", 0.001)
+    monkeypatch.setattr("importer.remote.client._FIRST_WAIT", 0.001)
 
 
 @pytest.fixture(scope="package", autouse=True)

@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from importer.feeds.cursor import Cursor, overlap_of
-from importer.feeds.expressions import Expression
+from importer.feeds.definition.definition import overlap_of
+from importer.feeds.expressions.expression import Expression
+from importer.feeds.mapping.cursor import Cursor
 from tests.feeds.support import messages, table, target
 from tests.support import changes, names, ok
 

@@ -12,8 +12,8 @@ import psycopg
 import pytest
 
 from importer.errors import InputError
-from importer.feeds.secrets import secrets_in_url
 from importer.feeds.sources.kinds import reader_for
+from importer.remote.secrets import secrets_in_url
 from tests.feeds.support import messages, target
 from tests.support import changes, cli, names, ok, values
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from importer.feeds.document import Document
-from importer.feeds.schedule import Schedule
+from importer.feeds.definition.document import Document
+from importer.feeds.definition.schedule import Schedule
 from tests.support import names, ok
 
 FEED = """\

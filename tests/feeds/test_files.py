@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from importer.errors import InputError
-from importer.feeds.expressions import Expression, as_record
+from importer.feeds.expressions.expression import Expression, as_record
 from importer.feeds.sources.kinds import reader_for
 from tests.feeds.support import COLUMNS, messages, table, target
 from tests.feeds.test_rest import ROWS, capped, from_page_zero
@@ -87,8 +87,8 @@ def read(folder, type, content, **settings):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("importer.feeds.sources.json_stream._CHUNK", 17)
-    monkeypatch.setattr("importer.feeds.sources.json_stream.MAX_DOCUMENT_BYTES", 1000)
+    monkeypatch.setattr("importer.feeds.sources.documents.json_stream._CHUNK", 17)
+    monkeypatch.setattr("importer.feeds.sources.documents.json_stream.MAX_DOCUMENT_BYTES", 1000)
 
 
 WIDE = {

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from importer import Catalog
 from importer.cli.main import cli
 from importer.errors import InputError
-from importer.feeds.columns import Edit
+from importer.feeds.manage.columns import ColumnEdit
 from tests.feeds.support import COLUMNS, table, target
 from tests.support import codes, names, ok, show
 
@@ -47,21 +47,24 @@ def test_columns_are_tracked(catalog, folder):
 
 def test_bulk_assignment_unmaps_what_it_omits(catalog, folder):
     feeds = add(catalog, folder, target(auto=True, targets=[COLUMNS]))
-    feeds.map("f", [Edit("a", "Note"), Edit("owner.mail", "Scope"), Edit("columns.type", "Technical Data Type")])
+    feeds.map(
+        "f",
+        [ColumnEdit("a", "Note"), ColumnEdit("owner.mail", "Scope"), ColumnEdit("columns.type", "Technical Data Type")],
+    )
     assert attributes(catalog) == {"Note": ["1"], "Scope": ["m"], "Purpose": ["p"]}
     assert attributes(catalog, "t1.c") == {"Technical Data Type": ["int"]}
-    assert refusal(feeds.map, "f", [Edit("b", "Note"), Edit("nope", "Note")], replace=True) == "not-found"
+    assert refusal(feeds.map, "f", [ColumnEdit("b", "Note"), ColumnEdit("nope", "Note")], replace=True) == "not-found"
     assert attributes(catalog).keys() == {"Note", "Scope", "Purpose"}
-    feeds.map("f", [Edit("b", "Definition")], replace=True)
+    feeds.map("f", [ColumnEdit("b", "Definition")], replace=True)
     assert attributes(catalog) == {"Definition": ["two"]}
 
 
 def test_a_mapped_column_that_has_gone_fails_the_run(lite, folder):
     feeds = add(lite, folder, target(targets=[COLUMNS]))
-    feeds.map("f", [Edit("a", "Note"), Edit("columns.type", "Note")])
+    feeds.map("f", [ColumnEdit("a", "Note"), ColumnEdit("columns.type", "Note")])
     [problem] = folder.run(lite, "f", [table(1, A=1)]).errors
     assert 'mapped column "a"; did you mean "A"?' in problem.message
-    feeds.map("f", [Edit("a", "")])
+    feeds.map("f", [ColumnEdit("a", "")])
     ok(feeds.run("f"))
 
 
@@ -72,19 +75,19 @@ def test_set_comes_before_mappings_defaults_and_auto(lite, folder):
     feeds.add_default("csv", "b", "Scope")
     feeds.add_default("jsonl", "Purpose", "Definition")
     assert (attributes(lite), attributes(lite, "two")) == ({"Note": ["fixed"], "Definition": ["p"]}, {})
-    feeds.map("f", [Edit("b", "Definition")])
+    feeds.map("f", [ColumnEdit("b", "Definition")])
     assert attributes(lite)["Definition"] == ["two"]
-    assert refusal(feeds.map, "f", [Edit("b", "Note")]) == "conflict"
-    assert refusal(feeds.map, "f", [Edit("columns.type", "Scope")]) == "conflict"
+    assert refusal(feeds.map, "f", [ColumnEdit("b", "Note")]) == "conflict"
+    assert refusal(feeds.map, "f", [ColumnEdit("columns.type", "Scope")]) == "conflict"
 
 
 def test_a_marked_column_is_the_key_and_then_stays_so(lite, folder):
     feeds = add(lite, folder, target(key=None))
     assert 'needs a "key"' in feeds.run("f").errors[0].message
-    feeds.map("f", [Edit("a", "Note", is_key=True)], as_default=True)
+    feeds.map("f", [ColumnEdit("a", "Note", is_key=True)], as_default=True)
     ok(feeds.run("f"))
     assert [mapping["externalEntityId"] for mapping in lite.mappings()] == ["table:1"]
-    assert refusal(feeds.map, "f", [Edit("b", is_key=True)]) == "guard"
+    assert refusal(feeds.map, "f", [ColumnEdit("b", is_key=True)]) == "guard"
     feeds.map("f", [], replace=True)
     ok(feeds.run("f"))
     ok(feeds.run(folder.feed(target(key=None), name="g", system="T")))  # by the default's mark

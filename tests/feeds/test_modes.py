@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from importer import Catalog
-from importer.feeds.run import Run
+from importer.feeds.run.run import Run
 from tests.feeds.support import COLUMNS, Folder, messages, table, target
 from tests.support import asset, changes, codes, names, ok, relations, show, values
 

@@ -218,7 +218,7 @@ def test_a_request_never_follows_a_link_to_another_origin(lite, folder, server, 
             (302, b"", {"Location": other.url}) if by == "redirect" else {"a": [table(1)], "n": other.url}
         )
         report = lite.feeds.run(folder.feed(source=server.source(paging={"type": "next", "path": "n"})))
-    assert "leads away from the feed's origin" in messages(report)
+    assert "leads away from its origin" in messages(report)
     assert not other.requests
 
 

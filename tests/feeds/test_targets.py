@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from importer.feeds.keys import entity_id
+from importer.feeds.expressions.keys import entity_id
 from tests.feeds.support import COLUMNS, messages, table, target
 from tests.support import HOME, PART_OF, changes, names, ok, relations, show, values
 

@@ -3,24 +3,24 @@
 from importlib import import_module
 from pathlib import Path
 
-from importer.feeds.expressions import Data
-from importer.feeds.sources.reader import Reader
+from importer.feeds.expressions.expression import Data
+from importer.feeds.plugin.source import Reader
 
 # By name, so that a feed of files does not wait for httpx to load.
 READERS = {
-    "csv": "tables.Spreadsheet",
-    "excel": "tables.Spreadsheet",
-    "json": "files.Json",
-    "jsonl": "files.JsonLines",
-    "yaml": "yaml_file.Yaml",
-    "cdc": "debezium.Debezium",
-    "rest": "rest.Rest",
-    "sql": "sql.Query",
-    "schema": "schema.Tables",
+    "csv": "spreadsheets.source.Spreadsheet",
+    "excel": "spreadsheets.source.Spreadsheet",
+    "json": "documents.json_files.Json",
+    "jsonl": "documents.json_files.JsonLines",
+    "yaml": "documents.yaml_file.Yaml",
+    "cdc": "debezium.source.Debezium",
+    "rest": "rest.source.Rest",
+    "sql": "databases.sql.Query",
+    "schema": "databases.schema.Tables",
 }
 
 
 def reader_for(settings: Data, folder: Path) -> Reader:
-    module, name = READERS[settings["type"]].split(".")
+    module, name = READERS[settings["type"]].rsplit(".", 1)
     reader: Reader = getattr(import_module(f"{__package__}.{module}"), name)(settings, folder)
     return reader

@@ -7,8 +7,8 @@ from fastapi import Body as JsonBody
 from pydantic import Field
 
 from importer.errors import InputError
-from importer.feeds.columns import Edit
 from importer.feeds.feeds import MOST_PREVIEWED
+from importer.feeds.manage.columns import ColumnEdit
 from importer.service.auth import Needs, TheService
 from importer.service.errors import Refusal
 from importer.service.feeds import runs
@@ -124,14 +124,14 @@ def list_columns(feeds: ToRead, name: str, page: Paged) -> Json:
 @router.patch("/feeds/{name}/columns/{column:path}")
 def map_column(feeds: ToWrite, name: str, column: str, body: ColumnChange) -> Json:
     target = body.target or "" if "target" in body.model_fields_set else None
-    columns = feeds.map(name, [Edit(column, target, body.key)], as_default=body.setDefault)
+    columns = feeds.map(name, [ColumnEdit(column, target, body.key)], as_default=body.setDefault)
     return next(one for one in columns if one["name"] == column)
 
 
 @router.put("/feeds/{name}/mapping")
 def replace_mapping(feeds: ToWrite, name: str, body: list[Assignment]) -> list[Json]:
     """Unmaps the columns that it leaves out. Key marks change only where they are given."""
-    return feeds.map(name, [Edit(one.column, one.target or "", one.key) for one in body], replace=True)
+    return feeds.map(name, [ColumnEdit(one.column, one.target or "", one.key) for one in body], replace=True)
 
 
 @router.get("/defaults")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from importer.feeds import registry
-from importer.feeds.plan import last_success
+from importer.feeds.manage import registry
+from importer.feeds.run.configuration import last_success
 from importer.service.service import Service
 from importer.service.state.database import now
 from importer.store import feeds

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Response
 
 from importer.errors import InputError, UsageError
-from importer.feeds.columns import Edit
+from importer.feeds.manage.columns import ColumnEdit
 from importer.jobs.records import undone_by
 from importer.report.problem import Problem
 from importer.service.errors import not_found, refusal_of
@@ -141,7 +141,7 @@ def map_column_by_form(visit: Writing, name: str) -> Response:
     feeds, typed = visit.service.catalog.feeds, {field: visit.form.text(field) for field in _MAP_FIELDS}
     feed = feeds.describe(name)
     try:
-        feeds.map(name, [Edit(typed["column"], typed["target"].strip())], as_default=bool(typed["default"]))
+        feeds.map(name, [ColumnEdit(typed["column"], typed["target"].strip())], as_default=bool(typed["default"]))
     except (InputError, UsageError) as error:
         form = {"columns": feeds.columns(name), "attribute_types": _attribute_types(visit), "typed": typed}
         return visit.render("feed_map.html", 400, feed=feed, error=refusal_of(visit.request, error).detail, **form)

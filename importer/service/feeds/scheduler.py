@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from importer.errors import CatalogError, InputError
-from importer.feeds.plan import definition_of
-from importer.feeds.schedule import Schedule
+from importer.feeds.definition.schedule import Schedule
+from importer.feeds.run.configuration import definition_of
 from importer.log import log
 from importer.service.feeds import runs
 from importer.service.service import Service

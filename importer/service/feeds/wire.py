@@ -12,9 +12,8 @@ from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
 from importer.catalog import Catalog
-from importer.errors import ImporterError, InputError
+from importer.errors import UNREACHABLE, ImporterError, InputError
 from importer.feeds.feeds import Feeds
-from importer.feeds.sources.reader import UNREACHABLE
 from importer.report.problem import Problem
 from importer.report.wording import printable, quote
 from importer.service.auth import Caller, Needs, TheService

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from importer.feeds.sources.reader import UNREACHABLE
+from importer.errors import UNREACHABLE
 from importer.report.problem import Fault
 
 Rows = tuple[list[str], Iterable[Sequence[Any]]]

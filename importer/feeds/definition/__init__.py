@@ -1,0 +1,1 @@
+"""A feed file, read and checked."""

@@ -1,0 +1,1 @@
+"""JMESPath expressions and the keys that they give: the language of a feed file."""

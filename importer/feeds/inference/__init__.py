@@ -1,1 +1,0 @@
-"""`feed init`: a working feed, inferred from its source."""

@@ -1,0 +1,79 @@
+"""The feeds that a catalog knows, and how their runs have gone."""
+
+import json
+from datetime import UTC, datetime
+
+from importer.errors import InputError
+from importer.feeds.expressions.expression import Data
+from importer.feeds.manage.errors import FeedError
+from importer.feeds.run.configuration import VERB, Plan, definition_of, last_success, state_of
+from importer.jobs.records import describe_job, timestamp
+from importer.report.hint import Hint
+from importer.report.problem import Problem
+from importer.report.wording import did_you_mean, quote
+from importer.resolvers.selector import require_storable
+from importer.store import feeds, jobs
+from importer.store.rows import Feed
+from importer.store.store import Store
+
+_ADD = Hint("add-feed", "`importer feed add FILE` stores a feed")
+
+
+def require_feed(store: Store, name: str, *, added: bool = False) -> Feed:
+    require_storable(name)
+    row = feeds.find_feed(store, name)
+    if row is None:
+        advice = did_you_mean(name, [feed.name for feed in feeds.all_feeds(store)])
+        raise FeedError(Problem("not-found", f"no feed {quote(name)}{advice}", hint=None if advice else _ADD))
+    if added and not row.is_added:
+        raise FeedError(Problem("not-found", f"feed {quote(name)} has only been run from its file", hint=_ADD))
+    return row
+
+
+def plan_of(store: Store, name: str) -> Plan:
+    return Plan.load(store, definition_of(require_feed(store, name)))
+
+
+def failures(store: Store, name: str) -> tuple[int, int | None]:
+    """How many there have been since the last success, and when the first ended."""
+    success = last_success(store, name)
+    return feeds.failures_after(store, success.number if success else 0, sync=name, verb=VERB)
+
+
+def describe(store: Store, row: Feed) -> Data:
+    """Without its source's settings, which only the command line may see."""
+    runs, success = jobs.latest(store, 1, sync=row.name, verb=VERB), last_success(store, row.name)
+    columns, state = json.loads(row.columns), state_of(store, row.name)
+    try:
+        feed = definition_of(row)
+        mode, schedule = feed.mode, feed.schedule if row.is_added else None
+    except InputError:  # such as a time zone that this machine lacks; its runs will say so
+        mode, schedule = None, None
+    failed, failing_since = failures(store, row.name)
+    is_due = schedule and row.active_since is not None
+    return {
+        "name": row.name,
+        "sourceType": row.source_type,
+        "mode": mode,
+        "added": row.is_added,
+        "paused": row.is_added and row.active_since is None,
+        "cron": schedule and schedule.cron,
+        "timezone": schedule and schedule.timezone,
+        "nextRun": timestamp(int(schedule.next_after(datetime.now(UTC)).timestamp() * 1000))
+        if schedule and is_due
+        else None,
+        "lastRun": describe_job(runs[0]) if runs else None,
+        "lastSuccess": timestamp(success.finished) if success else None,
+        "failures": failed,
+        "failingSince": timestamp(failing_since) if failing_since else None,
+        "cursor": json.loads(state.cursor).get("mark") if state else None,
+        "newColumns": [name for name, column in columns.items() if column.get("change") == "new"],
+        "goneColumns": [name for name, column in columns.items() if column.get("change") == "gone"],
+    }
+
+
+def recent_runs(store: Store, name: str, limit: int) -> list[Data]:
+    return [
+        describe_job(job) | {"errors": [p for p in json.loads(job.report)["problems"] if p["severity"] == "error"][:5]}
+        for job in jobs.latest(store, limit, sync=name, verb=VERB)
+    ]

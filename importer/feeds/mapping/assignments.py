@@ -1,0 +1,120 @@
+"""Which attribute type a column goes to, and which columns are keys, where the feed file does not say."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from importer.feeds.definition.definition import Definition
+from importer.feeds.definition.targets import Target
+from importer.feeds.expressions.expression import Expression, column_expression
+from importer.model.entry import ATTRIBUTE_TYPES, Entry
+from importer.model.model import Model
+from importer.report.problem import Fault
+from importer.store.rows import Default
+
+ORIGINS = ("mapping", "default", "auto")
+"""In order of precedence, after `set`."""
+
+
+class Choice(msgspec.Struct, omit_defaults=True):
+    """What `feed map` said about one column. None leaves it to the defaults."""
+
+    target: int | None = None
+    """An attribute type, or 0 for none."""
+    is_key: bool | None = None
+
+
+class Assignment(NamedTuple):
+    attribute: Entry
+    origin: Literal["mapping", "default", "auto"]
+
+
+class Assignments:
+    def __init__(self, feed: Definition, model: Model, choices: dict[str, Choice], defaults: Iterable[Default]) -> None:
+        self._feed, self.model, self.choices = feed, model, choices
+        self.defaults = {default.column_name: default for default in defaults}
+        self.receivers = _receivers(feed.targets)
+        """The targets that take mapped columns."""
+        self._set = {target: set(target.columns(target.set_expressions)) for target in feed.targets}
+        self._stated = {target: self._attributes_in_set(target) for target in feed.targets}
+
+    def attribute_type(self, name: str) -> Entry | None:
+        with suppress(Fault):
+            return self.model.find(ATTRIBUTE_TYPES, name).entry
+        return None
+
+    def _attributes_in_set(self, target: Target) -> set[int]:
+        names = target.body.fields.get("attributes")
+        return {entry.pk for name in (names if isinstance(names, dict) else ()) if (entry := self.attribute_type(name))}
+
+    def applies_to(self, target: Target) -> bool:
+        return target in self.receivers and bool(target.auto or self.choices or self.defaults)
+
+    def owners(self, column: str) -> list[Target]:
+        """The receivers in whose records a column stands: those of the innermost array that a target reads."""
+        prefix = max((t.prefix for t in self._feed.targets if column.startswith(t.prefix)), key=len, default=None)
+        return [target for target in self.receivers if target.prefix == prefix]
+
+    def is_free(self, target: Target, column: str) -> bool:
+        """Whether nothing but a default or `auto` has a say."""
+        local = column.removeprefix(target.prefix)
+        return (
+            self.choices.get(column, Choice()).target is None
+            and column not in self._set[target]
+            and not any(f"{local}.".startswith(f"{name}.") for name in target.exclude)
+        )
+
+    def is_stated(self, target: Target, attribute: Entry) -> bool:
+        return attribute.pk in self._stated[target]
+
+    def of(self, target: Target, column: str) -> Assignment | None:
+        origin: Literal["mapping", "default", "auto"]
+        if not self.is_free(target, column):
+            attribute, origin = self._entry(self.choices.get(column, Choice()).target), "mapping"
+        elif column in self.defaults:
+            attribute, origin = self._entry(self.defaults[column].target), "default"
+        else:
+            attribute, origin = self.attribute_type(column.removeprefix(target.prefix)) if target.auto else None, "auto"
+        return Assignment(attribute, origin) if attribute and not self.is_stated(target, attribute) else None
+
+    def _entry(self, pk: int | None) -> Entry | None:
+        """The job that loaded an attribute type may have been undone since."""
+        return self.model.entries.get(pk or 0)
+
+    def is_marked_key(self, column: str) -> bool:
+        chosen = self.choices.get(column, Choice()).is_key
+        return column in self.defaults and self.defaults[column].is_key if chosen is None else chosen
+
+    def key_of(self, target: Target, columns: Collection[str]) -> list[Expression]:
+        """The file's key or, without one, the marked ones among the source's `columns`."""
+        if target.key:
+            return target.key
+        marked = sorted(column for column in {*columns, *self.choices} if self.is_marked_key(column))
+        return [
+            Expression(column_expression(_steps(column, target.prefix, columns)), where=target.place)
+            for column in marked
+            if any(owner.prefix == target.prefix for owner in self.owners(column))
+        ]
+
+
+def _steps(column: str, prefix: str, columns: Collection[str]) -> tuple[str, ...]:
+    """A dot in a column's name is a step, unless it is part of a header."""
+    holder, _, name = column.rpartition(".")
+    if len(holder) > len(prefix) and holder in columns:
+        return (*_steps(holder, prefix, columns), name)
+    return (column.removeprefix(prefix),)
+
+
+def _receivers(targets: list[Target]) -> list[Target]:
+    """One record may feed a table and, in passing, its schema. Its other columns are about the table."""
+    receivers = []
+    for prefix in dict.fromkeys(target.prefix for target in targets):
+        assets = [t for t in targets if t.prefix == prefix and t.body.is_asset and t.auto is not False]
+        if automatic := [target for target in assets if target.auto]:
+            receivers += automatic
+        elif assets:
+            main = max(assets, key=lambda target: len(set(target.columns(target.expressions))))
+            receivers += [t for t in assets if t.columns(t.key) == main.columns(main.key)]
+    return receivers

@@ -1,0 +1,71 @@
+"""What the old row of a change event proves. Unless it is whole, only its primary key is real."""
+
+import re
+from enum import Enum, auto
+
+from importer.feeds.expressions.expression import CONTEXT, Data
+from importer.feeds.mapping.mapper import Mapper
+from importer.feeds.plugin.source import Change
+from importer.report.problem import Fault
+from importer.report.wording import quote
+
+FULL_ROWS = 'set REPLICA IDENTITY FULL on its table, and give the source "replicaIdentity": full'
+_ID = re.compile(r"(?i:(^|_)(id|uuid|pk))$|[a-z]I[dD]$")
+
+
+class Match(Enum):
+    NO = auto()
+    UNSURE = auto()
+    YES = auto()
+
+
+class OldRow:
+    def __init__(self, data: Data, change: Change, row_key: set[str]) -> None:
+        """`row_key` is the source's `key`, if it has one."""
+        self.data, self._is_whole, self._row_key = data, change.is_whole, row_key
+        self._real = data.keys() - {*change.fillers, *CONTEXT}
+
+    def matches(self, root: Mapper) -> Match:
+        """Whether a target's `where` held for the row."""
+        failed = self._failed(root)
+        if any(columns <= self._row_key for columns in failed):
+            return Match.NO
+        if not any(columns <= self._real for columns in failed):
+            return Match.YES
+        # A value may be its column's default, or part of the key, such as a tenant.
+        return Match.NO if self._is_whole else Match.YES if self._row_key else Match.UNSURE
+
+    def unsure_column(self, root: Mapper) -> str:
+        return min(column for columns in self._failed(root) if columns <= self._real for column in columns)
+
+    def _failed(self, root: Mapper) -> list[set[str]]:
+        """The columns of each part of `where` that does not hold."""
+        return [columns - {"_cdc"} for columns, condition in root.conditions if not condition.holds(self.data)]
+
+    def doubtful_column(self, root: Mapper, last_seen: Data | None) -> str | None:
+        """One in a target's key that may be a filler. `last_seen` is the stream's last row with that key."""
+        key = root.key_columns
+        others = self._real - key
+        if self._is_whole or key <= self._row_key or not key <= self.data.keys():
+            return None
+        if last_seen and others and all(last_seen.get(name) == self.data[name] for name in others):
+            return None
+        padding = self.data.keys() - {*key, *self._real, *CONTEXT}
+        if zeros := key - self._real - self._row_key:
+            is_all_there_is = len(key) == 1 and (key == {"id"} or all(self.data[name] is None for name in padding))
+            return None if is_all_there_is and not others else min(zeros)
+        # Beside what looks like the primary key and nothing but padding, any value may be its column's default.
+        return min(key) if key and padding and others and self._looks_like_row_key(others, key) else None
+
+    def _looks_like_row_key(self, others: set[str], key: set[str]) -> bool:
+        if self._row_key:
+            return others == self._row_key - key
+        return others == {"id"} or (all(map(_ID.search, others)) and not any(map(_ID.search, key)))
+
+
+def doubt(column: str) -> Fault:
+    message = (
+        f"it is unclear which asset has gone, since an old row is real only in its primary key, and {quote(column)}"
+        f' may be a filler; give the source a "key", the table\'s primary key, or {FULL_ROWS}'
+    )
+    return Fault("ambiguous", message, cause=f"filler {column}")

@@ -1,0 +1,1 @@
+"""A feed's run: read to disk, confirm, and apply as one job."""

@@ -1,0 +1,206 @@
+"""A feed together with all that the catalog holds for it, as of one moment."""
+
+import hashlib
+import json
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from importer.commands.checker import Checker
+from importer.errors import InputError
+from importer.feeds.definition.definition import Definition
+from importer.feeds.definition.document import Document
+from importer.feeds.definition.secrets import variables
+from importer.feeds.expressions.expression import Data, Expression
+from importer.feeds.expressions.keys import identifier
+from importer.feeds.mapping.assignments import Assignments, Choice
+from importer.feeds.mapping.survey import MOST_COLUMNS
+from importer.feeds.plugin.source import Reader
+from importer.feeds.sources.kinds import reader_for
+from importer.jobs.job import now
+from importer.model.builtin import stored_model
+from importer.model.model import Model
+from importer.remote.secrets import Secrets
+from importer.report.hint import Hint
+from importer.report.problem import Fault, Problem, steps_of
+from importer.report.wording import quote
+from importer.store import feeds, jobs
+from importer.store.rows import Feed, FeedState, JobRecord
+from importer.store.store import Store
+from importer.sync.policy import missing_status
+
+VERB = "feed"
+_NEW_FOR = 7 * 86_400_000  # milliseconds: long enough for someone to look
+
+
+class Column(msgspec.Struct, omit_defaults=True):
+    type: str
+    change: str | None = None
+    """Either "new" or "gone", as of the last read."""
+    appeared: int = 0
+
+
+def definition_of(row: Feed) -> Definition:
+    return Definition(Document(row.text, Path(row.path).name), Path(row.path))
+
+
+def state_of(store: Store, name: str) -> FeedState | None:
+    return next(iter(store.find(FeedState, "name", [name])), None)
+
+
+def last_success(store: Store, name: str) -> JobRecord | None:
+    return next(iter(jobs.latest(store, 1, sync=name, verb=VERB, result="success")), None)
+
+
+def last_commit(store: Store, name: str) -> int:
+    return job.number if (job := last_success(store, name)) else 0
+
+
+@dataclass
+class Plan:
+    feed: Definition
+    model: Model
+    assignments: Assignments
+    columns: dict[str, Column]
+    state: FeedState | None
+    last_commit: int
+
+    @classmethod
+    def load(cls, store: Store, feed: Definition) -> Self:
+        model, row = stored_model(store), feeds.find_feed(store, feed.name)
+        choices = msgspec.json.decode(row.mappings, type=dict[str, Choice]) if row else {}
+        columns = msgspec.json.decode(row.columns, type=dict[str, Column]) if row else {}
+        assignments = Assignments(feed, model, choices, feeds.defaults(store, source_type=feed.source["type"]))
+        return cls(feed, model, assignments, columns, state_of(store, feed.name), last_commit(store, feed.name))
+
+    def save(self, store: Store, **changes: Any) -> None:
+        """Keep some fields of the feed's row, which an added feed's file does not otherwise change."""
+        feed, old = self.feed, feeds.find_feed(store, self.feed.name)
+        row = old or Feed(next(store.pks), feed.name, "", "", "")
+        if not row.is_added or changes.get("is_added"):
+            changes |= {"source_type": feed.source["type"], "path": str(feed.path), "text": feed.document.text}
+        if (row := msgspec.structs.replace(row, **changes)) != old:
+            feeds.save_feed(store, row)
+
+    def columns_after(self, seen: dict[str, str], *, is_full: bool) -> str:
+        """A partial read cannot tell that a column has gone."""
+        columns, moment = {}, now()
+        for name in list(self.columns | seen)[: 2 * MOST_COLUMNS]:
+            old = self.columns.get(name) or Column("unknown", "gone" if self.columns else None)
+            type = old.type if seen.get(name, "unknown") == "unknown" else seen[name]
+            if name not in seen and (old.change == "gone" or (is_full and seen)):
+                columns[name] = Column(type, "gone")
+            else:
+                appeared = moment if old.change == "gone" else old.appeared
+                columns[name] = Column(type, "new" if moment - appeared < _NEW_FOR else None, appeared)
+        return msgspec.json.encode(columns).decode()
+
+    def keys(self, columns: Collection[str] = ()) -> dict[str, list[Expression]]:
+        known = {*columns, *self.columns}
+        return {target.name: self.assignments.key_of(target, known) for target in self.feed.targets}
+
+    def identity(self, keys: dict[str, list[Expression]]) -> Data:
+        spelled = {name: [part.text for part in key] for name, key in keys.items()}
+        return {"system": self.feed.system, "mode": self.feed.mode, "keys": spelled}
+
+    def changes_of_identity(self, keys: dict[str, list[Expression]]) -> list[str]:
+        """Each would make the feed take its resources for strangers. A new target is no such change."""
+        if self.state is None:
+            return []
+        old, new = json.loads(self.state.identity), self.identity(keys)
+        changes = [
+            f"its {field} was {quote(old[field])} and is now {quote(new[field])}"
+            for field in ("system", "mode")
+            if old[field] != new[field]
+        ]
+        for name, key in old["keys"].items():
+            if name not in keys:
+                changes.append(f"its target {quote(name)} is gone or renamed")
+            elif new["keys"][name] != key:
+                changes.append(
+                    f"the key of {quote(name)} was [{', '.join(key)}] and is now [{', '.join(new['keys'][name])}]"
+                )
+        return [f"feed {quote(self.feed.name)} has run, and {change}; nothing was changed" for change in changes]
+
+    @property
+    def reset_hint(self) -> Hint:
+        return Hint("reset-feed", f"`importer feed reset {self.feed.name}` allows it")
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that decides what records give. When it changes, the records below the cursor are read again."""
+        raw, assignments = self.feed.document.data, self.assignments
+        defaults = {name: one.target for name, one in assignments.defaults.items() if name in self.columns}
+        parts = [raw["source"], raw["targets"], raw.get("sync", {}).get("cursor"), assignments.choices, defaults]
+        parts += [raw["sync"]["latest"]] if self.feed.has_latest else []
+        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
+
+    @property
+    def cursor(self) -> Data:
+        """As the last run left it, if that still holds."""
+        cursor = json.loads(self.state.cursor) if self.state else {}
+        return cursor if cursor.pop("fingerprint", None) == self.fingerprint else {}
+
+    def check(self) -> None:
+        """All that is wrong with the feed in this catalog, by line."""
+        self.feed.fail(*self._faults_of_commands(), *self._faults_of_policies())
+
+    def open(self) -> Reader:
+        """Asks nothing of the source yet."""
+        faults = []
+        for name, where in variables(self.feed.source, "/source"):
+            try:
+                Secrets().reveal({"env": name})
+            except Fault as fault:
+                faults.append(Fault(fault.code, fault.message, where, hint=fault.hint))
+        self.feed.fail(*faults)
+        try:
+            reader = reader_for(self.feed.source, self.feed.path.parent)
+        except Fault as fault:
+            raise InputError(self.feed.document.problem(fault)) from None
+        feed, assignments = self.feed, self.assignments
+        named = [
+            one.columns([*one.expressions, *one.key, *filter(None, [feed.cursor, feed.latest])]) for one in feed.roots
+        ]
+        mapped = [column for column, choice in assignments.choices.items() if choice.target or choice.is_key]
+        columns = {*mapped, *assignments.defaults, *(column for columns in named for column in columns)}
+        reader.expect(self.model, columns, reads_all=any(one.auto or one.targets for one in feed.roots))
+        return reader
+
+    def _faults_of_commands(self) -> Iterator[Fault]:
+        errors_in = command_checker(self.model)
+        for number, command in enumerate(self.feed.commands):
+            for problem in errors_in(command):
+                yield Fault(problem.code, problem.message, f"/commands/{number}{problem.path}", hint=problem.hint)
+        for target in self.feed.targets:
+            body = target.body
+            skeleton = body.skeleton() | {"identifier": identifier(self.feed.system, target.name)}
+            for problem in errors_in(skeleton) if body.has_constant_type else ():
+                yield Fault(
+                    problem.code, problem.message, body.place(tuple(steps_of(problem.path or ""))), hint=problem.hint
+                )
+
+    def _faults_of_policies(self) -> Iterator[Fault]:
+        places = {target.on_missing: target.place for target in reversed(self.feed.targets) if target.on_missing}
+        for on_missing, place in (places | {self.feed.on_missing: "/sync"}).items():
+            try:
+                missing_status(on_missing, self.model)
+            except InputError as error:
+                first = error.problems[0]
+                yield Fault(first.code, first.message, f"{place}/onMissing", hint=first.hint)
+
+
+def command_checker(model: Model) -> Callable[[Data], list[Problem]]:
+    """For the errors that show without the catalog's contents."""
+    problems: list[Problem] = []
+    checker = Checker(model, problems)
+
+    def errors_in(command: Data) -> list[Problem]:
+        problems.clear()
+        checker.check(command, 1)
+        return [problem for problem in problems if problem.severity == "error"]
+
+    return errors_in

@@ -1,0 +1,60 @@
+"""Pages are no snapshot. Where a skipped record would be lost, the source is read again."""
+
+from collections.abc import Callable
+
+from importer.feeds.definition.definition import Definition
+from importer.feeds.plugin.source import MOST_READS, Doubt, is_confirmed
+from importer.feeds.run.reading import Reading
+from importer.feeds.run.staging import Staging
+from importer.ownership.state import State
+from importer.report.problem import Problem
+from importer.store.database import Database
+from importer.store.rows import Mapping, Sync
+
+
+class Confirmation:
+    def __init__(self, feed: Definition, reading: Reading, staging: Staging, database: Database) -> None:
+        self._feed, self._reading, self._staging, self._database = feed, reading, staging, database
+
+    def settle(self, read: Callable[[], Doubt]) -> bool:
+        """Whether the staging then has every record that the run must not miss."""
+        doubt = read()
+        for _ in range(MOST_READS - 1):
+            if self._staging.has_errors or not self._is_needed(doubt):
+                return True
+            earlier, has_shifted = self._reading.identities, doubt is Doubt.SHIFTED
+            with self._staging.superseding():
+                doubt = read()
+            if doubt is Doubt.PAGED or (not has_shifted and is_confirmed(earlier, self._reading.identities)):
+                return True
+        return not self._is_needed(doubt)
+
+    def warning(self) -> Problem:
+        """For when it does not settle."""
+        held_back = "the cursor stays where it was" if self._feed.cursor else "no record is withdrawn"
+        message = (
+            f"the source changed during each of {MOST_READS} reads, so its pages may have skipped a record. What was"
+            f" read is applied, and {held_back}; ask for a fixed order or, if the pages cannot shift, give the paging"
+            ' "stable": true'
+        )
+        return self._feed.document.place(Problem("paging", message, "warning"), "/source/paging")
+
+    def _is_needed(self, doubt: Doubt) -> bool:
+        if self._feed.cursor:  # the mark would pass a skipped record for good
+            return doubt >= Doubt.MAY_SHIFT
+        if self._feed.mode == "mirror" and doubt and self._lacks_any():
+            return True
+        return doubt is Doubt.SHIFTED
+
+    def _lacks_any(self) -> bool:
+        """Of the entities that the feed holds in the catalog."""
+        with self._database.read() as store:
+            for state in map(State.of, store.find(Sync, "name", [self._feed.name])):
+                if state.enriched:  # they have no entity to look for
+                    return True
+                held = state.resources - state.absent
+                mappings = store.scan(Mapping, system=self._feed.system)
+                return any(
+                    self._staging.lacking(one.entity for one in mappings if one.resource and one.resource in held)
+                )
+        return False

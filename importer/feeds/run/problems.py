@@ -1,0 +1,50 @@
+"""The problems of a read, each named by its page or row, target and key."""
+
+from urllib.parse import unquote
+
+from importer.errors import InputError
+from importer.feeds.plugin.source import Reader, Record
+from importer.report.problem import Fault, Problem
+from importer.report.wording import quote
+
+_MOST = 1000
+
+
+class Problems:
+    def __init__(self, reader: Reader, feed_file: str) -> None:
+        self._reader, self._file = reader, reader.file or feed_file
+        self.found: list[Problem] = []
+        self._by_cause: dict[str, Problem] = {}
+
+    def fail(self, record: Record, target: str, entity: str | None, fault: Fault) -> None:
+        problem = fault.problem()
+        first = self._by_cause.setdefault(fault.cause, problem) if fault.cause else problem
+        if first is not problem:
+            first.count += 1
+        elif len(self.found) < _MOST:
+            self.found.append(self.name(problem, record.row, record.page, entity or target))
+        else:
+            raise InputError(Problem("limit", f"the read stopped after {_MOST:,} problems", file=self._file))
+
+    def name(self, problem: Problem, row: int, page: int, entity: str) -> Problem:
+        """`entity` may be only a target's name, or empty."""
+        target, *key = entity.split(":")
+        parts = [self._reader.place(row, page), *[f"target {quote(target)}"] * bool(target)]
+        parts += [f"key {', '.join(quote(unquote(part)) for part in key)}"] * bool(key)
+        problem.message = f"{', '.join(parts)}: {problem.message}"
+        problem.file, problem.line = (
+            self._file,
+            row if self._reader.unit in ("line", "row") and self._reader.file else None,
+        )
+        return problem
+
+    def place(self, row: int, page: int) -> str:
+        return self._reader.place(row, page)
+
+    def all(self) -> list[Problem]:
+        for problem in self._by_cause.values():
+            problem.message += f" (in {problem.count:,} records)" * (problem.count > 1)
+        self._by_cause.clear()
+        for warning in self._reader.warnings:
+            warning.file = self._file
+        return self.found + self._reader.warnings

@@ -1,0 +1,107 @@
+"""The tables and views of a database."""
+
+from collections.abc import Callable, Generator
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+from importer.feeds.expressions.expression import Data, Expression
+from importer.feeds.plugin.source import Record
+from importer.feeds.sources.databases.database import Table
+from importer.feeds.sources.databases.source import DatabaseReader
+from importer.report.problem import Fault
+from importer.report.wording import did_you_mean, quote
+
+
+class Tables(DatabaseReader):
+    unit = "table"
+
+    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        records = []
+        with self._open() as database:
+            present = database.schemas()
+            for schema in self.settings.get("schemas") or filter(database.is_read_by_default, present):
+                if schema not in present:
+                    raise Fault(
+                        "not-found", f"the database has no schema {quote(schema)}{did_you_mean(schema, present)}"
+                    )
+                for table in sorted(database.tables(schema, partial(self._is_wanted, schema)), key=lambda t: t.name):
+                    if table.trouble:
+                        self.warn(f"{quote(table.name)} is listed without columns: {table.trouble}")
+                    if table.partition_of is None or self.settings.get("partitions", True):
+                        records.append(_record(schema, present[schema], table))
+        _resolve_references(records, str.lower if database.ignores_case else str)
+        for number, record in enumerate(records, 1):
+            yield Record(record, number)
+
+    def _is_wanted(self, schema: str, name: str) -> bool:
+        patterns = self.settings.get("exclude", ())
+        return not any(fnmatchcase(one, pattern) for pattern in patterns for one in (name, f"{schema}.{name}"))
+
+
+def _record(schema: str, schema_comment: str | None, table: Table) -> Data:
+    return {
+        "schema": schema,
+        "schemaComment": schema_comment,
+        "name": table.name,
+        "fullName": _full_name(schema, table.name),
+        "kind": "view" if table.is_view else "table",
+        "comment": table.comment,
+        "partitionOf": table.partition_of,
+        "primaryKey": table.primary_key,
+        "foreignKeys": _foreign_keys(schema, table),
+        "columns": [
+            {
+                "name": column.name,
+                "fullName": _full_name(schema, table.name, column.name),
+                "position": position,
+                "type": column.type,
+                "nullable": column.nullable and column.name not in table.primary_key,
+                "default": column.default,
+                "primaryKey": column.name in table.primary_key,
+                "comment": column.comment,
+            }
+            for position, column in enumerate(table.columns, 1)
+        ],
+    }
+
+
+def _full_name(*names: str) -> str:
+    """Quoted where it must be, or the table "a.b" would be named like the column b of table a."""
+    return ".".join('"' + name.replace('"', '""') + '"' if "." in name or '"' in name else name for name in names)
+
+
+def _foreign_keys(schema: str, table: Table) -> list[Data]:
+    """SQLite's need no name, and may share one."""
+    names = [key.name or "_".join([table.name, *key.columns, key.table, "fkey"]) for key in table.foreign_keys]
+    return [
+        {
+            "name": name if names.count(name) == 1 else "_".join([name, *key.columns, key.table, *key.references]),
+            "schema": key.schema or schema,
+            "table": key.table,
+            "pairs": [
+                {"column": column, "references": to, "position": position}
+                for position, (column, to) in enumerate(zip_longest(key.columns, key.references[: len(key.columns)]), 1)
+            ],
+        }
+        for name, key in zip(names, table.foreign_keys, strict=True)
+    ]
+
+
+def _resolve_references(tables: list[Data], fold: Callable[[str], str]) -> None:
+    """Spell what foreign keys refer to as it was declared, and drop the pairs that lead out of what was read."""
+    known = {
+        (table["schema"], fold(table["name"]), fold(column["name"])): (table["name"], column["name"])
+        for table in tables
+        for column in table["columns"]
+    }
+    primary = {(table["schema"], fold(table["name"])): dict(enumerate(table["primaryKey"], 1)) for table in tables}
+    for key in (key for table in tables for key in table["foreignKeys"]):
+        pairs, key["pairs"] = key["pairs"], []
+        other = key["schema"], fold(key["table"])
+        for pair in pairs:
+            column = pair["references"] or primary.get(other, {}).get(pair["position"], "")
+            if found := known.get((*other, fold(column))):
+                key["table"], pair["references"] = found
+                key["pairs"].append(pair)

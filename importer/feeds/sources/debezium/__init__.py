@@ -1,0 +1,1 @@
+"""The `cdc` source: a file of Debezium change events."""

@@ -1,0 +1,1 @@
+"""The `rest` source: JSON over HTTP, read completely or not at all."""

@@ -1,0 +1,1 @@
+"""The `csv` and `excel` sources."""

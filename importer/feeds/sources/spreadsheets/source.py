@@ -1,0 +1,100 @@
+"""CSV files and workbooks, read as `run` reads them."""
+
+import re
+from collections.abc import Collection, Generator
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from importer.errors import InputError
+from importer.feeds.expressions.expression import Data, Expression
+from importer.feeds.plugin.source import Record
+from importer.feeds.sources.documents.json_files import FileReader
+from importer.model.builtin import builtins
+from importer.model.model import Model
+from importer.report.problem import Fault
+
+if TYPE_CHECKING:
+    from importer.readers.tables.records import TableRecords
+
+_OPTIONS = {
+    "type": "format",
+    "sheet": "sheet_name",
+    "sheetIndex": "sheet_index",
+    "encoding": "encoding",
+    "separator": "separator",
+    "quote": "quote",
+    "escape": "escape",
+    "strictQuotes": "strict_quotes",
+    "ignoreLeadingWhitespace": "ignore_leading_whitespace",
+    "keepSpaces": "keep_spaces",
+    "skipRows": "skip_rows",
+    "ignoreColumns": "ignore_columns",
+    "ignoreRows": "ignore_rows",
+    "keepRows": "keep_rows",
+    "dateOrder": "date_order",
+    "decimal": "decimal",
+    "listSeparator": "list_separator",
+}
+
+_QUOTED_OR_FLAG = re.compile(r'"(?:[^"\\]|\\.)*"|(--[a-z-]+)( ?)')
+
+
+class Spreadsheet(FileReader):
+    unit = "row"
+
+    def __init__(self, settings: Data, folder: Path) -> None:
+        super().__init__(settings, folder)
+        self._options = {option: settings[name] for name, option in _OPTIONS.items() if name in settings}
+        if self._options.get("separator") in ("tab", "\\t"):
+            self._options["separator"] = "\t"
+        for option in ("ignore_rows", "keep_rows"):
+            if not isinstance(rows := self._options.get(option, []), list):
+                self._options[option] = [rows]
+        self._model: Model | None = None
+        self._wanted: Collection[str] = ()
+        self._reads_all = False
+
+    def expect(self, model: Model, columns: Collection[str], *, reads_all: bool) -> None:
+        self._model, self._wanted, self._reads_all = model, columns, reads_all
+
+    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+        from importer.readers.tables.table import Table
+
+        with self._naming_errors():
+            try:
+                table = Table(self.path, **self._options)
+                rows = table.records(self._model or Model(builtins().entries), self._wanted, reads_all=self._reads_all)
+                for row in rows:
+                    data = {header: cell or None for header, cell in row.cells.items()}
+                    yield Record(data, row.number, respell=partial(_respell, rows, row))
+            except InputError as error:
+                for problem in error.problems:
+                    problem.message = _in_feed_terms(problem.message)
+                raise
+        self.warnings = rows.notices()
+        for notice in self.warnings:
+            notice.message = _in_feed_terms(notice.message)
+
+
+def _respell(rows: "TableRecords", row: Any, command: Data) -> None:
+    try:
+        rows.respell(row, command)
+    except Fault as fault:
+        fault.message = _in_feed_terms(fault.message)
+        raise
+
+
+def _in_feed_terms(message: str) -> str:
+    """A message names options as the command line does. What stands in quotes is the user's own text."""
+    names = _names_of_flags()
+    return _QUOTED_OR_FLAG.sub(
+        lambda match: names[match[1]] + ": " * bool(match[2]) if match[1] in names else match[0], message
+    )
+
+
+@cache
+def _names_of_flags() -> dict[str, str]:
+    from importer.readers.tables.options import flag_of
+
+    return {flag_of(option): name for name, option in _OPTIONS.items()}
