@@ -1,12 +1,51 @@
 import re
 
+import pytest
+
+from tests import transcripts
 from tests.support import ROOT, ok
 
 DOCS = ROOT / "docs"
+GUIDES = [DOCS / "tutorial.md", *sorted(DOCS.glob("how-to/*.md"))]
+REFERENCE = [ROOT / "README.md", *sorted(set(DOCS.glob("*.md")) - set(GUIDES))]
+PAGES = sorted({*ROOT.glob("*.md"), *DOCS.rglob("*.md")})
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), flags=re.DOTALL)
+    return [block.text for block in transcripts.blocks(text(DOCS / page)) if block.language == language]
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
+
+
+@each(GUIDES)
+def test_a_guide_works_as_written(page, tmp_path):
+    assert transcripts.follow(text(page), tmp_path, {"console", "sh"}) > 0
+
+
+@each([page for page in REFERENCE if "```console" in text(page)])
+def test_the_transcripts_of_a_reference_page_are_true(page, tmp_path):
+    assert transcripts.follow(text(page), tmp_path, {"console"}) > 0
+
+
+@pytest.mark.parametrize(
+    ("transcript", "complaint"),
+    [
+        ("$ echo one\ntwo", "The page shows"),
+        ("$ echo one two\none", "The page shows"),
+        ("$ echo one two\n... three ...", "The page shows"),
+        ("$ cat fixtures/absent.json", "exited with 1"),
+        ("$ true  # exits with 3", "exited with 0"),
+    ],
+)
+def test_a_false_transcript_fails(tmp_path, transcript, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        transcripts.follow(f"```console\n{transcript}\n```\n", tmp_path, {"console"})
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
@@ -23,14 +62,26 @@ def test_the_json_examples_load(lite, tmp_path):
 
 
 def test_every_problem_code_is_in_the_manual():
-    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "importer").rglob("*.py"))
-    manual = "".join(path.read_text(encoding="utf-8") for path in DOCS.glob("*.md"))
+    source = "".join(map(text, (ROOT / "importer").rglob("*.py")))
+    manual = "".join(map(text, DOCS.glob("*.md")))
     codes = set(re.findall(r'\b(?:Problem|Fault|Pending|job\.warn)\(\s*"([a-z-]+)",', source))
     assert "not-found" in codes
     assert [code for code in codes if f"`{code}`" not in manual] == []
 
 
-def test_links_lead_somewhere():
-    pages = [ROOT / "README.md", *DOCS.glob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))]
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text(page), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@each(PAGES)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", text(page)):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{target.name} has no heading for #{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    pages = [page.relative_to(ROOT).as_posix() for page in DOCS.rglob("*.md")]
+    assert [page for page in pages if f"]({page})" not in text(ROOT / "README.md")] == []
