@@ -22,7 +22,7 @@ _OUTCOMES = ("waiting", "running", "canceling", "canceled", "error", "success", 
 def health(service: TheService) -> dict[str, object]:
     """200 if this server can use both databases, else 503. Without a worker it still accepts jobs. Needs no key."""
     with service.catalog.database.read():
-        return {"status": "ok", "worker": service.jobs.has_worker()}
+        return {"status": "ok", "worker": service.worker_lock.is_held()}
 
 
 @router.get("/metrics")
@@ -44,7 +44,8 @@ class JobMetrics(Collector):
         yield jobs
         age = max((now() - job.submitted for job in queue.unfinished()), default=0) / 1000
         yield GaugeMetricFamily("importer_oldest_job_seconds", "The age of the oldest unfinished job.", age)
-        yield GaugeMetricFamily("importer_worker_up", "Whether a worker is running the queue.", queue.has_worker())
+        is_up = self._service.worker_lock.is_held()
+        yield GaugeMetricFamily("importer_worker_up", "Whether a worker is running the queue.", is_up)
         yield GaugeMetricFamily("importer_upload_bytes", "Stored uploads.", self._service.uploads.total_size())
 
 

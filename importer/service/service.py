@@ -15,6 +15,7 @@ from importer.service.state.database import StateDatabase, now
 from importer.service.state.keys import Keys
 from importer.service.state.logins import Logins
 from importer.service.state.uploads import Uploads
+from importer.service.state.worker_lock import AdvisoryLock, FileLock
 from importer.sql.engines import postgres_engine
 from importer.store import jobs, lookups
 from importer.store.store import Store
@@ -47,6 +48,7 @@ class Service:
         self.uploads = Uploads(self.database, self.settings.keep_uploads_hours)
         self.column_choices = ColumnChoices(self.database)
         self.arrivals = Arrivals(self.database)
+        self.worker_lock = (FileLock if self.database.path else AdvisoryLock)(self.database)
         self.jobs = Queue(self.database, self.catalog)
         self._model = (0, Model())
 

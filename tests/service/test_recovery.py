@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+import sqlalchemy as sa
 
 from importer.service.app import create_app
 from importer.service.jobs.runner import MOST_ATTEMPTS, Runner
@@ -84,7 +85,7 @@ def test_another_worker_finishes_the_job_of_one_that_is_killed(postgres_server, 
             os.kill(child, signal.SIGKILL)
             process.kill()
         assert_done_once_in_order(api, jobs, SHORT)
-        assert Service(url).jobs.get(jobs[0]).attempts == 2
+        assert Service(url).jobs.attempts(jobs[0]) == 2
 
 
 def test_a_job_outlasts_the_loss_of_every_database_connection(postgres_server):
@@ -125,12 +126,19 @@ def submitted(service, tmp_path, task, commands):
     return service.jobs.submit("key", task).id
 
 
+def set_workflow(service, id, **values):
+    workflow = sa.table("workflow_status", *map(sa.column, ["workflow_uuid", *values]), schema=service.database.schema)
+    assert service.database.change(workflow.update().filter_by(workflow_uuid=id).values(values))
+
+
 @pytest.mark.parametrize("state", ["running", "canceling"])
 def test_a_job_that_committed_just_before_its_worker_died_is_not_done_again(service, tmp_path, state):
     id = submitted(service, tmp_path, Task("run"), [*BASE, asset("a")])
     ok(service.catalog.run(tmp_path / "a.json", job_id=id))
     ok(service.catalog.delete(community="C", domain="D", asset="a"))
-    service.jobs.update(id, "waiting", state=state)
+    service.jobs.start(id)
+    if state == "canceling":
+        service.jobs.cancel(id)
     Runner(service, id).run()
     assert (service.jobs.get(id).result, names(service.catalog)) == ("success", [])
     assert [change.name for change in service.jobs.changes(id, 1, 5).items] == ["C > D", "C > D > a"]
@@ -138,10 +146,47 @@ def test_a_job_that_committed_just_before_its_worker_died_is_not_done_again(serv
 
 def test_a_batch_that_keeps_killing_its_worker_is_given_up_and_spoils_its_cycle(service, tmp_path):
     id = submitted(service, tmp_path, Task("sync", ["s"], {"batch": True}), BASE)
-    service.jobs.update(id, "waiting", state="running", attempts=MOST_ATTEMPTS)
+    set_workflow(service, id, status="PENDING", recovery_attempts=MOST_ATTEMPTS + 1)
     Runner(service, id).run()
     assert service.jobs.get(id).state == "error"
     assert service.catalog.syncs()[0]["openCycle"]["spoiled"]
+
+
+def test_stopping_a_worker_is_not_held_against_its_job(service, tmp_path):
+    id = submitted(service, tmp_path, Task("run"), BASE)
+    set_workflow(service, id, status="PENDING", recovery_attempts=MOST_ATTEMPTS)
+    service.jobs.excuse_attempts()
+    set_workflow(service, id, recovery_attempts=2 * MOST_ATTEMPTS)
+    Runner(service, id).run()
+    assert service.jobs.get(id).result == "success"
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_job_that_ended_just_before_its_worker_died_stays_as_it_ended(service, tmp_path, dry_run):
+    id = submitted(service, tmp_path, Task("run", dry_run=dry_run), BASE)
+    Runner(service, id).run()
+    ended = service.jobs.get(id)
+    Runner(service, id).run()
+    assert (service.jobs.get(id), ended.result, service.jobs.changes(id).total) == (ended, "success", 2)
+
+
+def test_a_worker_is_up_while_it_holds_the_lock(service):
+    with service.worker_lock.hold():
+        assert service.worker_lock.is_held()
+    until(lambda: not service.worker_lock.is_held())
+
+
+def test_a_job_that_the_catalog_keeps_refusing_ends_and_the_queue_goes_on(tmp_path):
+    with running_server(tmp_path / "catalog.db") as server, Api(server) as api:
+        with server.catalog.database.write() as store:
+            store.connection.exec_driver_sql(
+                f"CREATE TRIGGER full BEFORE INSERT ON {tables.resource.name} WHEN NEW.name = 'a'"
+                " BEGIN SELECT RAISE(ABORT, 'disk is full'); END"
+            )
+        first, second = (api.submit("json-job", api.commands(name)) for name in "ab")
+        assert (outcome(api.wait(second)), list(api.assets())) == (("COMPLETED", "SUCCESS"), ["b"])
+        failed = api.wait(first)
+        assert (outcome(failed), "disk is full" in failed["message"]) == (("ERROR", "FAILURE"), True)
 
 
 def test_a_batch_whose_server_died_during_the_upload_spoils_its_cycle(service, monkeypatch):

@@ -21,11 +21,11 @@ def test_a_first_start_tells_how_to_get_a_key_and_stops_cleanly(tmp_path):
             assert "importer keys create" in advice[1]
             second = cli("--db", db, "serve", "--port", listening.rpartition(":")[2].strip())
             assert (second.returncode, "cannot listen" in second.stderr) == (4, True)
-            queue = Service(db).jobs
-            until(queue.has_worker)
+            lock = Service(db).worker_lock
+            until(lock.is_held)
         finally:
             server.terminate()
-        assert (server.stderr.read(), server.wait(), queue.has_worker()) == ("", 0, False)
+        assert (server.stderr.read(), server.wait(), lock.is_held()) == ("", 0, False)
     assert all(path.name.startswith(db.name) for path in tmp_path.iterdir())
 
 

@@ -12,6 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from importer import Catalog, CatalogError
+from importer.service.service import Service
 from importer.service.state import tables as service_tables
 from importer.service.state.database import StateDatabase
 from importer.service.testing import running_server
@@ -250,6 +251,25 @@ def test_the_service_goes_on(url, stored):
             assert as_released(answers[path], then) | times == then, path
         with server.client(auth=None, cookies={"JSESSIONID": service["session"]}) as client:
             assert client.get("/auth/sessions/current").status_code == 200
+
+
+def test_a_job_that_was_running_goes_on_however_often_its_worker_was_stopped(url, stored, database):
+    id, schema = stored["service"]["queued"], "" if database == "sqlite" else "importer_service."
+    with dialect_for(url if schema else f"{url}-service").engine.begin() as connection:
+        for change in (
+            f"service_job SET state = 'running', started = 1, stage = 'a.json', fraction = 0.5 WHERE id = '{id}'",
+            "service_job SET message = message || ' A cancel came too late to stop it.' WHERE result = 'partial'",
+            "workflow_status SET status = 'PENDING', executor_id = 'leader', application_version = '1',"
+            f" recovery_attempts = 9 WHERE workflow_uuid = '{id}'",
+        ):
+            assert connection.exec_driver_sql(f"UPDATE {schema}{change}").rowcount == 1
+    service = Service(url)
+    assert service.jobs.get(id).progress == ("a.json", 0, 0.5)
+    assert [job.result for job in service.jobs.latest().items if job.canceled_too_late] == ["partial"]
+    service.disconnect()
+    with running_server(url) as server:
+        assert server.wait(id)["result"] == "SUCCESS"
+        assert "queued" in names(server.catalog)
 
 
 def test_first_readers_at_once_see_the_same(url, stored):

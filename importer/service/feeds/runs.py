@@ -1,27 +1,15 @@
 """Runs of feeds are jobs like any other, in a queue of their own, so that slow sources are read side by side."""
 
-import uuid
-
-import msgspec
 import sqlalchemy as sa
 from dbos import error as dbos_error
 
 from importer.report.wording import quote
 from importer.service.errors import Refusal, not_found
 from importer.service.jobs.job import QueuedJob
-from importer.service.jobs.queue import WORKFLOW
 from importer.service.jobs.task import Task
 from importer.service.service import Service
-from importer.service.state.database import now
-from importer.service.state.tables import job
 
 VERB = "feed"
-QUEUE = "feeds"
-MOST_AT_ONCE = 8
-
-
-def register_queue(service: Service) -> None:
-    service.jobs.dbos.register_queue(QUEUE, global_concurrency=MOST_AT_ONCE, polling_interval_sec=0.2)
 
 
 def submit(
@@ -35,22 +23,11 @@ def submit(
     expect: str | None = None,
 ) -> QueuedJob | None:
     """None if the feed has a run that is not over, or there is a job with this `id` already."""
-    id = id or str(uuid.uuid4())
     options = {"force": force} | ({} if expect is None else {"expect": expect})
-    task = msgspec.json.encode(Task(VERB, [feed], options, dry_run=dry_run)).decode()
-    insert = job.insert().values(id=id, actor=actor, verb=VERB, task=task, submitted=now(), state="waiting")
-    lane = f"{feed} (dry run)" if dry_run else feed
     try:
-        with service.database.begin() as connection:
-            row = connection.execute(insert.returning(job)).one()
-            service.jobs.dbos.enqueue_in_transaction(
-                connection,
-                {"workflow_name": WORKFLOW, "queue_name": QUEUE, "workflow_id": id, "deduplication_id": lane},
-                id,
-            )
+        return service.jobs.submit(actor, Task(VERB, [feed], options, dry_run=dry_run), id=id)
     except (dbos_error.DBOSQueueDeduplicatedError, sa.exc.IntegrityError):
         return None
-    return QueuedJob.of(row)
 
 
 def start(service: Service, actor: str, feed: str, *, force: bool, dry_run: bool, expect: str | None) -> QueuedJob:
@@ -72,4 +49,4 @@ def require(service: Service, id: str) -> QueuedJob:
 
 def unfinished(service: Service) -> dict[str, QueuedJob]:
     """By feed."""
-    return {one.task.arguments[0]: one for one in service.jobs.unfinished() if one.task.verb == VERB}
+    return {one.task.feed: one for one in service.jobs.unfinished() if one.task.feed}

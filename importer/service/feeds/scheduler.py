@@ -18,12 +18,9 @@ _TICKS = uuid.UUID("c1f3a0de-52b7-4c0e-8d6a-3e9b7f24a815")
 
 
 class Scheduler:
-    """DBOS's own schedules catch up on every missed tick or on none, and let runs overlap."""
-
     def __init__(self, service: Service) -> None:
         self._service = service
         self._started: dict[str, datetime] = {}
-        runs.register_queue(service)
 
     def start_due(self, moment: datetime | None = None) -> None:
         try:

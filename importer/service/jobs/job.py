@@ -2,19 +2,27 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Required, Self, TypedDict
 
 import msgspec
 
-from importer.report.progress import COMMITTING
+from importer.report.progress import COMMITTING, Progress
 from importer.report.report import Report, Result
-from importer.report.wording import plural
+from importer.report.wording import plural, printable
 from importer.service.jobs.task import Task
 from importer.store import rows
 
 State = Literal["waiting", "running", "canceling", "done", "canceled", "error"]
 UNFINISHED: tuple[State, ...] = ("waiting", "running", "canceling")
-TOO_LATE = "A cancel came too late to stop it."
+NO_PROGRESS = Progress("", 0, 0.0)
+
+
+class Ending(TypedDict, total=False):
+    """How a job ended. DBOS stores it between steps, so it is plain data that any release can read."""
+
+    state: Required[State]
+    result: Result
+    message: str
 
 
 @dataclass(frozen=True)
@@ -25,25 +33,20 @@ class QueuedJob:
     task: Task
     state: State
     """A job that is "done" has a `result` and a report. One that is "canceled" or in "error" changed nothing."""
-    result: Result | None
-    message: str
-    """How it ended, in a sentence."""
-    stage: str
-    commands: int
-    fraction: float
     submitted: int
     """Milliseconds since 1970."""
     started: int | None
     finished: int | None
-    attempts: int
+    result: Result | None = None
+    message: str = ""
+    """How it ended, in a sentence."""
+    canceled_too_late: bool = False
+    progress: Progress = NO_PROGRESS
+    """How far it has come, or came before it was stopped."""
 
     @property
     def is_finished(self) -> bool:
         return self.state not in UNFINISHED
-
-    @property
-    def was_canceled_too_late(self) -> bool:
-        return self.state == "done" and self.message.endswith(TOO_LATE)
 
     @property
     def was_overtaken(self) -> bool:
@@ -53,31 +56,33 @@ class QueuedJob:
 
     @property
     def activity(self) -> str:
-        """Its stage, as people are told it. A dry run passes the last one too, but commits nothing."""
-        return "finishing" if self.task.dry_run and self.stage == COMMITTING else self.stage
+        """What it is doing, as people are told it. A dry run passes the last stage too, but commits nothing."""
+        stage = "" if self.is_finished else self.progress.stage
+        return "finishing" if self.task.dry_run and stage == COMMITTING else stage
 
     @classmethod
-    def of(cls, row: Any) -> Self:
-        fields: dict[str, Any] = {name: getattr(row, name) for name in cls.__annotations__}
-        fields["task"] = msgspec.json.decode(row.task, type=Task)
-        return cls(**fields)
+    def of(cls, row: Any, progress: Progress = NO_PROGRESS) -> Self:
+        columns = {name: value for name, value in row._mapping.items() if name not in ("number", "verb", "task")}
+        return cls(task=msgspec.json.decode(row.task, type=Task), progress=progress, **columns)
 
     @classmethod
     def of_history(cls, row: rows.JobRecord) -> Self:
         """Its task names the verb, the sync and the subject, and cannot be submitted again."""
-        report = Report.from_dict(json.loads(row.report))
         task = Task(row.verb, [part for part in (row.sync, row.subject) if part])
-        ending = (report.result, conclusion(report), "", report.commands, 1.0)
-        return cls(row.uuid, row.actor, task, "done", *ending, row.started, row.started, row.finished, 1)
+        ending = ending_of(Report.from_dict(json.loads(row.report)))
+        return cls(
+            row.uuid, row.actor, task, submitted=row.started, started=row.started, finished=row.finished, **ending
+        )
 
 
-def conclusion(report: Report) -> str:
+def ending_of(report: Report) -> Ending:
     totals = (sum(counts[key] for counts in report.summary.values()) for key in ("added", "updated", "removed"))
-    changes = "{:,} added, {:,} updated, {:,} removed".format(*totals)
+    message = "{:,} added, {:,} updated, {:,} removed".format(*totals)
     if report.result in ("failed", "refused"):
-        changes = "Nothing was changed"
+        message = "Nothing was changed"
     elif report.dry_run:
-        changes = f"Simulated: {changes}" + (f"; plan {report.plan}" if report.plan else "")
-    if not (errors := report.errors):
-        return f"{changes}."
-    return f"{changes}. {plural(len(errors), 'error')}{', the first' if len(errors) > 1 else ''}: {errors[0]}"
+        message = f"Simulated: {message}" + (f"; plan {report.plan}" if report.plan else "")
+    message += "."
+    if errors := report.errors:
+        message += f" {plural(len(errors), 'error')}{', the first' if len(errors) > 1 else ''}: {errors[0]}"
+    return Ending(state="done", result=report.result, message=printable(message))

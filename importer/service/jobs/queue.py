@@ -3,73 +3,74 @@
 import json
 import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient
+from dbos import DBOS, DBOSClient, EnqueueOptions, WorkflowStatus
 
 from importer.catalog import Catalog
 from importer.changes.change_set import ChangeSet
 from importer.errors import UsageError
 from importer.report.change import Change
 from importer.report.problem import Problem
+from importer.report.progress import Progress
 from importer.report.report import Report
 from importer.report.wording import printable, quote
-from importer.service.jobs.job import UNFINISHED, QueuedJob
+from importer.service.jobs.job import NO_PROGRESS, UNFINISHED, Ending, QueuedJob, State
 from importer.service.jobs.task import Task
 from importer.service.jobs.verbs import VERBS
 from importer.service.state.database import StateDatabase, now
 from importer.service.state.outputs import Outputs, Page
-from importer.service.state.tables import heartbeat, job
+from importer.service.state.tables import job
+from importer.spool import chunked
 from importer.store import jobs as history
 from importer.store import rows
 from importer.views.diff import described
 
 APPLICATION = "importer"
-QUEUE = "catalog"
 WORKFLOW = "job"
-_POLL_SECONDS = 0.05
-_HEARTBEAT_PATIENCE_MS = 30_000
+CATALOG_QUEUE = "catalog"
+FEED_QUEUE = "feeds"
 
 
 class Queue:
-    """Jobs run one at a time, in the order submitted, each exactly once."""
+    """Jobs run one at a time, in the order submitted, each exactly once. Runs of feeds go side by side with them.
+
+    A job is a row of ours and a workflow of DBOS's, which one transaction creates.
+    """
 
     def __init__(self, database: StateDatabase, catalog: Catalog) -> None:
         self._database, self._catalog = database, catalog
         self.outputs = Outputs(database)
         schema = database.schema or "dbos"
-        DBOS.migrate(
-            database.engine.url.render_as_string(hide_password=False),
-            schema=schema,
-        )
+        DBOS.migrate(database.engine.url.render_as_string(hide_password=False), schema=schema)
         self.dbos = DBOSClient(
             system_database_engine=database.engine,
             dbos_system_schema=schema,
             application_name=APPLICATION,
             retry_connection_errors=False,
         )
-        self.dbos.register_queue(QUEUE, global_concurrency=1, polling_interval_sec=_POLL_SECONDS)
 
-    def submit(self, actor: str, task: Task, *, failure: str | None = None) -> QueuedJob:
+    def submit(self, actor: str, task: Task, *, id: str | None = None, failure: str | None = None) -> QueuedJob:
         """Once this returns, the job survives any restart. `actor` is the key's name.
 
         With a `failure`, the job has ended already, and only spoils its cycle when its turn comes.
+        DBOS refuses a feed's run, with `DBOSQueueDeduplicatedError`, while an earlier one is not over.
         """
         if task.verb not in VERBS:
             raise UsageError(f"no verb {quote(task.verb)}")
         values = {"actor": actor, "verb": task.verb, "task": msgspec.json.encode(task).decode(), "submitted": now()}
         values |= {"state": "error", "message": failure, "finished": now()} if failure else {"state": "waiting"}
         with self._database.begin() as connection:
-            insert = job.insert().values(id=str(uuid.uuid4()), **values)
-            row = connection.execute(insert.returning(job)).one()
-            # DBOS orders by priority and then by the clock, which can tie, and differs between machines.
-            self.dbos.enqueue_in_transaction(
-                connection,
-                {"workflow_name": WORKFLOW, "queue_name": QUEUE, "workflow_id": row.id, "priority": row.number},
-                row.id,
-            )
+            row = connection.execute(job.insert().values(id=id or str(uuid.uuid4()), **values).returning(job)).one()
+            options = EnqueueOptions(workflow_name=WORKFLOW, workflow_id=row.id, queue_name=CATALOG_QUEUE)
+            if feed := task.feed:
+                options |= {"queue_name": FEED_QUEUE, "deduplication_id": f"{feed} (dry run)" if task.dry_run else feed}
+            else:  # DBOS orders by priority and then by the clock, which can tie
+                options["priority"] = row.number
+            self.dbos.enqueue_in_transaction(connection, options, row.id)
         return QueuedJob.of(row)
 
     def get(self, id: str) -> QueuedJob | None:
@@ -81,7 +82,7 @@ class Queue:
 
     def submitted(self, id: str) -> QueuedJob | None:
         """One of the service's own, whose task can be submitted again."""
-        return next(map(QueuedJob.of, self._database.rows(sa.select(job).where(job.c.id == printable(id)))), None)
+        return next(iter(self._jobs(sa.select(job).where(job.c.id == printable(id)))), None)
 
     def ids_starting_with(self, prefix: str) -> list[str]:
         """The first few, from the queue and from the history."""
@@ -95,7 +96,7 @@ class Queue:
         """The jobs with this very task that came after the job `id`, newest first."""
         number = sa.select(job.c.number).where(job.c.id == id).correlate(None).scalar_subquery()
         query = sa.select(job).where(job.c.number > number, job.c.task == msgspec.json.encode(task).decode())
-        return list(map(QueuedJob.of, self._database.rows(query.order_by(job.c.number.desc()))))
+        return self._jobs(query.order_by(job.c.number.desc()))
 
     def latest(
         self,
@@ -108,21 +109,55 @@ class Queue:
         """The service's own jobs, dry runs too, newest first. `catalog.jobs()` has the full history."""
         query = sa.select(job).order_by(job.c.number if oldest_first else job.c.number.desc())
         if where:
-            found = list(filter(where, map(QueuedJob.of, self._database.rows(query))))
+            found = list(filter(where, self._jobs(query)))
             return Page(len(found), found[offset : offset + limit])
         [(total,)] = self._database.rows(sa.select(sa.func.count()).select_from(job))
-        return Page(total, list(map(QueuedJob.of, self._database.rows(query.offset(offset).limit(limit)))))
+        return Page(total, self._jobs(query.offset(offset).limit(limit)))
 
     def unfinished(self) -> list[QueuedJob]:
         """In the order in which they run."""
-        query = sa.select(job).where(job.c.state.in_(UNFINISHED)).order_by(job.c.number)
-        return list(map(QueuedJob.of, self._database.rows(query)))
+        return self._jobs(sa.select(job).where(job.c.state.in_(UNFINISHED)).order_by(job.c.number))
 
     def cancel(self, id: str, message: str = "", *, only_waiting: bool = False) -> None:
         """A waiting job ends at once, a running one at its next chunk; one that commits first is done."""
         message = printable(f"Canceled; nothing was changed. {message}".strip())
-        if not self.update(id, "waiting", state="canceled", message=message, finished=now()) and not only_waiting:
-            self.update(id, "running", state="canceling", message=message)
+        if not self._move(id, "waiting", state="canceled", message=message, finished=now()) and not only_waiting:
+            self._move(id, "running", state="canceling", message=message)
+
+    def start(self, id: str) -> QueuedJob:
+        """The job, which is running unless it has been canceled or has ended."""
+        self._move(id, "waiting", state="running", started=now())
+        [row] = self._database.rows(sa.select(job).filter_by(id=id))
+        return QueuedJob.of(row)
+
+    def show_progress(self, id: str, progress: Progress) -> None:
+        self._annotate(id, progress=list(progress))
+
+    def is_canceling(self, id: str) -> bool:
+        return bool(self._database.rows(sa.select(job.c.id).filter_by(id=id, state="canceling")))
+
+    def end(self, id: str, ending: Ending, *, dry_run: bool) -> None:
+        """A cancel that has come meanwhile still holds for a dry run, and is too late for a job that has committed."""
+        if self._move(id, "running", finished=now(), **ending):
+            return
+        if ending["state"] != "done":
+            self._move(id, "canceling", finished=now(), **ending)
+        elif not dry_run:
+            late = ending | {"message": f"{ending.get('message')} A cancel came too late to stop it."}
+            self._move(id, "canceling", finished=now(), canceled_too_late=True, **late)
+        elif self.is_canceling(id):
+            self.outputs.delete(id)
+            self._move(id, "canceling", finished=now(), state="canceled")
+
+    def attempts(self, id: str) -> int:
+        """How often DBOS has started the job since a worker was last stopped on purpose."""
+        [workflow] = self._workflows([id])
+        return (workflow.recovery_attempts or 0) - int((workflow.attributes or {}).get("excused_attempts", 0))
+
+    def excuse_attempts(self) -> None:
+        """Being stopped is not the running jobs' fault. DBOS's own reset, a resume, would let a feed's runs overlap."""
+        for workflow in self.dbos.list_workflows(status="PENDING"):
+            self._annotate(workflow.workflow_id, excused_attempts=workflow.recovery_attempts)
 
     def report(self, id: str) -> Report | None:
         """Of a job that is "done"; without its `changes`."""
@@ -147,17 +182,10 @@ class Queue:
         with self._catalog.database.read() as store:
             return next(iter(history.latest(store, uuid=printable(id))), None)
 
-    def update(self, id: str, *states: str, **values: Any) -> bool:
-        """Whether the job was in one of these states, and so was changed."""
-        return bool(self._database.change(job.update().where(job.c.id == id, job.c.state.in_(states)).values(values)))
-
     def outcomes(self) -> dict[str, int]:
         """How many jobs have each result or, having none, each state."""
         outcome = sa.func.coalesce(job.c.result, job.c.state)
         return dict(self._database.rows(sa.select(outcome, sa.func.count()).group_by(outcome)))
-
-    def has_worker(self) -> bool:
-        return bool(self._database.rows(sa.select(heartbeat).where(heartbeat.c.seen > now() - _HEARTBEAT_PATIENCE_MS)))
 
     def sweep(self, finished_before: int) -> None:
         """Forget old jobs. The catalog's history keeps those that were not dry runs."""
@@ -165,3 +193,24 @@ class Queue:
             self.outputs.delete(id)
             self.dbos.delete_workflows([id])
             self._database.change(job.delete().where(job.c.id == id))
+
+    def _jobs(self, query: sa.Executable) -> list[QueuedJob]:
+        found = self._database.rows(query)
+        progress = {
+            workflow.workflow_id: Progress(*(workflow.attributes or {}).get("progress", NO_PROGRESS))
+            for workflow in self._workflows([row.id for row in found if row.started and row.state != "done"])
+        }
+        return [QueuedJob.of(row, progress.get(row.id, NO_PROGRESS)) for row in found]
+
+    def _move(self, id: str, origin: State, /, **values: Any) -> bool:
+        """Whether the job was in the state `origin`, and so was changed. This decides each race with a cancel."""
+        return bool(self._database.change(job.update().filter_by(id=id, state=origin).values(values)))
+
+    def _workflows(self, ids: list[str]) -> list[WorkflowStatus]:
+        with self._database.translating_errors():
+            list_them = partial(self.dbos.list_workflows, load_input=False, load_output=False)
+            return [workflow for some in chunked(ids) for workflow in list_them(workflow_ids=some)]
+
+    def _annotate(self, id: str, **attributes: Any) -> None:
+        with self._database.translating_errors():
+            self.dbos.update_workflow_attributes(id, attributes, merge=True)

@@ -42,6 +42,11 @@ class Task(msgspec.Struct, omit_defaults=True):
         """The sync whose cycle is spoiled unless this succeeds."""
         return self.arguments[0] if self.options.get("batch") and not self.dry_run else None
 
+    @property
+    def feed(self) -> str | None:
+        """The feed that this runs."""
+        return self.arguments[0] if self.verb == "feed" else None
+
     def approved(self, plan: str | None) -> "Task":
         """The job that makes a dry run's changes, and is refused if its own would differ."""
         return replace(self, options=self.options | ({"expect": plan} if plan else {}), dry_run=False)

@@ -15,13 +15,12 @@ from dbos import DBOS
 from importer.errors import ImporterError
 from importer.log import log
 from importer.service.feeds.scheduler import Scheduler
-from importer.service.jobs.queue import APPLICATION, WORKFLOW
+from importer.service.jobs.queue import APPLICATION, CATALOG_QUEUE, FEED_QUEUE, WORKFLOW
 from importer.service.jobs.runner import Runner
 from importer.service.service import Service
-from importer.service.state.database import now
-from importer.service.state.tables import heartbeat
 
-_BEAT_SECONDS = 2
+_ROUND_SECONDS = 2
+_FEEDS_AT_ONCE = 8
 
 
 def work(service: Service) -> NoReturn:
@@ -29,17 +28,16 @@ def work(service: Service) -> NoReturn:
     leading = threading.Event()
     threading.Thread(target=_stop_with_supervisor, args=(service, leading), daemon=True).start()
     try:
-        with service.database.lead() as check_lead:
+        with service.worker_lock.hold() as check_lock:
             leading.set()
             try:
                 scheduler = Scheduler(service)
                 _launch(service)
                 while True:
-                    check_lead()
-                    _beat(service)
+                    check_lock()
                     scheduler.start_due()
                     service.sweep()
-                    time.sleep(_BEAT_SECONDS)
+                    time.sleep(_ROUND_SECONDS)
             except Exception as error:
                 _die(error)  # before the lock is let go
     except Exception as error:
@@ -47,9 +45,11 @@ def work(service: Service) -> NoReturn:
 
 
 def _launch(service: Service) -> None:
-    """Workflows and schedules are registered here."""
+    service.jobs.dbos.register_queue(CATALOG_QUEUE, global_concurrency=1, polling_interval_sec=0.05)
+    service.jobs.dbos.register_queue(FEED_QUEUE, global_concurrency=_FEEDS_AT_ONCE, polling_interval_sec=0.2)
 
-    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)  # the runner counts attempts itself
+    # At a limit, DBOS would drop the job without running its last step, so the runner holds DBOS's count to ours.
+    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
     def run_job(id: str) -> None:
         try:
             Runner(service, id).run()
@@ -72,19 +72,11 @@ def _launch(service: Service) -> None:
     log.info("worker_leading", pid=os.getpid())
 
 
-def _beat(service: Service) -> None:
-    with service.database.begin() as connection:
-        connection.execute(heartbeat.delete())
-        connection.execute(heartbeat.insert().values(seen=now()))
-
-
 def _stop_with_supervisor(service: Service, leading: threading.Event) -> None:
     os.read(sys.stdin.fileno(), 1)
     try:
         if leading.is_set():
-            service.database.change(heartbeat.delete())
-            for job in service.jobs.unfinished():  # being stopped is not the job's fault
-                service.jobs.update(job.id, "running", attempts=0)
+            service.jobs.excuse_attempts()
     finally:
         os._exit(0)
 

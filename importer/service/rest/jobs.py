@@ -55,7 +55,7 @@ def shape(job: QueuedJob) -> Shape:
     state, result, _ = OUTCOMES[job.result or job.state]
     verb, user = job.task.verb, user_id(job.actor)
     name = _NAMES.get(verb) or verb.replace("_", " ").capitalize()
-    progress = f"{job.activity}: {job.commands:,} commands" if job.stage else None
+    progress = f"{job.activity}: {job.progress.commands:,} commands" if job.activity else None
     return present(
         id=job.id,
         resourceType="Job",
@@ -70,7 +70,7 @@ def shape(job: QueuedJob) -> Shape:
         visibility=0,
         cancelable=job.state in ("waiting", "running"),
         # Reading the last command is not yet the commit.
-        progressPercentage=100.0 if job.state == "done" else round(min(job.fraction, 0.99) * 100, 1),
+        progressPercentage=100.0 if job.state == "done" else round(min(job.progress.fraction, 0.99) * 100, 1),
         startDate=job.started,
         endDate=job.finished,
         state=state,

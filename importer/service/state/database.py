@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,6 @@ from importer.errors import CatalogError
 from importer.service.state.tables import FORMAT
 from importer.sql.address import label_of, locate
 from importer.sql.engines import POOL, postgres_engine
-
-# By default the server would keep the lock of a machine that has vanished for two hours.
-_KEEPALIVES = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 
 
 def now() -> int:
@@ -31,7 +28,7 @@ class StateDatabase:
         self._label = f"the service's database beside {label_of(catalog)}"
         self.path: Path | None = None
         self.schema: str | None = None
-        with self._translating_errors():
+        with self.translating_errors():
             if isinstance(catalog, Path):
                 self.path = Path(f"{catalog.absolute()}-service")
                 self.engine = _open_sqlite(self.path, self._label)
@@ -41,7 +38,7 @@ class StateDatabase:
     @contextmanager
     def begin(self) -> Iterator[sa.Connection]:
         """A short transaction. One that only reads never waits."""
-        with self._translating_errors(), self.engine.begin() as connection:
+        with self.translating_errors(), self.engine.begin() as connection:
             yield connection
 
     def rows(self, query: sa.Executable) -> list[Any]:
@@ -54,28 +51,7 @@ class StateDatabase:
             return connection.execute(statement).rowcount
 
     @contextmanager
-    def lead(self) -> Iterator[Callable[[], object]]:
-        """Waits to be the one worker that runs jobs. Gives a check that raises once this is no longer so.
-
-        The lock ends with its holder, however that ends, so the next worker takes over at once.
-        """
-        if self.path:
-            import fcntl
-
-            with Path(f"{self.path}-lock").open("a") as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
-                yield lambda: None
-            return
-        lock = sa.select(sa.func.pg_try_advisory_lock(sa.func.hashtext("worker"), sa.func.hashtext(self.schema)))
-        with self._translating_errors(), self.engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(_KEEPALIVES)
-            connection.detach()
-            while not connection.scalar(lock):  # a waiting statement would hold back vacuum
-                time.sleep(0.25)
-            yield lambda: connection.execute(sa.select(1))
-
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sa.exc.IntegrityError:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from importer.sql.formats import Format, version_table
 
-FORMAT = Format("0002", version_table("service_version"), Path(__file__).with_name("migrations"))
+FORMAT = Format("0003", version_table("service_version"), Path(__file__).with_name("migrations"))
 
 metadata = sa.MetaData()
 
@@ -50,6 +50,7 @@ upload_part = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
+# What a job was asked, its place in the order, and how it ended. Its workflow in DBOS has the same id.
 job = sa.Table(
     "service_job",
     metadata,
@@ -61,13 +62,10 @@ job = sa.Table(
     sa.Column("state", sa.Text, nullable=False, index=True),
     sa.Column("result", sa.Text),
     sa.Column("message", sa.Text, nullable=False, default=""),
-    sa.Column("stage", sa.Text, nullable=False, default=""),
-    sa.Column("commands", sa.BigInteger, nullable=False, default=0),
-    sa.Column("fraction", sa.Double, nullable=False, default=0.0),
     sa.Column("submitted", sa.BigInteger, nullable=False),
     sa.Column("started", sa.BigInteger),
     sa.Column("finished", sa.BigInteger, index=True),
-    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("canceled_too_late", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 # What a job leaves to be read: lists, in slices, so that a page of a long one is cheap.
@@ -97,6 +95,3 @@ column_choice = sa.Table(
     sa.Column("options", sa.Text, nullable=False),
     sa.Column("chosen", sa.BigInteger, nullable=False),
 )
-
-# When a worker last showed that it is alive.
-heartbeat = sa.Table("service_heartbeat", metadata, sa.Column("seen", sa.BigInteger, nullable=False))

@@ -67,7 +67,7 @@ def show_job(
         return redirect(f"/jobs/{job.id}", **visit.request.query_params)
     if not job.is_finished:
         ahead = next((n for n, other in enumerate(service.jobs.unfinished()) if other.id == job.id), 0)
-        waiting = {"ahead": ahead, "has_worker": service.jobs.has_worker()}
+        waiting = {"ahead": ahead, "has_worker": service.worker_lock.is_held()}
         return visit.render("job_running.html", job=job, heading=heading_of(visit, job, None), is_live=True, **waiting)
 
     recorded, report, part = service.jobs.recorded(job.id), service.jobs.report(job.id), window(page)
@@ -103,7 +103,7 @@ def show_job(
         if heading.verb == "feed" and heading.is_preview
         else None,
         later_work=obstacles.of_undo(service, heading.subject, window(later, _PROBLEMS)) if is_refused_undo else None,
-        is_cancel_late=job.was_canceled_too_late or (cancel is not None and job.state == "done"),
+        is_cancel_late=job.canceled_too_late or (cancel is not None and job.state == "done"),
         is_pruned=bool(recorded and recorded.pruned),
         may_undo=is_undoable and _may(visit, Task("undo", [job.id])),
         **_next_steps(visit, job, report),

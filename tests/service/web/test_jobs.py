@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from importer.report.progress import COMMITTING
+from importer.report.progress import COMMITTING, Progress
 from importer.service.jobs.runner import Runner
 from importer.service.jobs.task import Task
 from importer.service.state import tables
@@ -54,9 +54,9 @@ def test_a_cancel_just_after_the_commit_is_said_to_be_too_late(visitor):
     question = visitor.follow(waiting, "Cancel…")
 
     class Overtaken(Runner):
-        def _finish(self, job, report):
+        def _save_results(self, *results):
             assert "Stopping" in visitor.start(question, "Yes, cancel it").text
-            super()._finish(job, report)
+            super()._save_results(*results)
 
     Overtaken(visitor.service, waiting.address.removeprefix("/jobs/")).run()
     assert "came too late: these changes had been made already" in visitor.open(waiting.address).text
@@ -66,7 +66,8 @@ def test_a_cancel_just_after_the_commit_is_said_to_be_too_late(visitor):
 def test_a_preview_never_says_that_it_commits(visitor):
     for dry_run in (True, False):
         job = visitor.service.jobs.submit("script", Task("prune_mappings", [None], dry_run=dry_run))
-        visitor.service.jobs.update(job.id, "waiting", state="running", stage=COMMITTING)
+        visitor.service.jobs.start(job.id)
+        visitor.service.jobs.show_progress(job.id, Progress(COMMITTING, 0, 1.0))
         assert (COMMITTING in visitor.open(f"/jobs/{job.id}").text) is not dry_run
 
 
@@ -151,10 +152,10 @@ def test_a_cancel_holds_up_to_the_commit_and_for_a_preview_to_its_end(visitor, v
                 self._next_progress = 0
             super()._on_progress(progress)
 
-        def _conclude(self, job, report):
-            assert stage == "saved"
+        def _end(self, ending):
+            assert (ending["state"] == "done") == (stage == "saved")
             queue.cancel(id)
-            super()._conclude(job, report)
+            super()._end(ending)
 
     Interrupted(visitor.service, id).run()
     page = visitor.open(f"/jobs/{id}")
