@@ -26,6 +26,10 @@ def bitmap(pks: Iterable[int]) -> BitMap64:
     return result
 
 
+def union(bitmaps: Iterable[BitMap64]) -> BitMap64:
+    return BitMap64.union(BitMap64(), *bitmaps)
+
+
 class Spool(Generic[T]):
     """An append-only list that overflows into a nameless temporary file."""
 
@@ -40,6 +44,13 @@ class Spool(Generic[T]):
         self._tail.append(item)
         if len(self._tail) >= self._chunk_size:
             self._overflow()
+
+    def recording(self, chunks: Iterable[list[T]]) -> Iterator[list[T]]:
+        """Passes chunks on, and appends their items once they have been used."""
+        for chunk in chunks:
+            yield chunk
+            for item in chunk:
+                self.append(item)
 
     def _overflow(self) -> None:
         if self._file is None:

@@ -1,23 +1,25 @@
-"""Applying a job's files, one after another."""
+"""Applying a job's files, one after another. `Applier._apply_file` is the pipeline."""
 
-from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from copy import deepcopy
 
-from pyroaring import BitMap64
-
-from importer.applier.context import Context
 from importer.applier.file_pass import FilePass
 from importer.applier.options import Options, ThreeWay
 from importer.applier.outcome import Outcome
+from importer.applier.problems.collector import Problems
 from importer.applier.problems.failures import Failures
 from importer.applier.steps.mappings import stamp_changed
+from importer.applier.workspace import Workspace
+from importer.applier.writer import Writer
 from importer.commands.command import Command
 from importer.commands.pipeline import chunks_of
 from importer.model.model import Model
 from importer.readers.source import Source
 from importer.report.problem import Problem
 from importer.report.progress import OnProgress, Progress
+from importer.resolvers.cache import Cache
+from importer.resolvers.resources import Resolver
 from importer.resolvers.suggestions import Suggester
 from importer.spool import Spool
 from importer.store.store import Store
@@ -40,10 +42,78 @@ class Applier:
         """Returns the problems, placed and in the order of their files and commands."""
         self._bytes_in_all = sum(source.origin.size for source in sources) or 1
         for source in sources:
-            self._files.append(Failures(source.origin.name))
-            self._apply_file(source, self._files[-1])
+            self._files.append(failures := Failures(source.origin.name))
+            with closing(self._read(source, failures)) as chunks:
+                if self._options.continue_on_error:
+                    self._apply_all_but_failures(chunks, failures)
+                else:
+                    self._apply_file(chunks, self.outcome, failures)
             self._bytes_done += source.origin.size
         stamp_changed(self._store, self.outcome, self._now)
+        return self._placed_problems(sources)
+
+    def _apply_file(self, chunks: Iterable[list[Command]], outcome: Outcome, failures: Failures) -> bool:
+        """One pass over a file. Returns False if its changes must be rolled back, and the file applied again."""
+        resolver = Resolver(Cache(self._store), outcome.aliases)
+        writer = Writer(resolver.cache)
+        workspace = Workspace(self._store, self._model, self._options, resolver, writer, writer.unwritten_from)
+        problems = Problems(workspace, failures)
+        file = FilePass(workspace, problems, outcome, self._now, self._announce)
+        for commands in chunks:
+            file.apply(commands)
+        if self.is_unreadable:
+            return True
+        file.apply_waiting_commands()
+        file.settle_names_and_legs()
+        file.attach_relations()
+        file.check_references()
+        problems.unresolved.report(self._files, self._suggester)
+        if not problems.needs_another_pass:  # or what a failed command has done could make others fail
+            file.apply_removals()
+            file.check_changed_types()
+        if problems.needs_another_pass:
+            problems.block_dependents()
+            return False
+        file.complete_outcome()
+        for warning in problems.warnings.values():
+            failures.add(warning)
+        return True
+
+    def _apply_all_but_failures(self, chunks: Iterable[list[Command]], failures: Failures) -> None:
+        """A command that fails after it has changed something is undone by applying the file again without it."""
+        kept: Spool[Command] = Spool(Command, self._options.chunk_size)
+        chunks = kept.recording(chunks)
+        while True:
+            outcome = deepcopy(self.outcome)
+            with self._store.savepoint() as savepoint:
+                if self._apply_file(chunks, outcome, failures):
+                    self.outcome = outcome
+                    return
+                savepoint.rollback()
+            failures.unapplied = Spool(Command)
+            chunks = self._read_again(kept)
+
+    def _read(self, source: Source, failures: Failures) -> Generator[list[Command], None, None]:
+        count_before = self.commands
+        with closing(chunks_of(source, self._model, self._options.chunk_size)) as chunks:
+            for chunk in chunks:
+                for problem in chunk.problems:
+                    failures.add(problem)
+                # After a file that broke off, what is missing may only be in its unread part.
+                if not self.is_unreadable:
+                    yield chunk.commands
+                self.is_unreadable |= chunk.fatal
+                self.commands = count_before + chunk.count
+                done = self._bytes_done + chunk.fraction * source.origin.size
+                self._progress = Progress(source.origin.name, self.commands, done / self._bytes_in_all)
+                self._on_progress(self._progress)
+
+    def _read_again(self, kept: Spool[Command]) -> Iterator[list[Command]]:
+        for commands in kept.chunks():
+            yield commands
+            self._announce("again without the commands that failed")
+
+    def _placed_problems(self, sources: Sequence[Source]) -> list[Problem]:
         problems = []
         for source, failures in zip(sources, self._files, strict=True):
             displacing = [problem for problem in self.outcome.displaced.values() if problem.file == failures.file]
@@ -59,57 +129,6 @@ class Applier:
             if problem.count > 1 and problem.severity == "error":
                 problem.message += f" (blocks {problem.count:,} commands)"
         return problems
-
-    def _apply_file(self, source: Source, failures: Failures) -> None:
-        """A command that fails after it has changed something is undone by applying the file again without it."""
-        may_repeat = self._options.continue_on_error
-        kept: Spool[Command] | None = None
-        while True:
-            outcome = deepcopy(self.outcome) if may_repeat else self.outcome
-            with self._store.savepoint() if may_repeat else nullcontext() as savepoint:
-                context = Context(self._store, self._model, self._options, outcome, failures, self._now)
-                file_pass = FilePass(context, self._announce)
-                if kept is None:
-                    kept = self._read(source, file_pass, failures)
-                else:
-                    skipped, failures.unapplied = BitMap64(failures.blame), Spool(Command)
-                    for commands in kept.chunks():
-                        file_pass.apply(commands, skipped)
-                        self._announce("again without the commands that failed")
-                if self.is_unreadable:
-                    return
-                file_pass.finish()
-                context.unresolved.report(self._files, self._suggester)
-                file_pass.remove()
-                if savepoint is None or context.dependencies is None or not context.failed_late:
-                    break
-                for dependent, cause in context.dependencies.fallout(context.failed_late, failures.blame):
-                    failures.block(dependent, failures.blame[cause])
-                savepoint.rollback()
-        self.outcome = outcome
-        for warning in context.warnings.values():
-            failures.add(warning)
-
-    def _read(self, source: Source, file_pass: FilePass, failures: Failures) -> Spool[Command]:
-        """The first pass. Returns the commands, if there may be another."""
-        kept: Spool[Command] = Spool(Command, self._options.chunk_size)
-        count_before, none = self.commands, BitMap64()
-        with closing(chunks_of(source, self._model, self._options.chunk_size)) as chunks:
-            for chunk in chunks:
-                for problem in chunk.problems:
-                    failures.add(problem)
-                # After a file that broke off, what is missing may only be in its unread part.
-                if not self.is_unreadable:
-                    file_pass.apply(chunk.commands, none)
-                if self._options.continue_on_error:
-                    for command in chunk.commands:
-                        kept.append(command)
-                self.is_unreadable |= chunk.fatal
-                self.commands = count_before + chunk.count
-                done = self._bytes_done + chunk.fraction * source.origin.size
-                self._progress = Progress(source.origin.name, self.commands, done / self._bytes_in_all)
-                self._on_progress(self._progress)
-        return kept
 
     def _announce(self, stage: str) -> None:
         self._on_progress(self._progress._replace(stage=stage))

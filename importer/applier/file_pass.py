@@ -1,205 +1,217 @@
-"""One pass over one file: its commands in order, then what waited, then relations, then removals."""
+"""One pass over one file: its steps, and what each is handed. The applier calls the public methods in order."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 
 from pyroaring import BitMap64
 
-from importer.applier.context import Context
 from importer.applier.merging.merger import Merger
 from importer.applier.merging.three_way import ThreeWayMerger
 from importer.applier.options import ThreeWay
-from importer.applier.steps.idempotency import Repeatability
+from importer.applier.outcome import Outcome
+from importer.applier.problems.collector import Problems
+from importer.applier.steps.complex_relations import ComplexRelations
+from importer.applier.steps.idempotency import IdempotencyCheck
 from importer.applier.steps.mappings import Mappings
+from importer.applier.steps.names import Names
 from importer.applier.steps.relations import Relations
 from importer.applier.steps.removals import Removals
-from importer.applier.steps.resources import Resources
+from importer.applier.steps.subjects import Subjects
+from importer.applier.steps.updates import Updater
 from importer.applier.steps.waiting import Waiting
-from importer.applier.type_fit import misfits_around
+from importer.applier.workspace import Workspace
 from importer.commands.command import Command, MappingCommand, ResourceCommand
 from importer.commands.reference import Ref
-from importer.kinds import ASSET, COMMUNITY, CONTAINER_FIELD, CONTAINER_KIND, RELATION
+from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, CONTAINER_KIND
 from importer.report.problem import Fault, pointer
-from importer.resolvers.faults import Key, Missing, Pending, keys_of, name_key, pair_key
+from importer.resolvers.faults import Key, Missing, Pending, key_for_name, keys_of
 from importer.resolvers.lookahead import look_ahead
+from importer.resolvers.resources import is_unstable
 from importer.spool import Spool
-from importer.store.rows import Relation
 
 
 class FilePass:
-    def __init__(self, context: Context, on_stage: Callable[[str], None]) -> None:
-        self._context = context
-        self._on_stage = on_stage
-        self._merger = merger = _merger_for(context)
-        self._repeatability = repeatability = Repeatability(context)
-        self._mappings = Mappings(context, merger, repeatability)
-        self._relations = Relations(context, repeatability, replaces=merger.replaces_relations)
-        self._resources = Resources(context, merger, repeatability, self._mappings, self._relations)
-        self._removals = Removals(context, merger, repeatability)
-        self._waiting = Waiting(context)
+    def __init__(
+        self, workspace: Workspace, problems: Problems, outcome: Outcome, now: int, on_stage: Callable[[str], None]
+    ) -> None:
+        self._workspace, self._problems, self._outcome, self._on_stage = workspace, problems, outcome, on_stage
+        self._resolver, self._writer = workspace.resolver, workspace.writer
+        self._skipped = BitMap64(problems.failures.blame)
+        """The commands that failed in an earlier pass."""
         self._newly_failed: Spool[Command] = Spool(Command)
+        self._waiting = Waiting(workspace.options.chunk_size, self._attempt, self._waiting_chunk)
 
-    def apply(self, commands: list[Command], skipped: BitMap64) -> None:
-        """`skipped` are the commands that failed in an earlier pass."""
-        resolver = self._context.resolver
-        for command in self._in_turn(commands):
-            if skipped and command.number in skipped:
+        policy = workspace.options.merge
+        self._merger = merger = (
+            ThreeWayMerger(policy, workspace, problems, outcome)
+            if isinstance(policy, ThreeWay)
+            else Merger(policy, problems)
+        )
+        self._idempotency = idempotency = IdempotencyCheck(workspace, problems)
+        self._names = Names(workspace, problems, merger, idempotency)
+        self._legs = ComplexRelations(workspace, problems, merger, idempotency)
+        self._updater = Updater(workspace, problems, merger, self._names)
+        self._mappings = Mappings(workspace, outcome, merger, idempotency, now)
+        self._subjects = Subjects(workspace, outcome, self._mappings, self._updater)
+        self._relations = Relations(workspace, problems, outcome, merger, idempotency)
+        self._removals = Removals(workspace, problems, outcome, merger, idempotency)
+
+    def apply(self, commands: list[Command]) -> None:
+        """One chunk. Relations, removals and commands that have to wait are put aside until the file ends."""
+        for command in self._chunk(commands):
+            if self._skipped and command.number in self._skipped:
                 self._set_aside(command, is_new=False)
             elif command.failed:
                 self._set_aside(command)
             elif command.action == "REMOVE":
                 self._removals.commands.append(command)
             else:
-                trail = len(resolver.trail)
-                try:
-                    if isinstance(command, ResourceCommand):
-                        self._resources.apply(command)
-                    else:
-                        self._mappings.apply(command)
-                except Fault as fault:
-                    resolver.retrace(trail)
-                    resolver.loose = []
-                    if isinstance(fault, Pending):
-                        self._waiting.add(command)
-                    else:
-                        self._fail(command, fault)
-                else:
-                    if resolver.loose:
-                        self._repeatability.note_loose(command.number)
-
-    def finish(self) -> None:
-        context = self._context
-        self._end_the_waiting()
-        self._resources.names.settle()
-        self._merger.flush()
-        self._resources.legs.check()
-        self._relations.attach(lambda: self._on_stage("relations"))
-        context.resolver.assume = None
-        if not self._is_void:
-            self._repeatability.check()
-        self._check_references_of_failed()
-        context.cache.flush()
-
-    @property
-    def _is_void(self) -> bool:
-        """The file will be applied again. What a failed command has done meanwhile must make no other one fail."""
-        return self._context.options.continue_on_error and bool(self._context.failed_late)
-
-    def remove(self) -> None:
-        context = self._context
-        if self._is_void:
-            return
-        self._removals.apply()
-        self._check_new_types()
-        stated, outcome = context.repeats.stated, context.outcome
-        outcome.used |= self._repeatability.used
-        outcome.referred_to |= self._repeatability.referred_to
-        outcome.dated |= stated("last_sync_date")
-        outcome.labelled |= stated("sync_action")
-
-    def _check_new_types(self) -> None:
-        context, stale = self._context, BitMap64()
-        for misfit in misfits_around(context.store, context.model, BitMap64(context.retyped)):
-            numbers = sorted(context.retyped[pk] for pk in misfit.assets if pk in context.retyped)
-            fault = Fault("conflict", f"with this type, {misfit.message}", "/type")
-            # What the author itself stated for the old type is on its way out, and must not hold it up.
-            if misfit.kind == RELATION and context.is_abandoned(misfit.pk, RELATION):
-                stale.add(misfit.pk)
-            elif not context.displace(misfit.pk, misfit.kind, fault.problem(numbers[0])):
-                for number in numbers:
-                    if number not in context.failures.blame:
-                        context.fail_late(number, fault)
-        context.store.delete(Relation, stale)
-
-    def _in_turn(self, commands: list[Command]) -> Iterator[Command]:
-        look_ahead(self._context.resolver, commands)
-        self._merger.look_ahead(mappings=MappingCommand in map(type, commands))
-        self._context.resolver.loose = []
-        yield from commands
-        self._context.resolver.loose = None
-        self._context.repeats.compact()
-        self._repeatability.compact()
-        self._context.cache.flush()
-        self._merger.flush()
-
-    def _end_the_waiting(self) -> None:
-        context = self._context
-
-        def in_turn(commands: list[Command]) -> Iterator[Command]:
-            self._on_stage("commands that waited")
-            return self._in_turn(commands)
-
-        self._waiting.retry(self._attempt, in_turn)
-        context.is_ending = True
-        if context.options.assume_existing:
-            context.resolver.assume = self._resources.stand_in
-        self._waiting.retry(self._attempt, in_turn)
-        for commands in self._waiting.take():
-            for command in in_turn(commands):
                 try:
                     self._attempt(command)
-                except Pending as fault:
-                    self._fail(command, fault)
+                except Pending:
+                    self._waiting.add(command)
+                    self._merger.repeats.out_of_order = True
+
+    def apply_waiting_commands(self) -> None:
+        """First as they are, and then with the last resorts: takeovers, swaps of mappings, and stand-ins."""
+        self._waiting.retry()
+        self._merger.has_all_commands = True
+        if self._workspace.options.assume_existing:
+            self._resolver.make_stand_in = self._subjects.stand_in
+        self._waiting.retry()
+        self._waiting.give_up(self._fail)
+
+    def settle_names_and_legs(self) -> None:
+        self._names.settle()
+        self._merger.flush()
+        self._legs.check()
+
+    def attach_relations(self) -> None:
+        self._relations.attach(lambda: self._on_stage("relations"), types_changed=bool(self._updater.retyped))
+        self._resolver.make_stand_in = None
+
+    def check_references(self) -> None:
+        if not self._problems.needs_another_pass:
+            self._idempotency.check()
+        if not self._workspace.options.assume_existing:
+            self._check_references_of_failed()
+        self._writer.flush()
+
+    def apply_removals(self) -> None:
+        self._removals.apply()
+
+    def check_changed_types(self) -> None:
+        self._updater.check_changed_types()
+
+    def complete_outcome(self) -> None:
+        outcome, stated = self._outcome, self._merger.repeats.stated
+        outcome.used |= self._idempotency.used
+        outcome.referred_to |= self._idempotency.referred_to
+        outcome.with_sync_date |= stated("last_sync_date")
+        outcome.with_sync_action |= stated("sync_action")
+
+    def _chunk(self, commands: list[Command]) -> Iterator[Command]:
+        """Yields the commands, between loading what they need and writing what they changed."""
+        look_ahead(self._resolver, commands)
+        self._merger.look_ahead(mappings=MappingCommand in map(type, commands))
+        self._resolver.unstable = []
+        yield from commands
+        self._resolver.unstable = None
+        self._idempotency.compact()
+        self._writer.flush()
+        self._merger.flush()
+
+    def _waiting_chunk(self, commands: list[Command]) -> Iterator[Command]:
+        self._on_stage("commands that waited")
+        return self._chunk(commands)
 
     def _attempt(self, command: Command) -> Iterable[Key]:
-        resolver = self._context.resolver
-        trail, resolver.loose = len(resolver.trail), []
+        """Apply or fail a command, or raise `Pending`. Returns the keys that waiting commands can now find or take."""
+        resolver, used = self._resolver, len(self._resolver.used)
         try:
-            if isinstance(command, MappingCommand):
-                freed = self._mappings.apply(command)
-                self._repeatability.note_loose(command.number)
-                return [pair_key(freed)] if freed else ()
-            self._resources.apply(command)
-            self._repeatability.note_loose(command.number)
+            keys = (
+                self._apply_resource(command) if isinstance(command, ResourceCommand) else self._mappings.apply(command)
+            )
         except Fault as fault:
-            resolver.retrace(trail)
+            resolver.forget_used(used)
+            resolver.unstable = []
             if isinstance(fault, Pending):
                 raise
             self._fail(command, fault)
             return ()
-        if command.kind != COMMUNITY:
-            return ()
-        return [*keys_of(COMMUNITY, command.subject, 0), name_key(COMMUNITY, command.name or "", 0)]
+        if resolver.unstable:
+            self._idempotency.note_unstable(command.number)
+        return keys
+
+    def _apply_resource(self, command: ResourceCommand) -> Iterable[Key]:
+        """It either raises a `Fault` and has changed nothing, or is applied whole."""
+        kind, subject, subjects, merger = command.kind, command.subject, self._subjects, self._merger
+        parent = legs = None
+        if command.container is not None:
+            parent = self._resolver.container(kind, command.container, "")
+        if kind == COMPLEX_RELATION:
+            (found, legs), scope = self._legs.resolve(command), None
+        elif subject.pair is None and subject.id is None:
+            found, scope = subjects.by_name(command, parent)
+        else:
+            found, scope = subjects.by_key(command, parent)
+        name, container = command.name or subject.name or "", parent.pk if parent else scope or 0
+
+        if found is None:
+            resource, before = subjects.create(command, parent, scope), None
+        else:
+            if subject.pair is not None:
+                self._mappings.make_room(subject.pair, found)
+            if found.pk in merger.needs_preparing:
+                merger.prepare(found, command, name)
+                command, parent = subjects.with_name_and_place(command, parent, scope)
+            resource, before = found, self._updater.update(found, command, parent)
+        pk = resource.pk
+        if legs is not None:
+            self._legs.apply(resource, command, legs)
+        elif command.packed_links:
+            self._relations.defer(resource, command)
+        if subject.pair is not None:
+            self._mappings.link(subject.pair, resource)
+
+        if (subject.container is None or subject.pair or subject.id) and is_unstable(kind, subject):
+            self._idempotency.resolve_again(command, pk)
+        merger.record(resource, before, command, name, container, legs)
+        merger.repeats.note(pk, command.keys, command.number)
+        self._updater.previous[kind] = pk
+        self._outcome.listed[kind].add(pk)
+        dependencies = self._problems.dependencies
+        if dependencies is not None and pk >= self._workspace.first_pk and (command.type or kind == COMMUNITY):
+            dependencies.gives(command.number, pk)
+        return (*keys_of(kind, subject, 0), key_for_name(kind, command.name or "", 0)) if kind == COMMUNITY else ()
 
     def _fail(self, command: Command, fault: Fault) -> None:
-        context = self._context
-        (context.fail_late if command.number in self._mappings.let_go else context.fail)(command.number, fault)
-        # One that only failed to find its subject would not have made it.
-        self._set_aside(command, makes=not (isinstance(fault, Missing) and fault.is_subject))
+        is_late = command.number in self._mappings.half_moved
+        (self._problems.fail_late if is_late else self._problems.fail)(command.number, fault)
+        self._set_aside(command, would_create=not (isinstance(fault, Missing) and fault.is_subject))
 
-    def _set_aside(self, command: Command, *, is_new: bool = True, makes: bool = True) -> None:
+    def _set_aside(self, command: Command, *, is_new: bool = True, would_create: bool = True) -> None:
+        """Keep a failed command, to blame its dependents on it and to check its other references."""
         if command.action != "REMOVE":
-            if makes:
-                self._context.failures.unapplied.append(command)
+            if would_create:
+                self._problems.failures.unapplied.append(command)
             if is_new:
                 self._newly_failed.append(command)
 
     def _check_references_of_failed(self) -> None:
         """A command may have more than one mistake, and one run is to report them all."""
-        context = self._context
-        if context.options.assume_existing:
-            return
+        resolver = self._resolver
         for commands in self._newly_failed.chunks():
-            trail = len(context.resolver.trail)
+            used = len(resolver.used)
             references = [(command.number, *reference) for command in commands for reference in _references(command)]
-            for kind in {kind for _, kind, _, _ in references}:
-                context.resolver.prefetch(kind, [ref for _, of_kind, ref, _ in references if of_kind == kind])
+            resolver.prefetch_all((kind, ref) for _, kind, ref, _ in references)
             for number, kind, ref, path in references:
-                with suppress(Fault):
-                    try:
-                        context.resolver.require(kind, ref, path)
-                    except Missing as missing:
-                        context.fail(number, missing)
-            context.resolver.retrace(trail)
-            context.cache.flush()
-
-
-def _merger_for(context: Context) -> Merger:
-    policy = context.options.merge
-    if isinstance(policy, ThreeWay):
-        return ThreeWayMerger(context, policy)
-    replaces = policy.relations == "replace"
-    return Merger(context, replaces_relations=replaces, replaces_legs=replaces)
+                try:
+                    resolver.require(kind, ref, path)
+                except Fault as fault:
+                    if isinstance(fault, Missing):
+                        self._problems.fail(number, fault)
+            resolver.forget_used(used)
+            self._writer.flush()
 
 
 def _references(command: Command) -> Iterator[tuple[int | None, Ref, str]]:

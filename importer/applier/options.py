@@ -42,17 +42,17 @@ class ThreeWay:
     """Whether a REMOVE deletes other people's work too."""
     aliases: Aliases
     continued: BitMap64
-    """Resources about which the commands add to the author's statement, rather than begin a new one."""
-    unsaid: Mapping[int, set[str]]
+    """Resources that an earlier batch of the cycle has listed. The commands add to what that stated."""
+    unknown: Mapping[int, set[str]]
     """By resource, the keys whose last statement still stands, though the commands leave them out."""
-    tells_ends: bool
-    """Whether the outcome is to tell from which end each relation was stated."""
+    records_ends: bool
+    """Whether the outcome is to record from which end each relation was stated."""
     replaceable: BitMap64
     """What a new entity may take over, unless a command lists it."""
     deletes_unlisted: bool
-    """Whether those go in the end, so that their names may be taken."""
+    """Whether unlisted resources are deleted in the end, so that their names may be taken."""
     is_last: bool
-    """Whether this job is the last of the author's statement, and so the one in which they go."""
+    """Whether this job ends its cycle, and so is the one that deletes them."""
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,16 @@ def encode(facts: Mapping[str, Iterable[str]]) -> str:
     return _encode({key: ordered for key, values in facts.items() if (ordered := sorted(set(values)))}).decode()
 
 
+def as_stored(stated: str) -> str:
+    """Stated facts without their empty lists. Few have one: looking takes 0.15 µs, and encoding anew 2 µs."""
+    return encode(decode(stated)) if "[]" in stated else stated
+
+
+def is_list(key: str) -> bool:
+    """Whether a key takes several values, unlike a description or a field such as the name."""
+    return key == TAGS or key[0] in (ATTRIBUTE, OWNERS, LEG)
+
+
 def entry_of(key: str) -> int:
     """The model entry that a key stands for, or 0."""
     return int(key[1:]) if key[0] in (ATTRIBUTE, OWNERS, LEG) else 0

@@ -1,4 +1,4 @@
-"""Identifiers that, for one job, mean a resource which no longer has them."""
+"""Former names and legs by which a sync still finds a resource, after someone else has changed them."""
 
 from collections import defaultdict
 
@@ -16,7 +16,7 @@ def legs_alias(legs: dict[int, set[int]]) -> LegsAlias:
 
 
 class Aliases(dict[Alias, int]):
-    """An alias comes before the resource that really has the name."""
+    """Each alias with the `pk` that it means. It wins over a resource that really has that name."""
 
     def __init__(self) -> None:
         # These two are never cleaned, so their users check what they find.

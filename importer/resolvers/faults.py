@@ -7,24 +7,20 @@ Key = tuple[str | int | None, ...]
 """One way to find a resource: by id, by pair, or by name within a resolved scope."""
 
 
-def id_key(id: str) -> Key:
-    return ("id", id)
-
-
-def pair_key(pair: tuple[str, str]) -> Key:
+def key_for_pair(pair: tuple[str, str]) -> Key:
     return ("pair", *pair)
 
 
-def name_key(kind: int, name: str, scope: int | None) -> Key:
+def key_for_name(kind: int, name: str, scope: int | None) -> Key:
     """A scope of None is any: a domain named without its community."""
     return ("name", kind, name, scope)
 
 
 class Pending(Fault):
-    """A fault that a later command may heal: it counts only if it still stands when the file ends."""
+    """A fault that a later command may resolve. The command waits, and fails only if the fault outlasts the file."""
 
     keys: tuple[Key, ...] = ()
-    """What is waited for: the command is worth another try when one of these changes hands."""
+    """What is waited for: the command is worth another try when one of these is created or set free."""
 
     def awaiting(self, *keys: Key) -> "Pending":
         self.keys = keys
@@ -32,7 +28,7 @@ class Pending(Fault):
 
 
 class Missing(Pending):
-    """A reference that finds nothing. It is worded only if it comes to that, since suggestions are dear."""
+    """A reference that finds nothing. Its message is built only if it is reported, since suggestions are slow."""
 
     def __init__(self, kind: int | None, ref: Ref, scope: int | None, path: str, advice: str = "") -> None:
         super().__init__("not-found", advice, path)
@@ -42,11 +38,11 @@ class Missing(Pending):
 
 
 def keys_of(kind: int | None, ref: Ref, scope: int | None) -> tuple[Key, ...]:
-    keys = []
+    keys: list[Key] = []
     if ref.id:
-        keys.append(id_key(ref.id))
+        keys.append(("id", ref.id))
     if ref.pair:
-        keys.append(pair_key(ref.pair))
+        keys.append(key_for_pair(ref.pair))
     if ref.name and kind is not None:
-        keys.append(name_key(kind, ref.name, scope))
+        keys.append(key_for_name(kind, ref.name, scope))
     return tuple(keys)

@@ -1,4 +1,4 @@
-"""Loading what a chunk of commands will ask for, in a few queries and not one a command."""
+"""Loading what a chunk of commands will ask for, in a few queries instead of one for each command."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ def look_ahead(resolver: Resolver, commands: Sequence[Command]) -> None:
     refs: defaultdict[int | None, list[Ref]] = defaultdict(list)
     keyed: list[ResourceCommand] = []
     mappings: list[MappingCommand] = []
-    last_container, trail = None, len(resolver.trail)
+    last_container, used = None, len(resolver.used)
     for command in commands:
         if isinstance(command, MappingCommand):
             mappings.append(command)
@@ -33,13 +33,13 @@ def look_ahead(resolver: Resolver, commands: Sequence[Command]) -> None:
             refs[ASSET] += [ref for link in command.links for ref in link.targets if ref]
     for some_kind, of_kind in refs.items():
         resolver.prefetch(some_kind, of_kind)
-    with resolver.assuming_nothing():
-        _names_and_their_holders(resolver, keyed)
-    _mappings(resolver, mappings)
-    resolver.retrace(trail)
+    with resolver.without_stand_ins():
+        _load_names(resolver, keyed)
+    _load_mappings(resolver, mappings)
+    resolver.forget_used(used)
 
 
-def _names_and_their_holders(resolver: Resolver, commands: list[ResourceCommand]) -> None:
+def _load_names(resolver: Resolver, commands: list[ResourceCommand]) -> None:
     """The names that commands by id or pair will take, and the mappings of resources that they may adopt."""
     cache = resolver.cache
     wanted, adoptable, unmapped = [], [], []
@@ -69,7 +69,7 @@ def _names_and_their_holders(resolver: Resolver, commands: list[ResourceCommand]
     cache.mappings_of.load([*unmapped, *(holder.pk for key in adoptable if (holder := cache.by_name[key]))])
 
 
-def _mappings(resolver: Resolver, commands: list[MappingCommand]) -> None:
+def _load_mappings(resolver: Resolver, commands: list[MappingCommand]) -> None:
     cache = resolver.cache
     cache.mapping_by_id.load(command.id for command in commands if command.id)
     cache.by_pair.load((c.entity, c.system) for c in commands if c.entity and c.system)

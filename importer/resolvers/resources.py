@@ -1,8 +1,10 @@
 """An identifier to exactly one community, domain, asset or complex relation."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from importer.commands.command import ResourceCommand
 from importer.commands.reference import Link, Ref, describe_pair
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, CONTAINER_KIND, DOMAIN, noun
 from importer.model import facts
@@ -17,7 +19,7 @@ Legs = dict[int, set[int]]
 """The assets under each leg type."""
 
 
-def is_loose(kind: int | None, ref: Ref) -> bool:
+def is_unstable(kind: int | None, ref: Ref) -> bool:
     """Whether an identifier can come to mean something else, though its resource keeps its name, id and pair."""
     if ref.name is not None:
         return bool(ref.pair or ref.id or (ref.container is None and kind == DOMAIN))
@@ -30,23 +32,29 @@ class Resolver:
     def __init__(self, cache: Cache, aliases: Aliases | None = None) -> None:
         self.cache = cache
         self.aliases = Aliases() if aliases is None else aliases
-        self.trail: list[int] = []
-        """The resources that were found by their name, and the mappings through which one was found."""
-        self.loose: list[tuple[int | None, Ref, int]] | None = None
-        """When set, gathers the loose references that are resolved, each with its kind and what it found."""
-        self.assume: Callable[[int | None, Ref, int | None], Resource] | None = None
+        self.used: list[int] = []
+        """The resources found by their name and the mappings followed, which commands therefore rely on."""
+        self.unstable: list[tuple[int | None, Ref, int]] | None = None
+        """When set, gathers each unstable reference that `require` resolves, with its kind and what it found."""
+        self.make_stand_in: Callable[[int | None, Ref, int | None], Resource] | None = None
         """When set, makes a stand-in for what `require` does not find, given its kind, identifier and scope."""
 
     def require(self, kind: int | None, ref: Ref, path: str) -> Resource:
         found = self.find(kind, ref, path)
         if found is not None:
-            if self.loose is not None and is_loose(kind, ref):
-                self.loose.append((kind, ref, found.pk))
+            if self.unstable is not None and is_unstable(kind, ref):
+                self.unstable.append((kind, ref, found.pk))
             return found
         missing = self.missing(kind, ref, path)
-        if self.assume is None:
+        if self.make_stand_in is None:
             raise missing
-        return self.assume(kind, ref, missing.scope)
+        return self.make_stand_in(kind, ref, missing.scope)
+
+    def subject_of(self, command: ResourceCommand) -> Resource | None:
+        """The resource that a command is about, if it exists."""
+        if command.exact_legs:
+            return self.by_legs(self.legs(command.subject.legs, "/relations"), "/relations", exactly=True)
+        return self.find(command.kind, command.subject, "/identifier")
 
     def missing(self, kind: int | None, ref: Ref, path: str, advice: str = "") -> Missing:
         scope = None
@@ -70,12 +78,12 @@ class Resolver:
         by_id = self.cache.by_id[ref.id] if ref.id else None
         by_name = None
         if ref.legs or (ref.name and (ref.container or kind == COMMUNITY)):
-            length = len(self.trail)
-            by_name = self._quietly(kind, Ref(ref.name, ref.container, legs=ref.legs), path)
+            length = len(self.used)
+            by_name = self._find_if_present(kind, Ref(ref.name, ref.container, legs=ref.legs), path)
             if by_id or by_pair:
-                self.retrace(length)
+                self.forget_used(length)
         if mapping and by_pair and not by_id:
-            self.trail.append(mapping.pk)
+            self.used.append(mapping.pk)
         found = by_id or by_pair or by_name
         if found is None:
             return None
@@ -91,27 +99,27 @@ class Resolver:
             raise Fault("conflict", f"{finds[0]}, which is not {article(noun(kind or 0))}", path)
         raise Fault("conflict", f"this identifier means more than one resource: {listing(finds)}", path)
 
-    def _quietly(self, kind: int | None, ref: Ref, path: str) -> Resource | None:
-        if self.assume is not None:
-            with self.assuming_nothing():
-                return self._quietly(kind, ref, path)
+    def _find_if_present(self, kind: int | None, ref: Ref, path: str) -> Resource | None:
+        if self.make_stand_in is not None:
+            with self.without_stand_ins():
+                return self._find_if_present(kind, ref, path)
         try:
             return self.find(kind, ref, path)
         except Missing:
             return None
 
     @contextmanager
-    def assuming_nothing(self) -> Iterator[None]:
-        assume, self.assume = self.assume, None
+    def without_stand_ins(self) -> Iterator[None]:
+        maker, self.make_stand_in = self.make_stand_in, None
         try:
             yield
         finally:
-            self.assume = assume
+            self.make_stand_in = maker
 
-    def retrace(self, length: int) -> None:
-        """Cut the trail back, after look-ups on which nothing has come to depend."""
-        del self.trail[length:]
-        self.cache.last_domain = None  # so that its next use leaves a trail again
+    def forget_used(self, keep: int = 0) -> None:
+        """Cut `used` back to its former length, after look-ups that no command relies on."""
+        del self.used[keep:]
+        self.cache.last_domain = None  # so that its next use is noted again
 
     def get(self, pk: int) -> Resource:
         resource = self.cache.by_pk[pk]
@@ -128,7 +136,7 @@ class Resolver:
         return (last[1] if last is not None and container == last[0] else self.container(kind, container, path)).pk
 
     def container(self, kind: int, ref: Ref, path: str) -> Resource:
-        """What holds a resource of this kind. `path` is that of the object which has the reference."""
+        """The container that `ref` names for a resource of this kind. `path` is that of the object which has `ref`."""
         last = self.cache.last_domain
         if last is not None and ref == last[0]:  # neighbours nearly always share their domain
             return last[1]
@@ -139,26 +147,28 @@ class Resolver:
 
     def named(self, kind: int, name: str, scope: int | None, path: str) -> Resource | None:
         if scope is None:
-            return self._only_domain(name, path) if kind == DOMAIN else None
+            return self._domain_anywhere(name, path) if kind == DOMAIN else None
         if self.aliases and (aliased := self.aliased(name, scope)):
             return aliased
         found = self.cache.by_name[name, scope]
         if found is not None:
-            self.trail.append(found.pk)
+            self.used.append(found.pk)
         return found
 
     def aliased(self, name: str, scope: int) -> Resource | None:
         pk = self.aliases.get((name, scope))
         return None if pk is None else self.cache.by_pk[pk]
 
-    def _only_domain(self, name: str, path: str) -> Resource | None:
+    def _domain_anywhere(self, name: str, path: str) -> Resource | None:
         found = self._existing(self.aliases.domains_named(name))
         if not found:
             found = [one for one in self._existing(self.cache.domains_named[name]) if one.name == name and one.name_key]
-            self.trail += (domain.pk for domain in found)
+            self.used += (domain.pk for domain in found)
         if len(found) > 1:
-            homes = sorted(quote(self.get(domain.parent).name) if domain.parent else "no community" for domain in found)
-            message = f'there is a domain {quote(name)} in each of {listing(homes)}; add its "community"'
+            containers = sorted(
+                quote(self.get(domain.parent).name) if domain.parent else "no community" for domain in found
+            )
+            message = f'there is a domain {quote(name)} in each of {listing(containers)}; add its "community"'
             raise Fault("ambiguous", message, path, cause=f"domain {name}")
         return found[0] if found else None
 
@@ -199,9 +209,9 @@ class Resolver:
         return f"{noun(resource.kind)} {quote(resource.name)}{within}"
 
     def peek(self, kind: int | None, ref: Ref) -> Resource | None:
-        """What an identifier finds, without complaint."""
+        """As `find`, but None in place of any fault."""
         try:
-            return self._quietly(kind, ref, "")
+            return self._find_if_present(kind, ref, "")
         except Fault:
             return None
 
@@ -227,8 +237,16 @@ class Resolver:
             bare = names.pop(None)
             cache.domains_named.load(bare if kind == DOMAIN else ())
             self.prefetch(CONTAINER_KIND[kind], [ref for ref in names if ref])
-            homes = [(self.peek(CONTAINER_KIND[kind], ref), within) for ref, within in names.items() if ref]
-            self._prefetch_names([(name, home.pk) for home, within in homes if home for name in within])
+            containers = [(self.peek(CONTAINER_KIND[kind], ref), within) for ref, within in names.items() if ref]
+            self._prefetch_names([(name, one.pk) for one, within in containers if one for name in within])
+
+    def prefetch_all(self, refs: Iterable[tuple[int | None, Ref]]) -> None:
+        """As `prefetch`, for references that each come with their kind."""
+        by_kind: defaultdict[int | None, list[Ref]] = defaultdict(list)
+        for kind, ref in refs:
+            by_kind[kind].append(ref)
+        for kind, of_kind in by_kind.items():
+            self.prefetch(kind, of_kind)
 
     def _prefetch_names(self, keys: list[NameKey]) -> None:
         self.cache.by_name.load(keys)

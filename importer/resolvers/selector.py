@@ -1,4 +1,4 @@
-"""One resource, as `show` and `delete` are told of it."""
+"""How a user names one resource, for verbs such as `show` and `delete`."""
 
 from dataclasses import dataclass
 from typing import TypedDict

@@ -1,4 +1,4 @@
-"""The words for a reference that found nothing, with the nearest names."""
+"""The message for a reference that found nothing, with the nearest names as suggestions."""
 
 from bisect import bisect_left
 from collections.abc import Callable

@@ -6,8 +6,9 @@ from functools import partial
 from msgspec.structs import replace
 from pyroaring import BitMap64
 
-from importer.applier.context import Context
 from importer.applier.options import ThreeWay
+from importer.applier.outcome import Outcome
+from importer.applier.workspace import Workspace
 from importer.commands.command import ResourceCommand
 from importer.commands.resource import CONTAINER, NAME, TYPE
 from importer.model import facts
@@ -29,34 +30,32 @@ from importer.resolvers.resources import Legs
 from importer.store.rows import Claim, Mapping, Resource, same
 
 
-class ClaimBook:
-    """Its indexes are by resource, and follow the cache: loaded for a chunk, and written at its end."""
+class ClaimTracker:
+    """Claims are loaded for the resources in the resolver's cache, and written at the end of each chunk."""
 
-    def __init__(self, context: Context, policy: ThreeWay) -> None:
-        self._context, self._policy = context, policy
+    def __init__(self, policy: ThreeWay, workspace: Workspace, outcome: Outcome) -> None:
+        self._policy, self._workspace, self._outcome = policy, workspace, outcome
+        self._store, self._cache = workspace.store, workspace.resolver.cache
         self._base = policy.author.base
         self._claims: Index[int, Claim | None] = Index(self._fetch)
-        self._of_peers: Index[int, list[Claimed]] = Index(partial(standing_claims, context.store, policy.peers))
+        self._of_peers: Index[int, list[Claimed]] = Index(partial(standing_claims, workspace.store, policy.peers))
         self._shared = BitMap64.union(BitMap64(), *(peer.lists for peer in policy.peers))
-        self._is_final = policy.is_last and not context.options.continue_on_error
-        """No statement can be left half made, so what one replaces need not be remembered."""
+        self._is_final = policy.is_last and not workspace.options.continue_on_error
+        """Whether the job states all or nothing. The values that it replaces then need not be kept as `earlier`."""
         self._new: dict[int, Claim] = {}
         self._changed: dict[int, Claim] = {}
 
     def _fetch(self, pks: Collection[int]) -> dict[int, Claim | None]:
-        return dict.fromkeys(pks) | self._policy.author.claims(self._context.store, pks)
-
-    def look_ahead(self) -> None:
-        self._claims.load(self._context.cache.by_pk)
+        return dict.fromkeys(pks) | self._policy.author.claims(self._store, pks)
 
     def load(self, pks: Iterable[int]) -> None:
         self._claims.load(pks)
 
     def flush(self) -> None:
-        self._context.store.insert(list(self._new.values()))
-        self._context.store.replace(list(self._changed.values()))
+        self._store.insert(list(self._new.values()))
+        self._store.replace(list(self._changed.values()))
         self._new, self._changed = {}, {}
-        if not self._context.cache.by_pk:
+        if not self._cache.by_pk:
             self._claims.clear()
             self._of_peers.clear()
 
@@ -64,10 +63,8 @@ class ClaimBook:
         return Claimed.of(self._claims[pk])
 
     def is_first(self, resource: Resource) -> bool:
-        """Whether no command has added to the author's new statement about it yet."""
-        return resource.pk not in self._context.outcome.listed[resource.kind] and (
-            resource.pk not in self._policy.continued
-        )
+        """Whether the command at hand is the first of its cycle about this resource."""
+        return resource.pk not in self._outcome.listed[resource.kind] and (resource.pk not in self._policy.continued)
 
     def ours_alone(self, pk: int, claimed: Claimed) -> Values:
         return claimed.owned.difference(*(peer.stated for peer in self._peers_of(pk)))
@@ -76,16 +73,22 @@ class ClaimBook:
         if pk not in self._shared:
             return []
         if pk not in self._of_peers:
-            self._of_peers.load(self._context.cache.by_pk)
+            self._of_peers.load(self._cache.by_pk)
         return self._of_peers[pk]
 
     def record(
-        self, resource: Resource, before: Resource | None, command: ResourceCommand, name: str, home: int, legs: Legs
+        self,
+        resource: Resource,
+        before: Resource | None,
+        command: ResourceCommand,
+        name: str,
+        parent: int,
+        legs: Legs | None,
     ) -> None:
         pk, display_name = resource.pk, command.display_name or ""
         if before is None:
             self._claims[pk] = self._new[pk] = Claim(
-                self._base + pk, resource.facts, name, home, display_name, command.type, command.status
+                self._base + pk, resource.facts, name, parent, display_name, command.type, command.status
             )
             return
         old = self._claims[pk]
@@ -93,21 +96,21 @@ class ClaimBook:
             old is not None
             and not old.owned
             and old.name == name
-            and old.parent == home
+            and old.parent == parent
             and old.display_name == display_name
             and old.type == command.type
             and old.status == command.status
         ):
             if before is resource and old.stated == command.facts:
                 return
-            if self._only_swaps_own_facts(resource, before, command):
+            if self._replaces_only_own_facts(resource, before, command):
                 self._claims[pk] = (self._new if pk in self._new else self._changed)[pk] = replace(
                     old, stated=command.facts
                 )
                 return
         given = fact_values(command.facts)
-        given |= field_values(Claim(0, "", name, home, display_name, command.type, command.status))
-        given |= {(f"{facts.LEG}{leg}", str(asset)) for leg, assets in legs.items() for asset in assets}
+        given |= field_values(Claim(0, "", name, parent, display_name, command.type, command.status))
+        given |= {(f"{facts.LEG}{leg}", str(asset)) for leg, assets in (legs or {}).items() for asset in assets}
         new = self._restated(Claimed.of(old), given, resource, before, command).row(self._base + pk)
         self._put(pk, new)
         self._note_alias(resource, old, new, by_key=bool(command.subject.pair or command.subject.id))
@@ -116,24 +119,24 @@ class ClaimBook:
         claim = self._claims[resource.pk]
         return bool(claim and not claim.owned and claim.stated == resource.facts and resource.pk not in self._shared)
 
-    def _only_swaps_own_facts(self, resource: Resource, before: Resource, command: ResourceCommand) -> bool:
-        """The everyday change. Sets of values are not needed for it, and would take twice as long."""
+    def _replaces_only_own_facts(self, resource: Resource, before: Resource, command: ResourceCommand) -> bool:
+        """The usual change, which needs no sets of values. Building them would take twice as long."""
         return (
             self._is_final
             and resource.facts == command.facts
             and self.has_only_our_facts(before)
             and resource == replace(before, facts=resource.facts)
             and self.is_first(resource)
-            and resource.pk not in self._policy.unsaid
+            and resource.pk not in self._policy.unknown
         )
 
     def record_mapping(self, mapping: Mapping, had: Values, given: Values) -> Values:
         """Returns the values of others that were replaced. What is left out stays as it was stated."""
         pk, has = mapping.pk, mapping_values(mapping)
-        if mapping.pk >= self._context.cache.unwritten_from:
+        if mapping.pk >= self._workspace.writer.unwritten_from:
             self._claims.setdefault(pk, None)
         claimed = self.claimed(pk)
-        is_first = pk not in self._context.outcome.mapping_commands and pk not in self._policy.continued
+        is_first = pk not in self._outcome.mapping_commands and pk not in self._policy.continued
         restated = {value for value in claimed.stated if is_first and value[0] in keys_in(given)}
         owned = (claimed.owned | (has - had) | (given if self._policy.adopts else set())) & has
         new = Claimed(given | (claimed.stated - restated), owned, restated if is_first else claimed.earlier)
@@ -141,7 +144,7 @@ class ClaimBook:
         return had - has - claimed.owned
 
     def own_new_name(self, resource: Resource, name: str) -> bool:
-        """Unless the present one is someone else's."""
+        """Let the author own a new name in place of the present one. Returns False if that is someone else's."""
         claimed = self.claimed(resource.pk)
         if (NAME, resource.name) not in self.ours_alone(resource.pk, claimed):
             return False
@@ -156,21 +159,21 @@ class ClaimBook:
     def _restated(
         self, claimed: Claimed, given: Values, resource: Resource, before: Resource, command: ResourceCommand
     ) -> Claimed:
-        pk, model = resource.pk, self._context.model
+        pk, model = resource.pk, self._workspace.model
         had, has = values_of(before), values_of(resource)
         defaults = defaults_of(before, model, claimed.said)
         if had - has - defaults - self.ours_alone(pk, claimed):
-            self._context.outcome.overruled.add(pk)
+            self._outcome.overruled.add(pk)
         # A default has to be owned once it is stated, or once a rename has left it behind.
         owned = claimed.owned | (has - had) | (defaults - defaults_of(resource, model, given))
         owned |= given & set().union(*(peer.owned for peer in self._peers_of(pk)))
         owned |= self._taken_on_request(given, has, pk, command)
-        # What an edit has displaced stays the author's: it shows the edit for one, and an undo may bring it back.
+        # A value that an edit replaced stays owned: its absence reveals the edit, and an undo may bring it back.
         written = keys_in(has - had)
-        dormant = {value for value in claimed.standing - had if value[0] not in written} | in_lists(given - has)
-        unsaid = self._policy.unsaid.get(pk, ())
-        carried = {value for value in claimed.stated if value[0] in unsaid or not self.is_first(resource)}
-        return Claimed(given | carried, (owned & has) | dormant, claimed.said)
+        edited_away = {value for value in claimed.standing - had if value[0] not in written} | in_lists(given - has)
+        unknown = self._policy.unknown.get(pk, ())
+        carried = {value for value in claimed.stated if value[0] in unknown or not self.is_first(resource)}
+        return Claimed(given | carried, (owned & has) | edited_away, claimed.said)
 
     def _taken_on_request(self, given: Values, has: Values, pk: int, command: ResourceCommand) -> Values:
         """Other people's values that `adopts` or `repair` hand to the author."""
@@ -187,7 +190,7 @@ class ClaimBook:
         return {value for value in has if value[0] in keys} | (given if policy.adopts else set())
 
     def _note_alias(self, resource: Resource, old: Claim | None, new: Claim, *, by_key: bool) -> None:
-        aliases = self._context.resolver.aliases
+        aliases = self._outcome.aliases
         former, stated = stated_identity(resource, old), stated_identity(resource, new)
         if by_key and former and aliases.get(former) == resource.pk:
             del aliases[former]

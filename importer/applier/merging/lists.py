@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Sides(NamedTuple):
+class ListMerge(NamedTuple):
     stated: set[str]
     """What the author states now."""
     said: set[str]
@@ -24,11 +24,11 @@ class Sides(NamedTuple):
         return self.theirs if self.was_replaced or not self.said else self.theirs & self.said
 
     @property
-    def news(self) -> set[str]:
+    def new_values(self) -> set[str]:
         return {value for value in self.stated - self.said - self.present if value.strip()}
 
     def with_edit_kept(self, *, adds: bool) -> set[str]:
-        return self.present | self.news if adds else self.present
+        return self.present | self.new_values if adds else self.present
 
     def as_stated(self, *, adds: bool) -> set[str]:
         if adds:

@@ -1,22 +1,29 @@
-"""What the rest of the applier asks of a merge policy, with the answers of `Overwrite`."""
+"""The questions that the steps ask of a merge policy. This base class answers for `Overwrite`."""
 
 from pyroaring import BitMap64
 
-from importer.applier.context import Context
+from importer.applier.merging.repeats import Repeats
+from importer.applier.options import Overwrite, ThreeWay
+from importer.applier.problems.collector import Problems
 from importer.commands.command import ResourceCommand
 from importer.model import facts
 from importer.ownership.claims import Values
+from importer.report.problem import Problem
 from importer.resolvers.resources import Legs
 from importer.store.rows import Mapping, Resource
 
 
 class Merger:
-    """One serves one pass over one file. A resource's `name` and `home` are those that its command gives it."""
+    """One serves one pass over one file."""
 
-    def __init__(self, context: Context, *, replaces_relations: bool, replaces_legs: bool) -> None:
-        self._context = context
-        self.replaces_relations, self.replaces_legs = replaces_relations, replaces_legs
+    def __init__(self, policy: Overwrite | ThreeWay, problems: Problems) -> None:
+        self.repeats = Repeats(problems.warn)
+        self.replaces_relations = self.replaces_legs = isinstance(policy, Overwrite) and policy.relations == "replace"
+        self.records_ends = False
         self.needs_preparing = BitMap64()
+        self.has_all_commands = False
+        """Set once the file has been read, and its waiting commands have had every ordinary chance."""
+        self._adds_attributes = policy.attributes == "add"
 
     def look_ahead(self, *, mappings: bool) -> None:
         """The cache now holds the next chunk's rows. `mappings` says whether that has Mapping commands."""
@@ -30,15 +37,22 @@ class Merger:
 
     def merged(self, resource: Resource, key: str, stored: list[str], given: list[str], *, adds: bool) -> list[str]:
         """The values under a key of the facts. Commands of one file pool theirs."""
-        return given + stored if adds or resource.pk in self._context.repeats.stated(key) else given
+        return given + stored if adds or resource.pk in self.repeats.stated(key) else given
 
     def adds(self, key: str) -> bool:
-        return key[0] == facts.ATTRIBUTE and self._context.options.merge.attributes == "add"
+        """Whether stated values join the stored ones under this key, instead of replacing them."""
+        return key[0] == facts.ATTRIBUTE and self._adds_attributes
 
     def record(
-        self, resource: Resource, before: Resource | None, command: ResourceCommand, name: str, home: int, legs: Legs
+        self,
+        resource: Resource,
+        before: Resource | None,
+        command: ResourceCommand,
+        name: str,
+        parent: int,
+        legs: Legs | None,
     ) -> None:
-        """Called last. `before` is None for a new resource, and the resource itself if it was as the command says."""
+        """Called last, with the name, parent and legs that were stated. `before` is None, or from `Updater.update`."""
 
     def accepts_on_mapping(self, mapping: Mapping, key: str, stored: object, given: object) -> bool:
         return True
@@ -46,12 +60,21 @@ class Merger:
     def record_mapping(self, mapping: Mapping, had: Values, given: Values, number: int) -> None:
         """Called last, for a Mapping command."""
 
-    def park(self, holder: Resource) -> str | None:
-        """The name that a resource is to have for now, if it may be moved out of a rename's way."""
+    def is_abandoned(self, pk: int, kind: int) -> bool:
+        """Whether a sync's row is no longer listed, so that a new entity may take its place."""
+        return False
+
+    def displace(self, pk: int, kind: int, problem: Problem) -> bool:
+        """Whether a resource that is in the way is about to be removed. If it stays, the job fails with `problem`."""
+        return False
+
+    def temporary_name(self, resource: Resource) -> str | None:
+        """A name to move it to, if a later job is to remove it and its own name is needed now."""
         return None
 
     def flush(self) -> None:
-        """The cache has written its chunk."""
+        """Called when the writer has written a chunk."""
+        self.repeats.compact()
 
     def spared(self, resources: BitMap64) -> BitMap64:
         """Those that a REMOVE must leave."""

@@ -19,10 +19,11 @@ class Repeats:
         self.seen = BitMap64()
         self._stated: defaultdict[str, BitMap64] = defaultdict(BitMap64)
         self._recent: defaultdict[str, list[int]] = defaultdict(list)
-        """By the keys that their commands state: neighbours state the same ones, and are filed together."""
+        """Rows not yet in `_stated`, by their commands' keys. Most commands share theirs, so they are filed in bulk."""
         self.out_of_order = False
         """Set once a command has had to wait. From then on "last" needs command numbers."""
         self._numbers: defaultdict[tuple[str, int], array[int]] = defaultdict(lambda: array("I", bytes(4 * _PAGE)))
+        """By key and page of `pk`s, the last command that gave each row a value: 4 bytes a row."""
 
     def note(self, pk: int, keys: str, number: int) -> None:
         self.seen.add(pk)
@@ -57,4 +58,4 @@ class Repeats:
 
 @lru_cache(maxsize=256)
 def _single_values(keys: str) -> list[str]:
-    return [key for key in keys.split() if key.islower() and key != facts.TAGS]
+    return [key for key in keys.split() if not facts.is_list(key)]

@@ -1,7 +1,6 @@
-"""Which commands fall with one that fails after it has been applied.
+"""Which commands must be skipped along with one that fails after it has been applied.
 
-The file is applied again without the failures until none is left, which alone gives the right result. Following
-the chains here saves one such round for every link.
+Applying the file again until no command fails would give the same result, but take a pass for each link of a chain.
 """
 
 from array import array
@@ -11,15 +10,16 @@ from collections.abc import Container, Iterable, Iterator
 
 
 class Dependencies:
-    """Commands give and need things: a new resource by its `pk`, or a name set free, by `vacancy`."""
+    """Commands give and need things. A thing is a new resource's `pk`, or a `freed_name`."""
 
     def __init__(self) -> None:
         self._givers, self._given = array("q"), array("q")
         self._needers, self._needed = array("q"), array("q")
 
     @staticmethod
-    def vacancy(name: str, scope: int) -> int:
-        return -abs(hash((name, scope))) - 1 >> 1
+    def freed_name(name: str, scope: int) -> int:
+        """A negative number, which no `pk` is. It takes 8 bytes, where keeping the name would take 250."""
+        return -1 - hash((name, scope)) % 2**63
 
     def gives(self, number: int, thing: int) -> None:
         self._givers.append(number)
@@ -29,8 +29,8 @@ class Dependencies:
         self._needers.append(number)
         self._needed.append(thing)
 
-    def fallout(self, failed: Iterable[int], known: Container[int]) -> Iterator[tuple[int, int]]:
-        """(dependent, the command that it falls with), each after the latter. `known` grows as they are yielded."""
+    def dependents_of(self, failed: Iterable[int], known: Container[int]) -> Iterator[tuple[int, int]]:
+        """Each with the command that it needs, which comes earlier. The caller adds each one to `known`."""
         gifts, needers = _Groups(self._givers, self._given), _Groups(self._needed, self._needers)
         lost = Counter[int]()
         givers = _Groups(self._given, self._givers)
@@ -47,7 +47,7 @@ class Dependencies:
 
 
 class _Groups:
-    """Values by key, in two sorted arrays and not a dict of lists."""
+    """Values by key, in two sorted arrays: 16 bytes for each, where a dict of lists takes 180."""
 
     def __init__(self, keys: "array[int]", values: "array[int]") -> None:
         order = sorted(range(len(keys)), key=keys.__getitem__)

@@ -6,7 +6,7 @@ from importer.commands.command import Command
 from importer.report.problem import Problem
 from importer.spool import Spool
 
-_MOST_ALIKE = 20  # a typist's mistakes are each shown; a script's, in every command, are then counted
+_MOST_ALIKE = 20  # from this many equal mistakes on, they are counted and not listed: a script has made them
 
 
 class Failures:

@@ -6,21 +6,23 @@ from typing import Any
 import msgspec
 
 from importer.applier.problems.failures import Failures
+from importer.applier.workspace import Workspace
 from importer.commands.command import Command, MappingCommand
 from importer.commands.reference import Ref, describe
 from importer.kinds import COMMUNITY, CONTAINER_KIND, DOMAIN
 from importer.report.problem import Problem
-from importer.resolvers.faults import Key, Missing, keys_of, name_key, pair_key
+from importer.resolvers.faults import Key, Missing, key_for_name, key_for_pair, keys_of
 from importer.resolvers.lookahead import look_ahead
-from importer.resolvers.resources import Resolver
 from importer.resolvers.suggestions import Suggester
 from importer.spool import Spool
 
-Maker = tuple[Failures, int]
+Creator = tuple[Failures, int]
 """A failed command, of this file or an earlier one, that would have created what is missing."""
 
 
 class _Miss(msgspec.Struct, array_like=True, gc=False):
+    """A `Missing` fault in a form that can wait on disk."""
+
     number: int
     kind: int | None
     ref: Ref
@@ -31,9 +33,8 @@ class _Miss(msgspec.Struct, array_like=True, gc=False):
 
 
 class Unresolved:
-    def __init__(self, resolver: Resolver, failures: Failures) -> None:
-        self._resolver = resolver
-        self._failures = failures
+    def __init__(self, workspace: Workspace, failures: Failures) -> None:
+        self._resolver, self._writer, self._failures = workspace.resolver, workspace.writer, failures
         self._misses: Spool[_Miss] = Spool(_Miss)
         self._wanted: set[Key] = set()
 
@@ -46,18 +47,18 @@ class Unresolved:
         """`files` are the job's so far, this one last."""
         if not self._wanted:
             return
-        makers = self._makers(files)
-        waiting_makers = {number for failures, number in makers.values() if failures is self._failures}
-        waits: dict[int, tuple[Maker, _Miss]] = {}
+        creators = self._creators(files)
+        waiting_creators = {number for failures, number in creators.values() if failures is self._failures}
+        waits: dict[int, tuple[Creator, _Miss]] = {}
         for miss in self._misses:
-            maker = next((makers[key] for key in miss.keys if key in makers), None)
-            if maker is None:
+            creator = next((creators[key] for key in miss.keys if key in creators), None)
+            if creator is None:
                 self._report_root(miss, suggester)
-            elif miss.number in waiting_makers:
-                waits.setdefault(miss.number, (maker, miss))
+            elif miss.number in waiting_creators:
+                waits.setdefault(miss.number, (creator, miss))
         for miss in self._misses:
-            if maker := next((makers[key] for key in miss.keys if key in makers), None):
-                self._failures.block(miss.number, self._root(maker, waits))
+            if creator := next((creators[key] for key in miss.keys if key in creators), None):
+                self._failures.block(miss.number, self._root(creator, waits))
 
     def _report_root(self, miss: _Miss, suggester: Suggester) -> None:
         cause = repr(miss.keys)
@@ -68,10 +69,10 @@ class Unresolved:
         path = miss.path if miss.kind is None or miss.ref.legs else f"{miss.path}/{field}"
         self._failures.add(Problem("not-found", message, command=miss.number, path=path, cause=cause))
 
-    def _root(self, maker: Maker, waits: dict[int, tuple[Maker, _Miss]]) -> Problem:
-        """Follow makers that only waited for another, and blame them all on where the chain ends."""
+    def _root(self, creator: Creator, waits: dict[int, tuple[Creator, _Miss]]) -> Problem:
+        """Follow creators that only waited for another, and blame them all on where the chain ends."""
         chain: dict[int, None] = {}
-        failures, number = maker
+        failures, number = creator
         while number not in failures.blame and number not in chain:
             chain[number] = None
             (failures, number), _ = waits[number]
@@ -85,22 +86,22 @@ class Unresolved:
             self._failures.block(link, root)
         return root
 
-    def _makers(self, files: list[Failures]) -> dict[Key, Maker]:
-        makers: dict[Key, Maker] = {}
+    def _creators(self, files: list[Failures]) -> dict[Key, Creator]:
+        creators: dict[Key, Creator] = {}
         for failures in files:
             for commands in failures.unapplied.chunks():
                 look_ahead(self._resolver, commands)
                 for command in commands:
-                    for key in self._wanted.intersection(self._keys_made_by(command)):
-                        makers.setdefault(key, (failures, command.number))
-                self._resolver.cache.flush()
-        return makers
+                    for key in self._wanted.intersection(self._keys_created_by(command)):
+                        creators.setdefault(key, (failures, command.number))
+                self._writer.flush()
+        return creators
 
-    def _keys_made_by(self, command: Command) -> Iterator[Key]:
+    def _keys_created_by(self, command: Command) -> Iterator[Key]:
         if isinstance(command, MappingCommand):
             entity, system = command.new_entity or command.entity, command.new_system or command.system
             if entity and system:
-                yield pair_key((entity, system))
+                yield key_for_pair((entity, system))
             return
         kind, subject = command.kind, command.subject
         yield from keys_of(None, subject, None)
@@ -108,6 +109,6 @@ class Unresolved:
         if name := command.name or subject.name:
             home = container and self._resolver.peek(CONTAINER_KIND[kind], container)
             if kind == COMMUNITY or home:
-                yield name_key(kind, name, home.pk if home and kind != COMMUNITY else 0)
+                yield key_for_name(kind, name, home.pk if home and kind != COMMUNITY else 0)
             if kind == DOMAIN:
-                yield name_key(kind, name, None)
+                yield key_for_name(kind, name, None)

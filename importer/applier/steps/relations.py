@@ -7,10 +7,12 @@ from functools import cache, partial
 
 from pyroaring import BitMap64
 
-from importer.applier.context import Context
-from importer.applier.options import ThreeWay
-from importer.applier.steps.idempotency import Repeatability
+from importer.applier.merging.merger import Merger
+from importer.applier.outcome import Outcome
+from importer.applier.problems.collector import Problems
+from importer.applier.steps.idempotency import IdempotencyCheck
 from importer.applier.type_fit import misfit
+from importer.applier.workspace import Workspace
 from importer.commands.command import ResourceCommand
 from importer.commands.reference import Link, unpack
 from importer.kinds import ASSET, RELATION
@@ -22,8 +24,6 @@ from importer.store.rows import Relation, Resource
 
 Triple = tuple[int, int, int]
 """Source, type, target."""
-
-
 _BY_SOURCE, _BY_TARGET = 1, 2
 _MOST_RECURRING = 50_000
 
@@ -33,7 +33,7 @@ _Listed = tuple[int, int, int, bytes]
 
 @dataclass(slots=True)
 class _Resolved:
-    """Some links, for any subject of one type."""
+    """A command's links, resolved. They hold for any subject of the same type."""
 
     others: list[tuple[int, bool, int]] = field(default_factory=list)
     """The relation type, whether the subject is the source, and the asset at the other end."""
@@ -42,9 +42,12 @@ class _Resolved:
 
 
 class Relations:
-    def __init__(self, context: Context, repeatability: Repeatability, *, replaces: bool) -> None:
-        self._context, self._repeatability, self._replaces = context, repeatability, replaces
-        self._listed: Spool[_Listed] = Spool(_Listed, context.options.chunk_size)
+    def __init__(
+        self, workspace: Workspace, problems: Problems, outcome: Outcome, merger: Merger, idempotency: IdempotencyCheck
+    ) -> None:
+        self._workspace, self._resolver = workspace, workspace.resolver
+        self._problems, self._outcome, self._merger, self._idempotency = problems, outcome, merger, idempotency
+        self._listed: Spool[_Listed] = Spool(_Listed, workspace.options.chunk_size)
         self._replaced: defaultdict[tuple[int, bool], BitMap64] = defaultdict(BitMap64)
         """For each type and direction, the assets whose set the file replaces."""
         self._stated = BitMap64()
@@ -52,30 +55,29 @@ class Relations:
         self._met = BitMap64()
         self._recurring: dict[tuple[int, bytes], _Resolved] = {}
         """Short links that an earlier chunk has `_met`: in a shuffled file, a table's columns are all over it."""
-        self._misfit = cache(partial(misfit, context.model, advise=True))
+        self._misfit = cache(partial(misfit, workspace.model, advise=True))
 
     def defer(self, subject: Resource, command: ResourceCommand) -> None:
         self._listed.append((command.number, subject.pk, subject.type, command.packed_links))
 
-    def attach(self, on_chunk: Callable[[], None]) -> None:
-        context = self._context
+    def attach(self, on_chunk: Callable[[], None], *, types_changed: bool) -> None:
         for chunk in self._listed.chunks():
-            if context.retyped:
-                context.cache.by_pk.load(subject for _, subject, _, _ in chunk)
-                chunk = [(number, pk, context.resolver.get(pk).type, links) for number, pk, _, links in chunk]
+            if types_changed:
+                self._resolver.cache.by_pk.load(subject for _, subject, _, _ in chunk)
+                chunk = [(number, pk, self._resolver.get(pk).type, links) for number, pk, _, links in chunk]
             self._add(self._triples(chunk, self._resolve_all(chunk)))
-            self._repeatability.compact()
-            context.cache.flush()
+            self._idempotency.compact()
+            self._workspace.writer.flush()
             on_chunk()
         self._drop_unlisted()
-        context.outcome.listed[RELATION] |= self._stated
+        self._outcome.listed[RELATION] |= self._stated
 
     def _resolve_all(self, chunk: list[_Listed]) -> dict[tuple[int, bytes], _Resolved]:
         keys = dict.fromkeys(listed[2:] for listed in chunk)
         resolved = {key: self._recurring[key] for key in keys if key in self._recurring}
         unknown = {key: unpack(key[1]) for key in keys if key not in resolved}
         refs = [ref for links in unknown.values() for link in links for ref in link.targets if ref is not None]
-        self._context.resolver.prefetch(ASSET, refs)
+        self._resolver.prefetch(ASSET, refs)
         for key, links in unknown.items():
             resolved[key] = self._resolve(key[0], links)
             digest = hash(key) & 0xFFFFFF
@@ -86,20 +88,24 @@ class Relations:
 
     def _triples(self, chunk: list[_Listed], resolved: dict[tuple[int, bytes], _Resolved]) -> dict[Triple, int]:
         """The relations that a chunk states, each with the ends that state it."""
-        context = self._context
+        first_pk, dependencies, replaces = (
+            self._workspace.first_pk,
+            self._problems.dependencies,
+            self._merger.replaces_relations,
+        )
         triples: dict[Triple, int] = {}
         for number, subject, subject_type, packed in chunk:
             links = resolved[subject_type, packed]
             for type, outgoing, other in links.others:
                 triple = (subject, type, other) if outgoing else (other, type, subject)
                 triples[triple] = triples.get(triple, 0) | (_BY_SOURCE if outgoing else _BY_TARGET)
-                if context.dependencies is not None and other >= context.first_pk:
-                    context.dependencies.needs(number, other)
-            if self._replaces and subject < context.first_pk:
+                if dependencies is not None and other >= first_pk:
+                    dependencies.needs(number, other)
+            if replaces and subject < first_pk:
                 for key in links.keys:
                     self._replaced[key].add(subject)
             for fault in links.faults:
-                context.fail_late(number, fault)
+                self._problems.fail_late(number, fault)
         return triples
 
     def _resolve(self, subject_type: int, links: tuple[Link, ...]) -> _Resolved:
@@ -109,7 +115,7 @@ class Relations:
             for index, ref in enumerate(link.targets):
                 try:
                     if ref is not None:
-                        others.append((index, self._context.resolver.require(ASSET, ref, "")))
+                        others.append((index, self._resolver.require(ASSET, ref, "")))
                 except Fault as fault:
                     fault.path = pointer("relations", link.key, index) + fault.path
                     resolved.faults.append(fault.with_traceback(None))
@@ -126,12 +132,12 @@ class Relations:
                     resolved.faults.append(Fault("bad-value", message, path, cause=f"{link.key} {message}"))
                 else:
                     resolved.others.append((link.type, outgoing, other.pk))
-                    self._repeatability.referred_to.add(other.pk)
+                    self._idempotency.referred_to.add(other.pk)
         return resolved
 
     def _direction(self, subject_type: int, link: Link, others: list[Resource], faults: list[Fault]) -> bool | None:
-        """For a key without one: the only way round in which the assets fit."""
-        model = self._context.model
+        """For a key without :TARGET or :SOURCE: whether the subject is the source, if only one way fits."""
+        model = self._workspace.model
         entry = model[link.type]
         ends = {True: (entry.source, entry.target), False: (entry.target, entry.source)}
         ways = [
@@ -142,16 +148,16 @@ class Relations:
         if len(ways) < 2:
             return ways[0] if ways else model.fits(subject_type, entry.source)
         if entry.pk >= FIRST_ASSUMED_PK or not subject_type or not all(other.type for other in others):
-            return True  # taken as given, so there is no telling
+            return True  # with an assumed type, either way may be right
         if len(others) == sum(ref is not None for ref in link.targets):
             message = f"these assets fit {quote(model.label(entry))} either way round; add :TARGET or :SOURCE"
             faults.append(Fault("ambiguous", message, pointer("relations", link.key), f"direction {link.key}"))
         return None
 
     def _add(self, triples: dict[Triple, int]) -> None:
-        context, store, sources = self._context, self._context.store, self._sources
+        store, first_pk, sources = self._workspace.store, self._workspace.first_pk, self._sources
         # An asset that is new in this file has only the relations that were attached here.
-        maybe_stored = [triple for triple in triples if triple[0] < context.first_pk or triple[0] in sources]
+        maybe_stored = [triple for triple in triples if triple[0] < first_pk or triple[0] in sources]
         rows = store.pluck(Relation, "source type target", maybe_stored, "source type target pk")
         pks = {row[:3]: row[3] for row in rows}
         if len(pks) < len(triples):
@@ -161,16 +167,15 @@ class Relations:
             store.insert(new)
             sources.update([relation.source for relation in new])
         self._stated.update(pks.values())
-        if isinstance(merge := context.options.merge, ThreeWay) and merge.tells_ends:
-            context.outcome.by_source.update([pk for triple, pk in pks.items() if triples[triple] & _BY_SOURCE])
-            context.outcome.by_target.update([pk for triple, pk in pks.items() if triples[triple] & _BY_TARGET])
+        if self._merger.records_ends:
+            self._outcome.by_source.update([pk for triple, pk in pks.items() if triples[triple] & _BY_SOURCE])
+            self._outcome.by_target.update([pk for triple, pk in pks.items() if triples[triple] & _BY_TARGET])
 
     def _drop_unlisted(self) -> None:
         """A replaced set keeps whatever the file states, from either end."""
-        store = self._context.store
+        store = self._workspace.store
         for (type, outgoing), subjects in self._replaced.items():
+            by = "source type" if outgoing else "target type"
             for chunk in chunked(subjects):
-                rows = store.pluck(
-                    Relation, "source type" if outgoing else "target type", [(pk, type) for pk in chunk], "pk"
-                )
+                rows = store.pluck(Relation, by, [(pk, type) for pk in chunk], "pk")
                 store.delete(Relation, [pk for (pk,) in rows if pk not in self._stated])

@@ -1,13 +1,15 @@
-"""REMOVE commands, which come last in their file, and the `delete` verb."""
+"""REMOVE commands, which come last in their file."""
 
 from functools import cached_property
 
 from pyroaring import BitMap64
 
-from importer.applier.context import Context
 from importer.applier.merging.merger import Merger
 from importer.applier.operations import deletion
-from importer.applier.steps.idempotency import Repeatability
+from importer.applier.outcome import Outcome
+from importer.applier.problems.collector import Problems
+from importer.applier.steps.idempotency import IdempotencyCheck
+from importer.applier.workspace import Workspace
 from importer.commands.command import Command, MappingCommand, ResourceCommand
 from importer.commands.reference import describe_pair
 from importer.kinds import ASSET, COMPLEX_RELATION
@@ -23,112 +25,111 @@ from importer.store.rows import Mapping, Resource
 
 
 class Removals:
-    def __init__(self, context: Context, merger: Merger, repeatability: Repeatability) -> None:
-        self._context, self._merger, self._repeatability = context, merger, repeatability
-        self.commands: Spool[Command] = Spool(Command, context.options.chunk_size)
+    def __init__(
+        self, workspace: Workspace, problems: Problems, outcome: Outcome, merger: Merger, idempotency: IdempotencyCheck
+    ) -> None:
+        self._workspace, self._store, self._resolver = workspace, workspace.store, workspace.resolver
+        self._problems, self._outcome, self._merger, self._idempotency = problems, outcome, merger, idempotency
+        self.commands: Spool[Command] = Spool(Command, workspace.options.chunk_size)
 
     def apply(self) -> None:
-        context = self._context
         resources, mappings = BitMap64(), BitMap64()
         containers: dict[int, list[int]] = {}
         for commands in self.commands.chunks():
-            look_ahead(context.resolver, commands)
+            look_ahead(self._resolver, commands)
             for command in commands:
                 try:
                     found = self._subject(command)
                 except Missing:
                     continue  # its container is absent, and so is it
                 except Fault as fault:
-                    context.fail(command.number, fault)
+                    self._problems.fail(command.number, fault)
                     continue
                 if found is not None:
                     (mappings if isinstance(found, Mapping) else resources).add(found.pk)
                     if command.kind < ASSET:
                         containers.setdefault(found.pk, []).append(command.number)
-            context.resolver.retrace(0)
-            context.cache.flush()
-        for pk, count in deletion.not_empty(context.store, resources).items():
+            self._resolver.forget_used()
+            self._workspace.writer.flush()
+        for pk, count in deletion.not_empty(self._store, resources).items():
             resources.remove(pk)
             for number in containers[pk]:
-                context.fail(number, deletion.still_holds(context.resolver.describe(context.resolver.get(pk)), count))
+                self._problems.fail(
+                    number, deletion.still_holds(self._resolver.describe(self._resolver.get(pk)), count)
+                )
         if spared := self._merger.spared_mappings(mappings):
             message = f"a REMOVE leaves {plural(len(spared), 'mapping')} that someone else made, edited or lists"
-            context.warn(Problem("kept", message, "warning", cause="kept mappings"))
-        deletion.delete_mappings(context.store, mappings - spared)
+            self._problems.warn(Problem("kept", message, "warning", cause="kept mappings"))
+        deletion.delete_mappings(self._store, mappings - spared)
         leaving = resources - self._spare(resources)
-        shortened = queries.holders_of(context.store, leaving) - leaving
-        deletion.delete(context.store, context.model, leaving)
-        context.cache.flush(forget=True)
+        shortened = queries.holders_of(self._store, leaving) - leaving
+        deletion.delete(self._store, self._workspace.model, leaving)
+        self._resolver.cache.trim(always=True)  # it still holds the deleted rows
         if shortened:
-            self._repeatability.check_subjects()
-            self._refuse_second_victims(shortened - resources)
+            self._idempotency.check_subjects()
+            self._refuse_new_matches(shortened - resources)
 
-    def _refuse_second_victims(self, shortened: BitMap64) -> None:
-        """A complex relation that has lost an asset may now have the legs that a REMOVE goes by."""
-        context = self._context
+    def _refuse_new_matches(self, shortened: BitMap64) -> None:
+        """A complex relation that lost an asset may now match a REMOVE by legs, and a second run would delete it."""
         for commands in self.commands.chunks():
             by_legs = [one for one in commands if isinstance(one, ResourceCommand) and one.subject.legs]
-            look_ahead(context.resolver, by_legs)
+            look_ahead(self._resolver, by_legs)
             for command in by_legs:
                 try:
                     is_hit = (found := self._resource(command)) is not None and found.pk in shortened
                 except Fault as fault:
-                    is_hit = fault.code == "ambiguous" and command.number not in context.failures.blame
+                    is_hit = fault.code == "ambiguous" and not self._problems.has_failed(command.number)
                 if is_hit:
                     message = "once the file's assets are removed, another complex relation has these legs; use its id"
-                    context.fail_late(command.number, Fault("conflict", message, "/identifier"))
-            context.resolver.retrace(0)
-            context.cache.flush()
+                    self._problems.fail_late(command.number, Fault("conflict", message, "/identifier"))
+            self._resolver.forget_used()
+            self._workspace.writer.flush()
 
     def _spare(self, resources: BitMap64) -> BitMap64:
         """What the merge policy keeps, with the containers that it is in."""
-        store, outcome = self._context.store, self._context.outcome
+        store, outcome = self._store, self._outcome
         spared = self._merger.spared(resources)
         if spared:
             spared.update(deletion.not_empty(store, resources - spared).keys())
-        for chunk in store.each(Resource, spared):
-            for resource in chunk:
-                outcome.spared[resource.kind].add(resource.pk)
-                outcome.listed[resource.kind].discard(resource.pk)
+        for resource in store.rows(Resource, spared):
+            outcome.spared[resource.kind].add(resource.pk)
+            outcome.listed[resource.kind].discard(resource.pk)
         return spared
 
     def _subject(self, command: Command) -> Resource | Mapping | None:
-        resolver = self._context.resolver
+        resolver = self._resolver
         found = self._mapping(command) if isinstance(command, MappingCommand) else self._resource(command)
         if found is None:
             return None
         name = describe_pair((found.entity, found.system)) if isinstance(found, Mapping) else resolver.describe(found)
-        if found.pk in self._context.repeats.seen:
+        if found.pk in self._merger.repeats.seen:
             raise Fault("conflict", f"this file both states and removes {name}", "/syncAction")
         if self._is_needed(found):
             raise Fault("conflict", f"this file both refers to and removes {name}", "/syncAction")
-        if isinstance(found, Resource) and not found.created_in and found.pk not in self._context.outcome.assumed:
+        if isinstance(found, Resource) and not found.created_in and found.pk not in self._outcome.assumed:
             raise deletion.built_in(name)
         return found
 
     def _is_needed(self, found: Resource | Mapping) -> bool:
         """Without it, the file would fail if it ran again."""
         if isinstance(found, Mapping):
-            return found.pk in self._repeatability.used
-        return found.pk in self._repeatability.referred_to or found.pk in self._in_stated_legs
+            return found.pk in self._idempotency.used
+        return found.pk in self._idempotency.referred_to or found.pk in self._in_stated_legs
 
     @cached_property
     def _in_stated_legs(self) -> BitMap64:
-        context = self._context
-        stated = context.store.each(Resource, context.outcome.listed[COMPLEX_RELATION] & context.repeats.seen)
-        return bitmap(asset for chunk in stated for holder in chunk for asset in facts.assets_in(holder.facts))
+        stated = self._store.rows(Resource, self._outcome.listed[COMPLEX_RELATION] & self._merger.repeats.seen)
+        return bitmap(asset for holder in stated for asset in facts.assets_in(holder.facts))
 
     def _mapping(self, command: MappingCommand) -> Mapping | None:
         """One that has another id is not meant, whatever its pair or target."""
-        found = by_identifier(self._context.resolver, command)
+        found = by_identifier(self._resolver, command)
         return found if found and command.id in (None, found.uuid) else None
 
     def _resource(self, command: ResourceCommand) -> Resource | None:
-        resolver, subject = self._context.resolver, command.subject
-        if command.exact_legs:
-            return resolver.by_legs(resolver.legs(subject.legs, "/relations"), "/relations", exactly=True)
-        found = resolver.find(command.kind, subject, "/identifier")
-        # Found by its name, which is another's now: it has another id, or is another of that system's entities.
+        resolver, subject = self._resolver, command.subject
+        found = resolver.subject_of(command)
+        # A match by name alone is not meant if it has another id, or is another entity of the same system.
         if found and subject.id not in (None, found.uuid):
             return None
         if found and subject.pair and not subject.id:

@@ -3,21 +3,27 @@
 from copy import copy
 from typing import Any
 
-from importer.applier.context import Context
+from pyroaring import BitMap64
+
 from importer.applier.merging.merger import Merger
+from importer.applier.problems.collector import Problems
 from importer.applier.steps.names import Names
+from importer.applier.type_fit import misfits_around
+from importer.applier.workspace import Workspace
 from importer.commands.command import ResourceCommand
 from importer.commands.resource import CONTAINER, DISPLAY_NAME, NAME, STATUS, TYPE
-from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, RESOURCE_KINDS
+from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, RELATION, RESOURCE_KINDS
 from importer.model import facts
-from importer.report.problem import Problem, portability
-from importer.store.rows import Resource
+from importer.report.problem import Fault, Problem, portability
+from importer.store.rows import Relation, Resource
 
 
 class Updater:
-    def __init__(self, context: Context, merger: Merger, names: Names) -> None:
-        self._context, self._merger, self._names = context, merger, names
-        self._seen = context.repeats.seen
+    def __init__(self, workspace: Workspace, problems: Problems, merger: Merger, names: Names) -> None:
+        self._workspace, self._problems, self._merger, self._names = workspace, problems, merger, names
+        self._seen = merger.repeats.seen
+        self.retyped: dict[int, int] = {}
+        """The assets whose type changed, each with the command that changed it."""
         self.previous = [0 for _ in RESOURCE_KINDS]
         """By kind, what the last command was about."""
 
@@ -35,17 +41,34 @@ class Updater:
             return resource
         before = copy(resource)
         if self._update_fields(resource, command, parent) | self._update_facts(resource, command):
-            self._context.cache.changed(resource)
-        self._warn_of_scattering(before, command)
+            self._workspace.writer.changed(resource)
+        self._warn_if_not_adjacent(before, command)
         return before
 
+    def check_changed_types(self) -> None:
+        """At the file's end: an asset's relations and legs must fit its new type."""
+        store, stale = self._workspace.store, BitMap64()
+        for misfit in misfits_around(store, self._workspace.model, BitMap64(self.retyped)):
+            numbers = sorted(self.retyped[pk] for pk in misfit.assets if pk in self.retyped)
+            fault = Fault("conflict", f"with this type, {misfit.message}", "/type")
+            # What a sync stated for the old type is about to be withdrawn, and must not block the new one.
+            if misfit.kind == RELATION and self._merger.is_abandoned(misfit.pk, RELATION):
+                stale.add(misfit.pk)
+            elif not self._merger.displace(misfit.pk, misfit.kind, fault.problem(numbers[0])):
+                for number in numbers:
+                    if not self._problems.has_failed(number):
+                        self._problems.fail_late(number, fault)
+        store.delete(Relation, stale)
+
     def _update_fields(self, resource: Resource, command: ResourceCommand, parent: Resource | None) -> bool:
-        context, number = self._context, command.number
+        number = command.number
         container_field = CONTAINER_FIELD.get(resource.kind, "")
         if resource.kind == COMPLEX_RELATION:
             if resource.type and command.type not in (0, resource.type):
                 message = "a complex relation keeps the type that it was created with"
-                context.warn(Problem("ignored", message, "warning", None, number, "/complexRelationType", cause="type"))
+                self._problems.warn(
+                    Problem("ignored", message, "warning", command=number, path="/complexRelationType", cause="type")
+                )
             return False
         fields: list[tuple[str, str, Any, Any]] = [
             (NAME, "name", resource.name, command.name),
@@ -65,7 +88,7 @@ class Updater:
             path = "/name" if NAME in new else f"/{container_field}"
             self._names.place(resource, new.get(NAME, resource.name), new.get(CONTAINER, resource.parent), number, path)
         if TYPE in new and resource.kind == ASSET:
-            context.retyped[resource.pk] = number
+            self.retyped[resource.pk] = number
         resource.display_name = new.get(DISPLAY_NAME, resource.display_name)
         resource.type = new.get(TYPE, resource.type)
         resource.status = new.get(STATUS, resource.status)
@@ -74,12 +97,11 @@ class Updater:
     def _update_facts(self, resource: Resource, command: ResourceCommand) -> bool:
         if not command.blanks and command.facts in (facts.EMPTY, resource.facts):
             return False
-        context = self._context
         stored = facts.decode(resource.facts)
         for key, path in command.blanks:
             if key in stored:
                 message = "this blank states nothing, while Collibra may erase the stored value; write [] to clear it"
-                context.warn(portability("blank", message, command.number, path))
+                self._problems.warn(portability("blank", message, command.number, path))
         for key, values in facts.decode(command.facts).items():
             old = stored.get(key, [])
             if key not in facts.SINGLE:
@@ -90,15 +112,15 @@ class Updater:
         return resource.facts != before
 
     def _replaces(self, resource: Resource, key: str, stored: object, given: object, number: int, field: str) -> bool:
-        return self._merger.accepts(resource, key, stored, given) and self._context.repeats.prevails(
+        return self._merger.accepts(resource, key, stored, given) and self._merger.repeats.prevails(
             resource.pk, key, number, field
         )
 
-    def _warn_of_scattering(self, resource: Resource, command: ResourceCommand) -> None:
+    def _warn_if_not_adjacent(self, resource: Resource, command: ResourceCommand) -> None:
         if resource.pk not in self._seen or self.previous[resource.kind] == resource.pk:
             return
         if command.packed_links or command.facts not in (facts.EMPTY, resource.facts):
             message = (
                 "an earlier command is about this resource too; we pool them, while Collibra pools only neighbours"
             )
-            self._context.warn(portability("scattered", message, command.number, "/identifier"))
+            self._problems.warn(portability("scattered", message, command.number, "/identifier"))
