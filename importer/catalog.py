@@ -1,28 +1,31 @@
-"""The Python API. Each verb opens one transaction and passes it down."""
+"""The Python API. A verb that writes is one job in one transaction, and one that reads sees one snapshot."""
 
+import copy
 import getpass
 import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
-from typing import IO, TYPE_CHECKING, Any, Unpack
+from typing import IO, TYPE_CHECKING, Any, Self, Unpack
 
 import structlog
 
 from importer.applier.operations import deletion
 from importer.applier.options import ListMode, Options, Overwrite
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
-from importer.jobs import model_jobs, records
+from importer.jobs import mapping_jobs, model_jobs
+from importer.jobs.inputs import Validation, prepare
 from importer.jobs.job import Job, JobRequest
 from importer.jobs.pruning import Pruned, prune
 from importer.jobs.runner import perform
 from importer.jobs.undo import undo
+from importer.kinds import noun
 from importer.log import log
-from importer.model.assuming import AssumingModel
 from importer.model.builtin import seed, stored_model
 from importer.model.loading import Document
-from importer.model.model import UUID
+from importer.model.model import UUID, Model
 from importer.ownership.state import Edits
 from importer.readers.inputs import Input, digests, open_inputs
 from importer.readers.model_file import ModelInput, model_digest
@@ -31,34 +34,28 @@ from importer.readers.tables.table import Table
 from importer.report.problem import Problem
 from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
-from importer.report.wording import listing, printable, quote
+from importer.report.wording import printable, quote
 from importer.resolvers.selector import Selector, SelectorArguments, require_storable
-from importer.spool import bitmap, chunked
-from importer.store import jobs, queries
+from importer.snapshot.snapshot import Snapshot
+from importer.store import jobs, matching
 from importer.store.database import Database
+from importer.store.rows import Resource
 from importer.store.store import Store
-from importer.sync import overview, stewardship
+from importer.sync import stewardship
 from importer.sync.batches import announce_batch
-from importer.sync.cycle import Synchronization, check_id
+from importer.sync.cycle import Synchronization
 from importer.sync.importing import SyncInput
-from importer.sync.policy import Policy
-from importer.views.commands import CommandWriter
-from importer.views.details import details
+from importer.sync.policy import Policy, check_id
 from importer.views.export import export
-from importer.views.namer import Namer
 from importer.views.plan import checksum_of
-from importer.views.requirements import requirements
 from importer.views.selection import select
-from importer.views.tables.source import TableInput, new_attribute_types
 
 if TYPE_CHECKING:
     from importer.feeds.feeds import Feeds
 
-_UNREAD = ("unreadable", "syntax", "schema", "limit", "header", "template", "option")
-
 
 class Catalog:
-    """A catalog in SQLite or PostgreSQL. It holds no connection between calls, and threads may share it.
+    """A catalog in SQLite or PostgreSQL. Threads may share it, and unless it is pooled it holds no connection.
 
     Verbs that write return a `Report`, also when the input is wrong. They take `dry_run`; `job_id`, a UUID
     under which the job is done at most once; and `expect`, the `plan` of a dry run whose changes it must make.
@@ -71,14 +68,48 @@ class Catalog:
         actor: str | None = None,
         on_progress: OnProgress | None = None,
         chunk_size: int = 2000,
+        pooled: bool = False,
     ) -> None:
-        """`actor` is whom the history names; by default, the user who runs the program."""
+        """`actor` is whom the history names; by default, the user who runs the program.
+
+        A `pooled` catalog keeps its connections to PostgreSQL, since connecting takes longer than most queries.
+        """
         if chunk_size < 1:
             raise UsageError("chunk_size is at least 1")
-        self.database = Database(url, seed)
+        self.database = Database(url, seed, pooled=pooled)
         self._actor = printable(actor or _user())
         self._on_progress = on_progress or (lambda progress: None)
         self._chunk_size = chunk_size
+        self._with_tally = False
+        self._cached_model: tuple[list[str], Model] | None = None
+
+    def acting_as(self, actor: str, on_progress: OnProgress | None = None, *, tally: bool = False) -> Self:
+        """The same catalog and connections, for another actor. With `tally`, a dry run's report has one."""
+        other = copy.copy(self)
+        other._actor, other._with_tally = printable(actor), tally
+        other._on_progress = on_progress or (lambda progress: None)
+        return other
+
+    def prepare_for_lookups(self) -> None:
+        """Create the catalog, and the index that only a server needs. If both are there, it waits for no job."""
+        with suppress(CatalogError), self.database.read() as store:
+            if matching.has_display_name_index(store):
+                return
+        with self.database.write() as store:
+            matching.add_display_name_index(store)
+
+    def disconnect(self) -> None:
+        """Close a pool's idle connections. The catalog stays usable."""
+        self.database.dialect.engine.dispose()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        """The queries that the command line, the REST routes and the pages share."""
+        with self.database.read() as store:
+            last_job, cached = [job.uuid for job in jobs.latest(store, 1)], self._cached_model
+            if cached is None or cached[0] != last_job:  # only a job changes the model
+                cached = self._cached_model = last_job, stored_model(store)
+            yield Snapshot(store, cached[1])
 
     @property
     def feeds(self) -> "Feeds":
@@ -103,7 +134,7 @@ class Catalog:
         sources, unopened = open_inputs(inputs)
         given = (digests(sources, unopened), bool(continue_on_error), merge)
         request = self.request("run", _names(sources), dry_run, job_id, expect=expect, given=given)
-        return self.perform(request, lambda job: job.apply(_for_job(job, sources), unopened, options))
+        return self.perform(request, lambda job: job.apply(prepare(job, sources), unopened, options))
 
     def validate(
         self,
@@ -113,34 +144,13 @@ class Catalog:
         model: ModelInput | Sequence[ModelInput] = (),
     ) -> Report:
         """A dry run that lists problems, not changes. `model` files are loaded for this check only."""
-        return self._validate(inputs, assume_existing, strict, model)[0]
+        options = Options(assume_existing=assume_existing, chunk_size=self._chunk_size)
+        models: Any = model if isinstance(model, list | tuple) else [model]
+        return self._validate(Validation(*open_inputs(inputs), options, models, strict))
 
-    def _validate(
-        self,
-        inputs: Sequence[Input],
-        assume_existing: bool,
-        strict: bool,
-        model: ModelInput | Sequence[ModelInput],
-    ) -> tuple[Report, AssumingModel | None]:
-        sources, unopened = open_inputs(inputs)
-        assuming = None
-
-        def work(job: Job) -> None:
-            nonlocal assuming
-            model_jobs.load_models(job, model if isinstance(model, list | tuple) else [model])  # type: ignore[list-item]
-            ready = _for_job(job, sources)
-            job.report.model = None
-            if assume_existing:
-                job.model = assuming = AssumingModel(job.model)
-            job.apply(ready, unopened, Options(assume_existing=assume_existing, chunk_size=self._chunk_size))
-            if assuming:
-                job.report.requires = requirements(assuming, job.outcome)
-                deletion.delete_stand_ins(job.store, job.outcome.stand_ins, job.outcome.mapping_commands)
-            for warning in job.report.warnings if strict else ():
-                warning.severity, job.report.result = "error", "failed"
-
+    def _validate(self, validation: Validation) -> Report:
         request = JobRequest(str(uuid.uuid4()), "validate", "", self._actor, dry_run=True, with_changes=False)
-        return self.perform(request, work), assuming
+        return self.perform(request, validation.run)
 
     def sync(
         self,
@@ -177,7 +187,7 @@ class Catalog:
         request = self.request("batch" if batch else "sync", _names(sources), dry_run, job_id, id, expect, given)
 
         def work(job: Job) -> None:
-            statement = SyncInput(_for_job(job, sources, is_sync=True), unopened, options, policy)
+            statement = SyncInput(prepare(job, sources, is_sync=True), unopened, options, policy)
             (Synchronization.batch if batch else Synchronization.full)(Synchronization(job, id), statement)
 
         try:
@@ -214,14 +224,14 @@ class Catalog:
         return self.perform(request, lambda job: Synchronization(job, id).finalize(policy, batches))
 
     def syncs(self) -> list[dict[str, Any]]:
-        with self.database.read() as store:
-            return overview.overview(store)
+        with self.snapshot() as snapshot:
+            return snapshot.syncs.all()
 
     def describe_sync(self, id: str, *, offset: int = 0, limit: int | None = None) -> dict[str, Any]:
         """One sync, with the missing resources that it has `kept`, and the `edits` that differ from its source."""
         check_id(id)
-        with self.database.read() as store:
-            return overview.details(store, stored_model(store), id, offset, limit)
+        with self.snapshot() as snapshot:
+            return snapshot.syncs.details(id, offset, limit)
 
     def revert_edits(
         self,
@@ -288,20 +298,18 @@ class Catalog:
 
     def show(self, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
         """One resource's command, with its `id`."""
-        with self.database.read() as store:
-            resource = Selector(**selection).find(store)
-            [command] = CommandWriter(Namer(store, stored_model(store))).resources([resource])
-            return {"id": resource.uuid, **command}
+        with self.snapshot() as snapshot:
+            return snapshot.resources.command(Selector(**selection))
 
     def details(self, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
         """One resource for people: its fields, its relations in both directions, and its mappings."""
-        with self.database.read() as store:
-            return details(store, stored_model(store), Selector(**selection).find(store))
+        with self.snapshot() as snapshot:
+            return snapshot.resources.details(Selector(**selection))
 
     def history(self, **selection: Unpack[SelectorArguments]) -> list[dict[str, Any]]:
         """Who changed a resource, when and how, oldest first."""
-        with self.database.read() as store:
-            return records.history_of(store, Selector(**selection))
+        with self.snapshot() as snapshot:
+            return snapshot.history.timeline(Selector(**selection))
 
     def delete(
         self,
@@ -329,22 +337,16 @@ class Catalog:
 
     def mappings(self, system: str | None = None, *, orphaned: bool = False) -> Iterator[dict[str, Any]]:
         require_storable(system)
-        with self.database.read() as store:
-            writer = CommandWriter(Namer(store, stored_model(store)))
-            for chunk in chunked(queries.mappings_in_order(store, system, orphaned)):
-                yield from writer.mapping_records(chunk)
+        with self.snapshot() as snapshot:
+            yield from snapshot.mappings.records(system, orphaned=orphaned)
 
     def prune_mappings(
         self, system: str | None = None, *, dry_run: bool = False, job_id: str | None = None, expect: str | None = None
     ) -> Report:
         """Delete the mappings whose resource is gone."""
         require_storable(system)
-
-        def work(job: Job) -> None:
-            orphans = queries.mappings_in_order(job.store, system, orphaned=True)
-            deletion.delete_mappings(job.store, bitmap(orphan.pk for orphan in orphans))
-
-        return self.perform(self.request("prune mappings", system or "", dry_run, job_id, expect=expect), work)
+        request = self.request("prune mappings", system or "", dry_run, job_id, expect=expect)
+        return self.perform(request, lambda job: mapping_jobs.remove_mappings(job, system, orphaned=True))
 
     def load_model(
         self, *files: ModelInput, dry_run: bool = False, job_id: str | None = None, expect: str | None = None
@@ -365,28 +367,18 @@ class Catalog:
         sources, unopened = open_inputs(inputs)
         if unopened:
             raise InputError(*unopened)
-        tables = {source.origin.name for source in sources if isinstance(source, Table)}
-        report, model = self._validate(sources, True, False, ())
-        # A table's headers say what it needs, whatever is wrong with one of its rows.
-        of_files = (problem for problem in report.errors if not (problem.command and problem.file in tables))
-        if unread := [problem for problem in of_files if problem.code in _UNREAD]:
-            raise InputError(*unread)
-        assert model is not None
-        return model_jobs.inferred_model(model)
+        validation = Validation(sources, [], Options(assume_existing=True, chunk_size=self._chunk_size))
+        return validation.inferred_model(self._validate(validation))
 
     def jobs(self, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
         """Newest first, failed ones too."""
-        with self.database.read() as store:
-            undone = records.undone_by(store)
-            return [
-                records.describe_job(job) | {"undoneBy": undone.get(job.uuid)}
-                for job in jobs.latest(store, limit, offset)
-            ]
+        with self.snapshot() as snapshot:
+            return snapshot.history.described(limit, offset)
 
     def job(self, id: str, *, changes: bool = True) -> Report:
         """A job's report, with its changes unless they are pruned. `id` may be a job id's start, or "last"."""
-        with self.database.read() as store:
-            return records.report_of(store, records.find_job(store, id), with_changes=changes)
+        with self.snapshot() as snapshot:
+            return snapshot.history.report(snapshot.history.require(id), with_changes=changes)
 
     def undo(
         self,
@@ -416,6 +408,33 @@ class Catalog:
         with self._writing(commit=not dry_run) as store:
             return prune(store, keep or 0, older_than, expect)
 
+    # The verbs that only the service has. `how` is `dry_run`, `job_id` and `expect`.
+
+    def delete_resource(self, kind: int, id: str, **how: Any) -> Report:
+        """With its contents, as in Collibra, and only if it is of this kind."""
+
+        def work(job: Job) -> None:
+            found = [resource for resource in job.store.find(Resource, "uuid", [id]) if resource.kind == kind]
+            if not found:
+                raise InputError(Problem("not-found", f"no {noun(kind)} {quote(id)}"))
+            deletion.delete_one(job.store, job.model, found[0], recursive=True)
+
+        return self.perform(self.request("delete", f"{noun(kind)} {id}", **how), work)
+
+    def edit_mappings(self, expected: mapping_jobs.Expected, commands: Source, **how: Any) -> Report:
+        """Mapping commands create or update as need be, whereas a POST only creates and a PATCH only updates."""
+        request = self.request("edit mappings", "", **how)
+        return self.perform(request, lambda job: mapping_jobs.edit_mappings(job, commands, expected))
+
+    def remove_mappings(self, system: str, **how: Any) -> Report:
+        request = self.request("remove mappings", system, **how)
+        return self.perform(request, lambda job: mapping_jobs.remove_mappings(job, system, orphaned=False))
+
+    def end_spoiled_cycle(self, id: str, **how: Any) -> Report:
+        """A finalization that can withdraw nothing: it fails unless the cycle is still spoiled when its turn comes."""
+        request = self.request("finalize", "", sync=id, **how)
+        return self.perform(request, lambda job: Synchronization(job, id).end_spoiled_cycle())
+
     def request(
         self,
         verb: str,
@@ -428,10 +447,11 @@ class Catalog:
     ) -> JobRequest:
         """`given` is all that the work depends on, where the subject does not say it all."""
         digest = checksum_of([repr(subject if given is None else given)])
-        return JobRequest(_job_id(job_id), verb, printable(subject), self._actor, dry_run, sync, expect, digest)
+        request = JobRequest(_job_id(job_id), verb, printable(subject), self._actor, dry_run, sync, expect, digest)
+        return replace(request, with_tally=self._with_tally)
 
     def perform(self, request: JobRequest, work: Callable[[Job], None]) -> Report:
-        """Do some work as one job. With `request`, this is what the other edges build their own verbs on."""
+        """Do some work as one job. Feeds build their verbs on this and `request`."""
         with structlog.contextvars.bound_contextvars(job=request.id):
             with self._writing(commit=not request.dry_run) as store:
                 report = perform(store, request, work, self._on_progress)
@@ -446,16 +466,6 @@ class Catalog:
                 yield store
         except OSError as error:  # such as a full disk under a temporary file
             raise CatalogError(f"the job could not go on, and changed nothing: {error}") from error
-
-
-def _for_job(job: Job, sources: Sequence[Source], *, is_sync: bool = False) -> list[Source]:
-    """Tables are read against the catalog, and may bring attribute types of their own."""
-    tables = [source for source in sources if isinstance(source, Table)]
-    if document := new_attribute_types(tables, job.model):
-        model_jobs.load_models(job, [document])
-        added = listing((quote(entry["name"]) for entry in document["attributeTypes"]), most=100)
-        job.report.problems.append(Problem("table", f"new attribute types: {added}", "notice"))
-    return [TableInput(one, job.store, is_sync=is_sync) if isinstance(one, Table) else one for one in sources]
 
 
 def _names(sources: Sequence[Source]) -> str:

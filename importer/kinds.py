@@ -17,6 +17,9 @@ CONTAINER_FIELD: Final = {COMMUNITY: "parent", DOMAIN: "community", ASSET: "doma
 # The field by which a Mapping names a target of each kind.
 TARGET_FIELD: Final = ("community", "domain", "asset", "complexRelation")
 
+RESOURCE_TYPES = [name.upper().replace(" ", "_") for name in KIND_NAMES]
+"""As Collibra's import results spell the kinds."""
+
 
 def noun(kind: int) -> str:
     return KIND_NAMES[kind].lower()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from pyroaring import BitMap64
 
 from importer.errors import UNREACHABLE, CatalogError, InputError, UsageError
 from importer.feeds.definition.definition import Definition
+from importer.feeds.definition.schedule import Schedule
 from importer.feeds.expressions.expression import Data
 from importer.feeds.host import Host
 from importer.feeds.manage import columns, defaults, registry
@@ -131,6 +133,13 @@ class Feeds:
     def all(self) -> list[Data]:
         with self._database.read() as store:
             return [registry.describe(store, row) for row in feeds.all_feeds(store)]
+
+    def schedules(self) -> list[tuple[str, Schedule, datetime]]:
+        """Each feed that is due at times: its name, its schedule, and when that began to count."""
+        with self._database.read() as store:
+            active = [(row, row.active_since) for row in feeds.all_feeds(store) if row.active_since is not None]
+        found = [(row.name, registry.schedule_of(row.name, row.text), since) for row, since in active]
+        return [(name, one, datetime.fromtimestamp(since / 1000, UTC)) for name, one, since in found if one]
 
     def describe(self, name: str) -> Data:
         with self._database.read() as store:

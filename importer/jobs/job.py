@@ -41,6 +41,8 @@ class JobRequest:
     """Of its input and options."""
     with_changes: bool = True
     """Whether a dry run lists its changes."""
+    with_tally: bool = False
+    """Whether a dry run counts them by type."""
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """Reading the history: jobs, their changes, and what happened to one resource."""
 
-import json
 from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
@@ -11,11 +10,12 @@ from importer.changes.change_set import ChangeSet
 from importer.errors import InputError
 from importer.report.hint import Hint
 from importer.report.problem import Problem
+from importer.report.record import JobRecord
 from importer.report.report import Report
 from importer.report.wording import listing, quote
 from importer.resolvers.selector import Selector, require_storable
-from importer.store import jobs
-from importer.store.rows import JobRecord, Mapping, Relation, Resource, Versioned
+from importer.store import jobs, versions
+from importer.store.rows import Resource
 from importer.store.store import Store
 from importer.views.diff import described, model_with_past
 from importer.views.plan import listed_changes
@@ -39,7 +39,6 @@ def find_job(store: Store, key: str) -> JobRecord:
 
 
 def describe_job(job: JobRecord) -> dict[str, Any]:
-    report = json.loads(job.report)
     return {
         "job": job.uuid,
         "verb": job.verb,
@@ -49,9 +48,9 @@ def describe_job(job: JobRecord) -> dict[str, Any]:
         "started": timestamp(job.started),
         "finished": timestamp(job.finished),
         "result": job.result,
-        "commands": report["commands"],
-        "summary": report["summary"],
-        "errors": sum(problem["severity"] == "error" for problem in report["problems"]),
+        "commands": job.commands,
+        "summary": job.summary,
+        "errors": job.errors,
         "pruned": job.pruned,
     }
 
@@ -61,16 +60,12 @@ def timestamp(milliseconds: int) -> str:
 
 
 def report_of(store: Store, job: JobRecord, *, with_changes: bool = True) -> Report:
-    report = stored_report(job)
+    report = jobs.report(store, job)
     if with_changes and not job.pruned:
         changes = ChangeSet(store, job.number)
         report.changes, plan = listed_changes(changes, job.started)
         report.plan = plan if report.is_kept else None
     return report
-
-
-def stored_report(job: JobRecord) -> Report:
-    return Report.from_dict(json.loads(job.report))
 
 
 def undone_by(store: Store) -> dict[str, str]:
@@ -94,13 +89,7 @@ def history_of(store: Store, selector: Selector) -> list[dict[str, Any]]:
     pks |= {version.pk for version, _ in deleted}
 
     touched: defaultdict[int, defaultdict[type, BitMap64]] = defaultdict(lambda: defaultdict(BitMap64))
-    lookups: list[tuple[type[Versioned], str]] = [
-        (Resource, "pk"),
-        (Relation, "source"),
-        (Relation, "target"),
-        (Mapping, "resource"),
-    ]
-    for row, column in lookups:
+    for row, column in versions.REFERENCES:
         for version in store.find(row, column, pks):
             touched[version.job][row].add(version.pk)
         for version, until in store.find_past(row, column, pks):

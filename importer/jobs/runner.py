@@ -1,28 +1,26 @@
 """Running a job: its work is kept or rolled back whole, and recorded with its report in the same transaction."""
 
-import json
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-
-from msgspec import structs
 
 from importer.applier.operations.no_ops import drop_no_op_writes
 from importer.changes.change_set import ChangeSet
 from importer.changes.summary import summarize
 from importer.errors import InputError, JobIdInUse
 from importer.jobs.job import Job, JobRequest, now
-from importer.jobs.records import stored_report
 from importer.kinds import RELATION
 from importer.log import log
 from importer.model.builtin import stored_model
 from importer.report.hint import Hint
 from importer.report.progress import COMMITTING, OnProgress
+from importer.report.record import JobRecord
 from importer.report.report import Report, empty_summary
-from importer.store import jobs, rows
+from importer.store import jobs
 from importer.store.store import Store
 from importer.views.plan import checksum, listed_changes
+from importer.views.tally import tally
 
 Work = Callable[[Job], None]
 
@@ -57,9 +55,10 @@ def perform(store: Store, request: JobRequest, work: Work, on_progress: OnProgre
 def replay(store: Store, request: JobRequest) -> Report | None:
     """The stored report, if the job has been done under its id. One that changed nothing for its errors has not."""
     for done in jobs.latest(store, uuid=request.id):
-        if (report := stored_report(done)).is_kept:
+        if done.is_kept:
             if (done.verb, done.sync) != (request.verb, request.sync) or done.digest not in ("", request.digest):
                 raise JobIdInUse(f"job {request.id} has been done with other input or options; give this one a new id")
+            report = jobs.report(store, done)
             return replace(report, replayed=True, dry_run=request.dry_run, changes=[] if request.dry_run else None)
     return None
 
@@ -72,6 +71,8 @@ def _conclude(job: Job) -> None:
     if request.dry_run and request.with_changes:
         job.announce("listing the changes")
         report.changes, report.plan = listed_changes(changes, job.started)
+    if request.dry_run and request.with_tally:
+        report.tally = tally(changes)
     if request.expect is not None:
         job.announce("comparing with the plan")
         if (plan := report.plan or checksum(changes, job.started)) != request.expect:
@@ -88,16 +89,15 @@ def _roll_back(job: Job, checkpoints: int) -> None:
     for _ in range(checkpoints):
         job.checkpoints.pop().rollback()
     report = job.report
-    report.summary, report.model, report.plan = empty_summary(), None, None
+    report.summary, report.model, report.plan, report.tally = empty_summary(), None, None, []
     report.changes = None if report.changes is None else []
 
 
 def _record(job: Job) -> None:
-    request, store = job.request, job.store
+    request, store, report = job.request, job.store, job.report
     for failed in jobs.latest(store, uuid=request.id):  # an earlier try stays in the history, under a new id
-        report = replace(stored_report(failed), job=str(uuid.uuid4()))
-        jobs.replace(store, structs.replace(failed, uuid=report.job, report=json.dumps(report.to_dict())))
-    row = rows.JobRecord(
+        jobs.change_id(store, failed, str(uuid.uuid4()))
+    record = JobRecord(
         number=store.job,
         uuid=request.id,
         verb=request.verb,
@@ -106,8 +106,12 @@ def _record(job: Job) -> None:
         actor=request.actor,
         started=job.started,
         finished=now(),
-        result=job.report.result,
-        report=json.dumps(job.report.to_dict()),
+        result=report.result,
+        pruned=False,
         digest=request.digest,
+        commands=report.commands,
+        errors=len(report.errors),
+        missed_plan=any(error.code == "plan" for error in report.errors),
+        summary=report.summary,
     )
-    jobs.add(store, row)
+    jobs.add(store, record, report)

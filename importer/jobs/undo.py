@@ -8,10 +8,11 @@ from importer.changes import later_work
 from importer.changes.change_set import CONTENT, ChangeSet
 from importer.errors import InputError
 from importer.jobs.job import Job
-from importer.jobs.records import find_job, stored_report, undone_by
+from importer.jobs.records import find_job, undone_by
 from importer.ownership.batches import OPEN
 from importer.report.hint import Hint
 from importer.report.problem import Problem
+from importer.report.record import JobRecord
 from importer.report.wording import listing, plural
 from importer.store import jobs, rows
 from importer.store.rows import Default, Feed, Mapping, ModelEntry, Relation, Resource
@@ -51,15 +52,15 @@ def undo(job: Job, key: str, *, force: bool) -> None:
                 job.refuse(f"{reason}; nothing was changed", hint=Hint("force", f"--force {effect}"))
 
 
-def _last_that_changed_something(store: Store) -> rows.JobRecord:
+def _last_that_changed_something(store: Store) -> JobRecord:
     for number in range(jobs.next_number(store) - 1, 0, -1):
         [job] = jobs.numbered(store, [number])
-        if stored_report(job).is_kept and (job.pruned or _changed_something(store, job)):
+        if job.is_kept and (job.pruned or _changed_something(store, job)):
             return job
     raise InputError(Problem("not-found", "no job has changed anything, so there is nothing to undo"))
 
 
-def _changed_something(store: Store, job: rows.JobRecord) -> bool:
+def _changed_something(store: Store, job: JobRecord) -> bool:
     """A quiet night writes only to its sync's memory. A batch is part of something for as long as its cycle is open."""
     changes = ChangeSet(store, job.number)
     if job.verb not in ("sync", "batch", "finalize", "feed"):

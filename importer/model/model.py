@@ -151,6 +151,12 @@ class Model:
             pass
         return PUBLIC_ID + entry.public_id if entry.public_id and entry.section != LEG_TYPES else entry.id
 
+    def with_subtypes(self, asset_types: Iterable[int]) -> set[int]:
+        found, entries = set(asset_types), self.section(ASSET_TYPES)
+        while more := {entry.pk for entry in entries if entry.parent in found} - found:
+            found |= more
+        return found
+
     def legs(self, complex_relation_type: int) -> list[Entry]:
         return [leg for leg in self.section(LEG_TYPES) if leg.parent == complex_relation_type]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from importer.kinds import KIND_NAMES
 from importer.report.change import Change
@@ -18,6 +18,17 @@ _EXIT_CODES = {"success": 0, "partial": 1, "failed": 1, "refused": 3}
 
 def empty_summary() -> Summary:
     return {kind: dict.fromkeys(COUNTERS, 0) for kind in KIND_NAMES}
+
+
+class Count(NamedTuple):
+    """A line of Collibra's import summary."""
+
+    resource_type: str
+    counter: str
+    """added, updated, removed or failed."""
+    number: int
+    category_id: str = ""
+    category_name: str = ""
 
 
 @dataclass
@@ -38,6 +49,8 @@ class Report:
     """The checksum of `changes`, for `expect`."""
     replayed: bool = False
     """The job had been done under its id, and this is its stored report."""
+    tally: list[Count] = field(default_factory=list)
+    """A dry run's changes by type, if they were asked for."""
 
     @property
     def is_kept(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import TypeVar
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -14,6 +15,8 @@ from importer.errors import ImporterError, InputError, UsageError
 from importer.log import log
 from importer.report.wording import printable, quote
 
+T = TypeVar("T")
+
 
 class Refusal(HTTPException):
     """Answered with Collibra's error body, unless a route or its router catches it first."""
@@ -25,6 +28,12 @@ class Refusal(HTTPException):
 
 def not_found(noun: str, key: object) -> Refusal:
     return Refusal(404, "not-found", f"no {noun} {quote(key)}")
+
+
+def required(found: T | None, noun: str, key: object) -> T:
+    if found is None:
+        raise not_found(noun, key)
+    return found
 
 
 def unsupported(what: str) -> Refusal:

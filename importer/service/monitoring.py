@@ -21,7 +21,7 @@ _OUTCOMES = ("waiting", "running", "canceling", "canceled", "error", "success", 
 @router.get("/health")
 def health(service: TheService) -> dict[str, object]:
     """200 if this server can use both databases, else 503. Without a worker it still accepts jobs. Needs no key."""
-    with service.catalog.database.read():
+    with service.catalog.snapshot():
         return {"status": "ok", "worker": service.worker_lock.is_held()}
 
 

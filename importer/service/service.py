@@ -4,9 +4,6 @@ import logging
 import os
 
 from importer.catalog import Catalog
-from importer.errors import CatalogError
-from importer.model.builtin import stored_model
-from importer.model.model import Model
 from importer.service.jobs.queue import Queue
 from importer.service.settings import Settings
 from importer.service.state.arrivals import Arrivals
@@ -16,9 +13,6 @@ from importer.service.state.keys import Keys
 from importer.service.state.logins import Logins
 from importer.service.state.uploads import Uploads
 from importer.service.state.worker_lock import AdvisoryLock, FileLock
-from importer.sql.engines import postgres_engine
-from importer.store import jobs, lookups
-from importer.store.store import Store
 
 _KEEP_JOBS_MS = 30 * 86_400_000
 
@@ -35,14 +29,9 @@ class Service:
         logging.getLogger("dbos").setLevel(logging.WARNING)
         self.url = os.fspath(url)
         self.settings = settings or Settings()
-        self.catalog = Catalog(url)
-        if not self._is_catalog_ready():
-            with self.catalog.database.write() as store:
-                lookups.add_display_name_index(store)
+        self.catalog = Catalog(url, pooled=True)
+        self.catalog.prepare_for_lookups()
         self.database = StateDatabase(url)
-        if self.database.schema:  # connecting would take longer than most look-ups
-            dialect = self.catalog.database.dialect
-            dialect.engine = postgres_engine(dialect.engine.url, pooled=True)
         self.keys = Keys(self.database)
         self.logins = Logins(self.database)
         self.uploads = Uploads(self.database, self.settings.keep_uploads_hours)
@@ -50,27 +39,11 @@ class Service:
         self.arrivals = Arrivals(self.database)
         self.worker_lock = (FileLock if self.database.path else AdvisoryLock)(self.database)
         self.jobs = Queue(self.database, self.catalog)
-        self._model = (0, Model())
-
-    def model_of(self, store: Store) -> Model:
-        """The operating model in a snapshot, which is read again only after a job. Do not change it."""
-        number, model = self._model
-        if number != (current := jobs.next_number(store)):
-            self._model = _, model = current, stored_model(store)
-        return model
-
-    def _is_catalog_ready(self) -> bool:
-        """Found by reading, so that starting does not wait for a running job."""
-        try:
-            with self.catalog.database.read() as store:
-                return lookups.has_display_name_index(store)
-        except CatalogError:
-            return False
 
     def disconnect(self) -> None:
         """Close idle connections. The service stays usable."""
         self.database.engine.dispose()
-        self.catalog.database.dialect.engine.dispose()
+        self.catalog.disconnect()
 
     def sweep(self) -> None:
         """Delete what has expired."""

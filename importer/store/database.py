@@ -18,9 +18,9 @@ from importer.store.tables import FORMAT
 
 
 class Database:
-    def __init__(self, url: str | os.PathLike[str], seed: Callable[[Store], None]) -> None:
+    def __init__(self, url: str | os.PathLike[str], seed: Callable[[Store], None], *, pooled: bool = False) -> None:
         """`seed` fills a new catalog."""
-        self.dialect = dialect_for(os.fspath(url))
+        self.dialect = dialect_for(os.fspath(url), pooled=pooled)
         self._seed = seed
 
     @contextmanager
@@ -128,10 +128,10 @@ def _interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
     return error
 
 
-def dialect_for(address: str) -> Dialect:
+def dialect_for(address: str, *, pooled: bool = False) -> Dialect:
     place = locate(address)
     if isinstance(place, Path):
         return SQLite(place)
     from importer.store.postgres import PostgreSQL  # an optional extra
 
-    return PostgreSQL(place)
+    return PostgreSQL(place, pooled=pooled)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from importer.store.rows import Default, Feed
 from importer.store.store import Store
-from importer.store.tables import feed, feed_default, job
+from importer.store.tables import feed, feed_default
 
 
 def all_feeds(store: Store, **equal: Any) -> list[Feed]:
@@ -23,18 +23,6 @@ def save_feed(store: Store, row: Feed) -> None:
     """In place, also within a job: undoing a run does not take the feed's settings back."""
     store.delete(Feed, [row.pk], keep_history=False)
     store.connection.execute(feed.insert().values(asdict(row)))
-
-
-def count_jobs(store: Store, **equal: Any) -> int:
-    return store.connection.execute(sa.select(sa.func.count()).select_from(job).filter_by(**equal)).scalar_one()
-
-
-def failures_after(store: Store, number: int, **equal: Any) -> tuple[int, int | None]:
-    """How many later jobs there are, and when the first ended. One that only missed its plan does not count."""
-    missed_plan = (job.c.result == "refused") & job.c.report.contains('"code": "plan"')  # in a text, quotes are escaped
-    query = sa.select(sa.func.count(), sa.func.min(job.c.finished)).select_from(job).filter_by(**equal)
-    count, first = store.connection.execute(query.where(job.c.number > number, ~missed_plan)).one()
-    return count, first
 
 
 def defaults(store: Store, **equal: Any) -> list[Default]:

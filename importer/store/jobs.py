@@ -1,26 +1,41 @@
-"""The job table."""
+"""The history of jobs, and their reports."""
 
+import json
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec.structs import asdict
 
-from importer.store.rows import JobRecord
+from importer.paging import Page, Window
+from importer.report.record import JobRecord
+from importer.report.report import Report
+from importer.store import tables, versions
+from importer.store.rows import Resource
 from importer.store.store import Store
 from importer.store.tables import job
 
 
 def next_number(store: Store) -> int:
-    return (store.connection.scalar(sa.select(sa.func.max(job.c.number))) or 0) + 1
+    return _last_number(store) + 1
 
 
-def add(store: Store, row: JobRecord) -> None:
-    store.connection.execute(job.insert().values(asdict(row)))
+def add(store: Store, record: JobRecord, its_report: Report) -> None:
+    store.connection.execute(job.insert().values(asdict(record)))
+    store.connection.execute(tables.report.insert().values((record.number, json.dumps(its_report.to_dict()))))
 
 
-def replace(store: Store, row: JobRecord) -> None:
-    store.connection.execute(job.update().where(job.c.number == row.number).values(asdict(row)))
+def change_id(store: Store, record: JobRecord, id: str) -> None:
+    text = json.dumps(replace(report(store, record), job=id).to_dict())
+    store.connection.execute(job.update().filter_by(number=record.number).values(uuid=id))
+    store.connection.execute(tables.report.update().filter_by(number=record.number).values(report=text))
+
+
+def report(store: Store, record: JobRecord) -> Report:
+    """Without the job's changes, which are derived from the versioned rows."""
+    query = sa.select(tables.report.c.report).filter_by(number=record.number)
+    return Report.from_dict(json.loads(store.connection.execute(query).scalar_one()))
 
 
 def undos(store: Store) -> list[tuple[str, str]]:
@@ -33,9 +48,26 @@ def syncs_of(store: Store, numbers: Collection[int]) -> dict[int, str | None]:
     return dict(store.dialect.lookup(store.connection, job, "t.number, t.sync", ["number"], numbers))
 
 
+def authors(store: Store, numbers: Collection[int]) -> list[tuple[int, str, int]]:
+    """Each job's number, its actor, and when it finished."""
+    return store.dialect.lookup(store.connection, job, "t.number, t.actor, t.finished", ["number"], numbers)
+
+
+def actors(store: Store) -> list[str]:
+    return list(store.connection.scalars(sa.select(job.c.actor).distinct()))
+
+
 def latest(store: Store, limit: int | None = None, offset: int = 0, **equal: Any) -> list[JobRecord]:
     """Jobs with these column values, newest first."""
     return _jobs(store, sa.select(job).filter_by(**equal).limit(limit).offset(offset))
+
+
+def page(store: Store, window: Window, about: Collection[int] | None = None, **equal: Any) -> Page[JobRecord]:
+    """Newest first. `about` keeps the jobs that changed these resources, their relations or their mappings."""
+    query = sa.select(job).filter_by(**equal)
+    if about is not None:
+        query = query.where(job.c.number.in_(versions.jobs_about(about)))
+    return store.page(JobRecord, query, [job.c.number], replace(window, descending=True))
 
 
 def starting_with(store: Store, prefix: str) -> list[JobRecord]:
@@ -46,9 +78,32 @@ def numbered(store: Store, numbers: Collection[int]) -> list[JobRecord]:
     return _jobs(store, sa.select(job).where(store.dialect.among(job.c.number, numbers)))
 
 
+def last_to_change_resources(store: Store, **equal: Any) -> JobRecord | None:
+    """The latest of these jobs that added, updated or removed a resource, as far as the history tells."""
+    query = sa.select(job).filter_by(**equal).where(versions.changed_by(job.c.number, Resource))
+    return next(iter(_jobs(store, query.limit(1))), None)
+
+
+def failures_after(store: Store, number: int, **equal: Any) -> tuple[int, int | None]:
+    """How many later jobs there are, and when the first ended. One that only missed its plan does not count."""
+    query = sa.select(sa.func.count(), sa.func.min(job.c.finished)).select_from(job).filter_by(**equal)
+    count, first = store.connection.execute(query.where(job.c.number > number, ~job.c.missed_plan)).one()
+    return count, first
+
+
 def last_before(store: Store, moment: int) -> int:
     """The number of the last job that finished before `moment`, or 0."""
-    return store.connection.scalar(sa.select(sa.func.max(job.c.number)).where(job.c.finished < moment)) or 0
+    return _last_number(store, job.c.finished < moment)
+
+
+def last_cycle_before(store: Store, sync: str, number: int) -> int:
+    """The number of the job that ended a sync's last cycle before this job, or 0."""
+    ends = job.c.verb.in_(("sync", "finalize", "feed")) & (job.c.result == "success")
+    return _last_number(store, job.c.sync == sync, job.c.number < number, ends)
+
+
+def _last_number(store: Store, *where: sa.ColumnElement[bool]) -> int:
+    return store.connection.scalar(sa.select(sa.func.max(job.c.number)).where(*where)) or 0
 
 
 def _jobs(store: Store, query: sa.Select[*tuple[Any, ...]]) -> list[JobRecord]:

@@ -14,8 +14,7 @@ _NOT_PLAIN = "[^ -+.-:<-~-]"  # all but printable ASCII without the comma and th
 def unusual_names(store: Store) -> Iterator[str]:
     """Those with a list's separator, or with a character beyond ASCII."""
     name = resource.c.name
-    is_sqlite = store.connection.dialect.name == "sqlite"
-    condition = name.bool_op("GLOB")(f"*{_NOT_PLAIN}*") if is_sqlite else name.regexp_match(_NOT_PLAIN)
+    condition = name.bool_op("GLOB")(f"*{_NOT_PLAIN}*") if store.is_sqlite else name.regexp_match(_NOT_PLAIN)
     return (found for (found,) in store.stream(sa.select(name).where(condition)))
 
 

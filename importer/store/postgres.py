@@ -29,9 +29,9 @@ _WRITE_SETTINGS = (
 class PostgreSQL(Dialect):
     errors = (psycopg.Error,)
 
-    def __init__(self, url: sa.URL) -> None:
+    def __init__(self, url: sa.URL, *, pooled: bool) -> None:
         self.label = label_of(url)
-        self.engine = postgres_engine(url, pooled=False)
+        self.engine = postgres_engine(url, pooled=pooled)
 
     def exists(self) -> bool:
         return True

@@ -7,7 +7,7 @@ from itertools import starmap
 import sqlalchemy as sa
 from pyroaring import BitMap64
 
-from importer.kinds import COMMUNITY
+from importer.kinds import ASSET, COMMUNITY
 from importer.spool import bitmap, chunked
 from importer.store.rows import Claim, Mapping, Resource, Versioned
 from importer.store.store import Store
@@ -53,6 +53,12 @@ def entities(store: Store, system: str, limit: int) -> list[str]:
 
 def children(store: Store, parents: BitMap64) -> BitMap64:
     return _matching(store, resource.c.pk, resource.c.parent, parents)
+
+
+def created_beside(store: Store, asset: Resource, after: int) -> BitMap64:
+    """The assets of the same type and domain that jobs later than `after` added."""
+    alike = sa.select(resource.c.pk).filter_by(kind=ASSET, parent=asset.parent, type=asset.type)
+    return BitMap64(store.connection.scalars(alike.where(resource.c.created_in > after)))
 
 
 def occupied(store: Store, containers: BitMap64, leaving: BitMap64) -> Counter[int]:

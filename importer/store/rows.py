@@ -165,23 +165,6 @@ class Default(msgspec.Struct):
     job: int = 0
 
 
-class JobRecord(msgspec.Struct):
-    number: int
-    uuid: str
-    verb: str
-    subject: str
-    """What the verb was given: files, an identifier or the job to undo."""
-    sync: str | None
-    actor: str
-    started: int
-    finished: int
-    result: str
-    report: str
-    pruned: bool = False
-    digest: str = ""
-    """Of its input and options, which tells a replay from other work under the same id."""
-
-
 Content = Resource | Relation | Mapping | ModelEntry
 """What users see of a catalog. The other rows are what syncs and feeds remember."""
 Versioned = Content | Sync | Claim | Batch | Mark | MissingBatch | Feed | Default | FeedState | Child

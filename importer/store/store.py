@@ -5,16 +5,20 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count, starmap
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from msgspec.structs import astuple
 
+from importer.errors import UsageError
+from importer.paging import Page, Window
 from importer.spool import chunked
 from importer.store import tables
 from importer.store.dialect import Dialect
 from importer.store.rows import Row, Versioned
 from importer.store.tables import VERSIONS
+
+T = TypeVar("T")
 
 
 class Store:
@@ -37,6 +41,10 @@ class Store:
         time_bits, noise = f"{time.time_ns() // 1_000_000:012x}", os.urandom(10).hex()
         self._uuid_prefix = f"{time_bits[:8]}-{time_bits[8:]}-7{noise[:3]}-a{noise[3:6]}-"
         self._uuid_offset = int(noise[6:18], 16) >> 1
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.connection.dialect.name == "sqlite"
 
     @property
     def pks(self) -> Iterator[int]:
@@ -79,6 +87,11 @@ class Store:
         found = self.dialect.lookup(self.connection, VERSIONS[row].past, "t.*", by.split(), keys)
         return [(row(*values[:-1]), values[-1]) for values in found]
 
+    def find_any(self, row: type[Row], by: str, keys: Collection[Any]) -> list[Row]:
+        """Replaced and current versions, oldest first."""
+        past = sorted(self.find_past(row, by, keys), key=lambda replaced: replaced[1])
+        return [version for version, _ in past] + self.find(row, by, keys)
+
     def get(self, row: type[Row], pks: Collection[int]) -> dict[int, Row]:
         return {found.pk: found for found in self.find(row, "pk", pks)}
 
@@ -101,6 +114,32 @@ class Store:
         with self.connection.execute(query, execution_options={"yield_per": 2000}) as result:
             for part in result.partitions():
                 yield from part
+
+    def page(
+        self,
+        item: Callable[..., T],
+        query: sa.Select[*tuple[Any, ...]],
+        keys: Sequence[sa.ColumnElement[Any]],
+        window: Window,
+    ) -> Page[T]:
+        """`item` is called with each row's columns. `keys` give a total order, so pages neither overlap nor skip."""
+        part = query.add_columns(*(key.label(None) for key in keys))
+        if window.after is not None:
+            if [type(value) for value in window.after] != [key.type.python_type for key in keys]:
+                raise UsageError("this cursor is not of this list in this order")
+            mine = sa.tuple_(*keys)
+            last = sa.tuple_(*(sa.literal(value, key.type) for value, key in zip(window.after, keys, strict=True)))
+            part = part.where(mine < last if window.descending else mine > last)
+        part = part.order_by(*(key.desc() if window.descending else key for key in keys))
+        rows = self.connection.execute(part.offset(window.offset).limit(window.limit + 1)).all()
+        has_more, rows = len(rows) > window.limit, rows[: window.limit]
+        total = window.offset + len(rows)
+        if window.count_limit and (has_more or (window.offset and not rows)):
+            counted: sa.Select[Any] = query.with_only_columns(sa.literal_column("1"), maintain_column_froms=True)
+            counted = counted if window.count_limit < 0 else counted.limit(window.count_limit)
+            total = self.connection.execute(sa.select(sa.func.count()).select_from(counted.subquery())).scalar_one()
+        cursor = rows[-1][-len(keys) :] if has_more else None
+        return Page([item(*row[: -len(keys)]) for row in rows], total, window, cursor)
 
     def insert(self, rows: Sequence[Versioned]) -> None:
         """Add rows of one type."""

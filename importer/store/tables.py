@@ -1,16 +1,18 @@
 """The schema. Each versioned table has a twin, `..._past`, with the versions that jobs have replaced."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 import sqlalchemy as sa
 
+from importer.report.record import JobRecord
+from importer.report.report import Result, Summary
 from importer.sql.formats import Format, version_table
 from importer.store import rows
 
 PREFIX = "importer_"  # a PostgreSQL schema may hold other people's tables too
-FORMAT = Format("0002", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")
+FORMAT = Format("0003", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")
 
 metadata = sa.MetaData()
 
@@ -24,6 +26,8 @@ _COLUMN_TYPES: dict[Any, sa.types.TypeEngine[Any]] = {
     str | None: _TEXT,
     bytes: sa.LargeBinary(),
     bool: sa.Boolean(),
+    Result: _TEXT,
+    Summary: sa.JSON(),
 }
 
 
@@ -35,7 +39,11 @@ class Versions(NamedTuple):
 def _columns(row: type[msgspec.Struct]) -> list[sa.Column[Any]]:
     return [
         sa.Column(
-            f.encode_name, _COLUMN_TYPES[f.type], key=f.name, nullable=isinstance(None, f.type), autoincrement=False
+            f.encode_name,
+            _COLUMN_TYPES[f.type],
+            key=f.name,
+            nullable=type(None) in get_args(f.type),
+            autoincrement=False,
         )
         for f in msgspec.structs.fields(row)
     ]
@@ -85,5 +93,8 @@ feed_default = VERSIONS[rows.Default].current
 
 # Derived from the complex relations' facts, so that one can be found from its assets.
 leg = _table("leg", [sa.Column(name, _INTEGER) for name in ("asset", "holder")], "asset,holder", indexed="holder,asset")
-job = _table("job", _columns(rows.JobRecord), "number", "uuid", "sync,number")
+job = _table("job", _columns(JobRecord), "number", "uuid", "sync,number")
+report = _table(
+    "report", [sa.Column("number", _INTEGER, autoincrement=False), sa.Column("report", _TEXT, nullable=False)], "number"
+)
 counter = _table("counter", [sa.Column("next_pk", _INTEGER, autoincrement=False)], "next_pk")

@@ -1,6 +1,6 @@
 """The before and after of each row that a job changed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,9 +8,17 @@ from pyroaring import BitMap64
 
 from importer.spool import bitmap
 from importer.store import tables
-from importer.store.rows import Row
+from importer.store.rows import Mapping, Relation, Resource, Row
 from importer.store.store import Store
 from importer.store.tables import VERSIONS
+
+REFERENCES: list[tuple[type[Any], str]] = [
+    (Resource, "pk"),
+    (Relation, "source"),
+    (Relation, "target"),
+    (Mapping, "resource"),
+]
+"""The columns that make a row part of a resource's history."""
 
 
 def replaced_by(store: Store, row: type[Row], job: int) -> BitMap64:
@@ -48,9 +56,36 @@ def written_since(store: Store, row: type[Row], job: int) -> BitMap64:
     return _pks(store, sa.select(current.c.pk).where(current.c.job > job))
 
 
-def has_changes(store: Store, job: int) -> bool:
-    columns = [column for current, past in VERSIONS.values() for column in (past.c.until, past.c.job, current.c.job)]
-    return any(store.connection.scalar(sa.select(sa.exists().where(column == job))) for column in columns)
+def has_changes(store: Store, job: int, *rows: type) -> bool:
+    """Whether a job changed a row of one of these types or, if none is given, of any."""
+    return any(store.connection.scalar(sa.select(changed_by(job, row))) for row in rows or VERSIONS)
+
+
+def changed_by(job: int | sa.Column[int], row: type) -> sa.ColumnElement[bool]:
+    return sa.or_(*(sa.exists().where(column == job) for column in _job_columns(row)))
+
+
+def jobs_about(resources: Collection[int]) -> sa.CompoundSelect[Any]:
+    """The numbers of the jobs that changed these resources, their relations or their mappings."""
+    numbers = ((number, number.table.c[column]) for row, column in REFERENCES for number in _job_columns(row))
+    return sa.union(*(sa.select(number).where(reference.in_(resources)) for number, reference in numbers))
+
+
+def rows_about(store: Store, resources: Collection[int], job: int, most: int) -> dict[type, BitMap64]:
+    """What one of `jobs_about` changed there: up to `most` rows for each of the `REFERENCES`."""
+    found = {row: BitMap64() for row, _ in REFERENCES}
+    for row, column in REFERENCES:
+        for number in _job_columns(row):
+            table = number.table
+            # `+ 0` keeps the planner off the job's index: a job is large far more often than an asset is a hub.
+            query = sa.select(table.c.pk).where(table.c[column].in_(resources), number + 0 == job)
+            found[row].update(store.connection.scalars(query.order_by(table.c.pk + 0).limit(most)))
+    return found
+
+
+def _job_columns(row: type) -> list[sa.Column[int]]:
+    current, past = VERSIONS[row]
+    return [current.c.job, past.c.job, past.c.until]
 
 
 def as_of(store: Store, row: type[Row], pks: set[int], job: int) -> dict[int, Row]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 from pyroaring import BitMap64
 
-from importer.jobs.records import stored_report
 from importer.ownership.batches import FINALIZED, OPEN, REFUSED, UNDONE
 from importer.ownership.state import serialized
 from importer.store import jobs
@@ -15,7 +14,7 @@ from importer.store.store import Store
 
 def announce_batch(store: Store, sync: str, batch: str) -> None:
     """Spoil the cycle until the batch succeeds. Committed first, this covers a batch that is killed, too."""
-    is_done = any(stored_report(job).is_kept for job in jobs.latest(store, uuid=batch))
+    is_done = any(job.is_kept for job in jobs.latest(store, uuid=batch))
     if not is_done and not list(store.scan(MissingBatch, sync=sync, batch=batch)):
         store.insert([MissingBatch(next(store.pks), sync, batch)])
 

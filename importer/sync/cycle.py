@@ -8,7 +8,7 @@ from pyroaring import BitMap64
 
 from importer.applier.operations import marks, withdrawal
 from importer.changes.change_set import ChangeSet
-from importer.errors import InputError, UsageError
+from importer.errors import InputError
 from importer.jobs.job import Job
 from importer.kinds import ASSET
 from importer.ownership.batches import FINALIZED, OPEN, REFUSED, UNDONE, listed_by
@@ -17,7 +17,6 @@ from importer.ownership.work import OthersWork
 from importer.report.hint import Hint
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, listing, plural, quote
-from importer.resolvers.selector import require_storable
 from importer.store import feeds, jobs, queries
 from importer.store.rows import Resource, Sync
 from importer.sync import guard, notices
@@ -27,14 +26,6 @@ from importer.sync.guard import Objection
 from importer.sync.importing import SyncImport, SyncInput
 from importer.sync.losses import Loss, Losses
 from importer.sync.policy import Policy, missing_status
-
-MAX_ID_LENGTH = 50
-
-
-def check_id(name: str) -> None:
-    require_storable(name)
-    if len(name) > MAX_ID_LENGTH:
-        raise UsageError(f"a synchronization id has at most {MAX_ID_LENGTH} characters, and this has {len(name)}")
 
 
 def unknown_sync(name: str, known: list[str]) -> InputError:
@@ -114,6 +105,11 @@ class Synchronization:
             self._withdraw(listed, state.all_held - listed)
             batches.finalize()
             self._end(policy, objections, excused=BitMap64())
+
+    def end_spoiled_cycle(self) -> None:
+        if not self._batches.missing():
+            raise InputError(Problem("conflict", f"sync {quote(self._name)} has no spoiled cycle to end"))
+        self.finalize(Policy(), None)
 
     def forget(self) -> None:
         if feeds.find_feed(self._store, self._name):

@@ -14,7 +14,7 @@ from importer.ownership.batches import OPEN, listed_by
 from importer.ownership.state import State, states
 from importer.ownership.work import OthersWork
 from importer.spool import chunked
-from importer.store import browsing, jobs, queries
+from importer.store import jobs, queries
 from importer.store.rows import Mapping, Mark, MissingBatch, Relation, Resource
 from importer.store.store import Store
 from importer.sync.batches import Batches
@@ -82,8 +82,8 @@ def likely_successor(store: Store, asset: Resource) -> Resource | None:
     """Of an asset that is kept as missing: among those that came in the cycle in which it went, or since."""
     marks = store.find(Mark, "pk", [asset.pk])
     for state in keepers(store, asset.pk):
-        last_listed = browsing.last_cycle_before(store, state.name, marks[0].job) if marks else 0
-        newcomers = browsing.created_beside(store, asset, max(last_listed, asset.created_in)) & state.author.lists
+        last_listed = jobs.last_cycle_before(store, state.name, marks[0].job) if marks else 0
+        newcomers = queries.created_beside(store, asset, max(last_listed, asset.created_in)) & state.author.lists
         gone_too = {mark.pk for mark in store.scan(Mark, job=marks[0].job)} if marks else state.absent
         if found := successors(store, BitMap64(gone_too) & state.absent, newcomers).get(asset.pk):
             return found

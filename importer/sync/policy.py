@@ -11,9 +11,17 @@ from importer.model.model import Model
 from importer.ownership.state import Edits, Settings
 from importer.report.problem import Fault, Problem
 from importer.report.wording import listing, quote
+from importer.resolvers.selector import require_storable
 
 DEFAULT_MAX_SHARE = Settings().max_share
 DELETING = ("remove", "purge")
+MAX_ID_LENGTH = 50
+
+
+def check_id(name: str) -> None:
+    require_storable(name)
+    if len(name) > MAX_ID_LENGTH:
+        raise UsageError(f"a synchronization id has at most {MAX_ID_LENGTH} characters, and this has {len(name)}")
 
 
 @dataclass(frozen=True)

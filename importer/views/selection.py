@@ -31,7 +31,7 @@ class Selection:
         self.container, self.type = container, type
         self._chosen = None if container is None else queries.with_descendants(store, BitMap64([container.pk]))
         if type is not None:
-            types = {entry.pk for entry in model.section(ASSET_TYPES) if _is_subtype(model, entry, type)}
+            types = model.with_subtypes([type.pk])
             assets = (row for row in queries.in_name_order(store, ASSET) if row.type in types and self._holds(row.pk))
             self._chosen = bitmap(pk for row in assets for pk in (row.pk, row.parent))
             self._chosen |= _above(store, self._chosen)
@@ -75,9 +75,3 @@ def _above(store: Store, pks: BitMap64) -> BitMap64:
     while pks := bitmap(row.parent for rows in store.each(Resource, pks) for row in rows if row.parent) - found:
         found |= pks
     return found
-
-
-def _is_subtype(model: Model, entry: Entry, type: Entry) -> bool:
-    while entry is not type and entry.parent:
-        entry = model[entry.parent]
-    return entry is type

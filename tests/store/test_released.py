@@ -16,7 +16,7 @@ from importer.service.service import Service
 from importer.service.state import tables as service_tables
 from importer.service.state.database import StateDatabase
 from importer.service.testing import running_server
-from importer.store import lookups
+from importer.store import matching
 from importer.store.database import dialect_for
 from importer.store.tables import FORMAT
 from tests.store.released import dumps, story
@@ -87,7 +87,7 @@ def test_all_reads_as_it_did(catalog, stored):
         assert as_released(now[view], then[view]) == then[view], view
     assert now["export"] == then["export"]
     with catalog.database.read() as store:
-        assert lookups.has_display_name_index(store)
+        assert matching.has_display_name_index(store)
 
 
 def test_a_dry_run_leaves_the_old_format_and_a_job_upgrades_it(catalog, url, stored):

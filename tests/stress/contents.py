@@ -101,7 +101,8 @@ def broken_references(tables):
         "a version's job is recorded": all(
             values(name, "until", "job") <= jobs for name in tables if name != "spoiler"
         ),
-        "a job's report is its own": all(json.loads(row["report"])["job"] == row["uuid"] for row in tables["job"]),
+        "a job's report is its own": {row["number"]: json.loads(row["report"])["job"] for row in tables["report"]}
+        == {row["number"]: row["uuid"] for row in tables["job"]},
         "no key is beyond the counter": max(resources | pks["relation"] | pks["mapping"] | entries)
         < tables["counter"][0]["next_pk"],
         "a sync holds only what has existed": all(

@@ -2,12 +2,15 @@
 
 import json
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from importer.errors import InputError
+from importer.feeds.definition.schedule import Schedule
 from importer.feeds.expressions.expression import Data
 from importer.feeds.manage.errors import FeedError
 from importer.feeds.run.configuration import VERB, Plan, definition_of, last_success, state_of
 from importer.jobs.records import describe_job, timestamp
+from importer.log import log
 from importer.report.hint import Hint
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, quote
@@ -37,7 +40,7 @@ def plan_of(store: Store, name: str) -> Plan:
 def failures(store: Store, name: str) -> tuple[int, int | None]:
     """How many there have been since the last success, and when the first ended."""
     success = last_success(store, name)
-    return feeds.failures_after(store, success.number if success else 0, sync=name, verb=VERB)
+    return jobs.failures_after(store, success.number if success else 0, sync=name, verb=VERB)
 
 
 def describe(store: Store, row: Feed) -> Data:
@@ -74,6 +77,15 @@ def describe(store: Store, row: Feed) -> Data:
 
 def recent_runs(store: Store, name: str, limit: int) -> list[Data]:
     return [
-        describe_job(job) | {"errors": [p for p in json.loads(job.report)["problems"] if p["severity"] == "error"][:5]}
+        describe_job(job) | {"errors": [error.to_dict() for error in jobs.report(store, job).errors[:5]]}
         for job in jobs.latest(store, limit, sync=name, verb=VERB)
     ]
+
+
+@lru_cache(maxsize=1000)
+def schedule_of(name: str, text: str) -> Schedule | None:
+    try:
+        return definition_of(Feed(0, name, "", name, text)).schedule
+    except InputError as error:
+        log.error("schedule_unusable", feed=name, reason=str(error))
+        return None

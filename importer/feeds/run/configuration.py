@@ -26,9 +26,10 @@ from importer.model.model import Model
 from importer.remote.secrets import Secrets
 from importer.report.hint import Hint
 from importer.report.problem import Fault, Problem, steps_of
+from importer.report.record import JobRecord
 from importer.report.wording import quote
 from importer.store import feeds, jobs
-from importer.store.rows import Feed, FeedState, JobRecord
+from importer.store.rows import Feed, FeedState
 from importer.store.store import Store
 from importer.sync.policy import missing_status
 

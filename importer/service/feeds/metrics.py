@@ -1,15 +1,12 @@
 """What to alert on: how long ago each feed last succeeded."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from importer.feeds.manage import registry
-from importer.feeds.run.configuration import last_success
 from importer.service.service import Service
-from importer.service.state.database import now
-from importer.store import feeds
 
 
 class FeedMetrics(Collector):
@@ -25,11 +22,9 @@ class FeedMetrics(Collector):
                 ("paused", "Whether a feed's schedule is paused."),
             )
         )
-        with self._service.catalog.database.read() as store:
-            for feed in feeds.all_feeds(store):
-                success = last_success(store, feed.name)
-                age.add_metric([feed.name], (now() - success.finished) / 1000 if success else float("inf"))
-                failed, _ = registry.failures(store, feed.name)
-                failures.add_metric([feed.name], failed)
-                paused.add_metric([feed.name], feed.is_added and feed.active_since is None)
+        for feed in self._service.catalog.feeds.all():
+            since = feed["lastSuccess"] and datetime.now(UTC) - datetime.fromisoformat(feed["lastSuccess"])
+            age.add_metric([feed["name"]], float("inf") if since is None else since.total_seconds())
+            failures.add_metric([feed["name"]], feed["failures"])
+            paused.add_metric([feed["name"]], feed["paused"])
         yield from (age, failures, paused)

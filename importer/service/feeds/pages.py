@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Response
 
 from importer.errors import InputError, UsageError
 from importer.feeds.manage.columns import ColumnEdit
-from importer.jobs.records import undone_by
+from importer.paging import alphabetical
 from importer.report.problem import Problem
 from importer.service.errors import not_found, refusal_of
 from importer.service.feeds import effects, runs
@@ -16,9 +16,8 @@ from importer.service.jobs.job import QueuedJob
 from importer.service.web import advice, previews
 from importer.service.web.jobs import heading_of, problems_of
 from importer.service.web.pages import Section, add_section, page_router, redirect, templates
-from importer.service.web.paging import Paged, PageNumber, window
+from importer.service.web.paging import PageNumber, window
 from importer.service.web.visits import Admit, Visit
-from importer.store.browsing import alphabetical
 
 Reading = Annotated[Visit, Depends(Admit("feeds:read"))]
 Writing = Annotated[Visit, Depends(Admit("feeds:write"))]
@@ -35,10 +34,10 @@ _MAP_FIELDS = ("column", "target", "default")
 @router.get("/feeds")
 def feeds_page(visit: Reading, page: PageNumber = 1) -> Response:
     catalog, with_names = visit.service.catalog, visit.caller.key.allows("catalog:read")
-    feeds = Paged.of(sorted(catalog.feeds.all(), key=lambda feed: alphabetical(feed["name"])), window(page))
-    with catalog.database.read() as store:
-        changes = [effects.last_change(store, feed["name"], with_names=with_names) for feed in feeds.items]
-        undone = undone_by(store)
+    feeds = window(page).of(sorted(catalog.feeds.all(), key=lambda feed: alphabetical(feed["name"])))
+    with catalog.snapshot() as snapshot:
+        changes = [effects.last_change(snapshot, feed["name"], with_names=with_names) for feed in feeds.items]
+        undone = snapshot.history.undone()
     running = runs.unfinished(visit.service)
     return visit.render("feeds.html", feeds=feeds, last_changes=changes, undone=undone, running=running)
 
@@ -49,8 +48,8 @@ def feed_page(visit: Reading, name: str, page: PageNumber = 1, older: PageNumber
     catalog, with_names = visit.service.catalog, visit.caller.key.allows("catalog:read")
     running = runs.unfinished(visit.service).get(name)  # first, so that a run that ends meanwhile is not missed
     feed = catalog.feeds.describe(name)
-    with catalog.database.read() as store:
-        ended = effects.runs(store, name, window(older, _RUNS), with_names=with_names)
+    with catalog.snapshot() as snapshot:
+        ended = effects.runs(snapshot, name, window(older, _RUNS), with_names=with_names)
     return visit.render(
         "feed.html",
         feed=feed,
@@ -58,7 +57,7 @@ def feed_page(visit: Reading, name: str, page: PageNumber = 1, older: PageNumber
         is_live=running is not None,
         was_busy=busy,
         runs=ended,
-        columns=Paged.of(catalog.feeds.columns(name), window(page)),
+        columns=window(page).of(catalog.feeds.columns(name)),
         attribute_types=_attribute_types(visit),
     )
 
@@ -96,8 +95,8 @@ def run_page(visit: Reading, name: str, id: str) -> Response:
     service, job = visit.service, _run_of(visit, name, id)
     report = service.jobs.report(job.id) if job.state == "done" else None
     problems = problems_of(job, report)[:_PROBLEMS]
-    with service.catalog.database.read() as store:
-        mergeable = advice.mergeable(store, problems)
+    with service.catalog.snapshot() as snapshot:
+        mergeable = advice.mergeable(snapshot, problems)
     return visit.render(
         "feed_run.html",
         feed=service.catalog.feeds.describe(name),

@@ -11,7 +11,6 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
-from importer.catalog import Catalog
 from importer.errors import UNREACHABLE, ImporterError, InputError
 from importer.feeds.feeds import Feeds
 from importer.report.problem import Problem
@@ -30,7 +29,7 @@ def _to_read(caller: Annotated[Caller, Depends(can_read)], service: TheService) 
 
 
 def _to_write(caller: FeedWriter, service: TheService) -> Feeds:
-    return Catalog(service.url, actor=caller.key.name).feeds
+    return service.catalog.acting_as(caller.key.name).feeds
 
 
 ToRead = Annotated[Feeds, Depends(_to_read)]
@@ -41,7 +40,7 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Window:
+class _Paging:
     def __init__(
         self, offset: Annotated[int, Query(ge=0, le=10**9)] = 0, limit: Annotated[int, Query(ge=1, le=1000)] = 100
     ) -> None:
@@ -52,7 +51,7 @@ class Window:
         return {"total": len(items), "offset": self.offset, "limit": self.limit, "results": results}
 
 
-Paged = Annotated[Window, Depends()]
+Paged = Annotated[_Paging, Depends()]
 
 
 class ProblemRoute(APIRoute):

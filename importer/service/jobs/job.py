@@ -1,16 +1,15 @@
 """A job as its submitter sees it."""
 
-import json
 from dataclasses import dataclass
 from typing import Any, Literal, Required, Self, TypedDict
 
 import msgspec
 
 from importer.report.progress import COMMITTING, Progress
+from importer.report.record import JobRecord
 from importer.report.report import Report, Result
 from importer.report.wording import plural, printable
 from importer.service.jobs.task import Task
-from importer.store import rows
 
 State = Literal["waiting", "running", "canceling", "done", "canceled", "error"]
 UNFINISHED: tuple[State, ...] = ("waiting", "running", "canceling")
@@ -66,10 +65,10 @@ class QueuedJob:
         return cls(task=msgspec.json.decode(row.task, type=Task), progress=progress, **columns)
 
     @classmethod
-    def of_history(cls, row: rows.JobRecord) -> Self:
+    def of_history(cls, row: JobRecord, report: Report) -> Self:
         """Its task names the verb, the sync and the subject, and cannot be submitted again."""
         task = Task(row.verb, [part for part in (row.sync, row.subject) if part])
-        ending = ending_of(Report.from_dict(json.loads(row.report)))
+        ending = ending_of(report)
         return cls(
             row.uuid, row.actor, task, submitted=row.started, started=row.started, finished=row.finished, **ending
         )

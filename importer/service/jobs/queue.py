@@ -1,6 +1,5 @@
 """Submitting jobs and following them. Nothing here waits for the catalog's write lock."""
 
-import json
 import uuid
 from collections.abc import Callable
 from functools import partial
@@ -11,11 +10,12 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, EnqueueOptions, WorkflowStatus
 
 from importer.catalog import Catalog
-from importer.changes.change_set import ChangeSet
 from importer.errors import UsageError
+from importer.paging import Window
 from importer.report.change import Change
 from importer.report.problem import Problem
 from importer.report.progress import Progress
+from importer.report.record import JobRecord
 from importer.report.report import Report
 from importer.report.wording import printable, quote
 from importer.service.jobs.job import NO_PROGRESS, UNFINISHED, Ending, QueuedJob, State
@@ -25,9 +25,6 @@ from importer.service.state.database import StateDatabase, now
 from importer.service.state.outputs import Outputs, Page
 from importer.service.state.tables import job
 from importer.spool import chunked
-from importer.store import jobs as history
-from importer.store import rows
-from importer.views.diff import described
 
 APPLICATION = "importer"
 WORKFLOW = "job"
@@ -77,8 +74,9 @@ class Queue:
         """Also one that only the catalog's history knows: an old one, or one from the command line."""
         if submitted := self.submitted(id):
             return submitted
-        recorded = self.recorded(id)
-        return QueuedJob.of_history(recorded) if recorded else None
+        with self._catalog.snapshot() as snapshot:
+            recorded = snapshot.history.get(id)
+            return QueuedJob.of_history(recorded, snapshot.history.report(recorded)) if recorded else None
 
     def submitted(self, id: str) -> QueuedJob | None:
         """One of the service's own, whose task can be submitted again."""
@@ -88,8 +86,8 @@ class Queue:
         """The first few, from the queue and from the history."""
         prefix = printable(prefix)
         query = sa.select(job.c.id).where(job.c.id.startswith(prefix, autoescape=True)).limit(10)
-        with self._catalog.database.read() as store:
-            recorded = [one.uuid for one in history.starting_with(store, prefix)]
+        with self._catalog.snapshot() as snapshot:
+            recorded = snapshot.history.ids_starting_with(prefix)
         return sorted({*recorded, *(id for (id,) in self._database.rows(query))})
 
     def submitted_after(self, id: str, task: Task) -> list[QueuedJob]:
@@ -165,22 +163,23 @@ class Queue:
             report = Report.from_dict(stored)
             report.problems = self.outputs.read(id, "problems", Problem).items
             return report
-        recorded = self.recorded(id)
-        return Report.from_dict(json.loads(recorded.report)) if recorded else None
+        with self._catalog.snapshot() as snapshot:
+            recorded = snapshot.history.get(id)
+            return snapshot.history.report(recorded) if recorded else None
 
     def changes(self, id: str, offset: int = 0, limit: int = 100) -> Page[Change]:
         """One page of what a job changed or a dry run would. It costs little, however large the job."""
         recorded = self.recorded(id)
         if recorded is None or recorded.pruned:
             return self.outputs.read(id, "changes", Change, offset, limit)
-        with self._catalog.database.read() as store:
-            total, page = ChangeSet(store, recorded.number).page(offset, limit)
-            return Page(total, list(described(page)))
+        with self._catalog.snapshot() as snapshot:
+            page = snapshot.history.changes(recorded, Window(offset, limit))
+            return Page(page.total, page.items)
 
-    def recorded(self, id: str) -> rows.JobRecord | None:
+    def recorded(self, id: str) -> JobRecord | None:
         """The job in the catalog's history, which is the truth about whether it was done."""
-        with self._catalog.database.read() as store:
-            return next(iter(history.latest(store, uuid=printable(id))), None)
+        with self._catalog.snapshot() as snapshot:
+            return snapshot.history.get(id)
 
     def outcomes(self) -> dict[str, int]:
         """How many jobs have each result or, having none, each state."""

@@ -3,19 +3,15 @@
 A worker may die at any line. The next one repeats the step that was under way, so each step is safe to repeat.
 """
 
-import json
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dbos import DBOS
 from dbos import error as dbos_error
 
-from importer.catalog import Catalog
-from importer.changes.change_set import ChangeSet
 from importer.errors import CatalogError, ImporterError
-from importer.jobs import job as history
 from importer.log import log
 from importer.readers.json_file import JsonFile
 from importer.readers.origin import Origin
@@ -26,7 +22,7 @@ from importer.report.progress import COMMITTING, Progress
 from importer.report.report import Report
 from importer.report.wording import printable
 from importer.service.jobs.job import Ending, QueuedJob, ending_of
-from importer.service.jobs.results import Count, explain, tally
+from importer.service.jobs.results import explain
 from importer.service.jobs.task import File
 from importer.service.jobs.verbs import VERBS
 from importer.service.service import Service
@@ -37,20 +33,6 @@ _PROGRESS_SECONDS = 0.2
 
 class Canceled(Exception):
     pass
-
-
-class TallyingCatalog(Catalog):
-    """Counts a dry run's changes before they are rolled back."""
-
-    counts: Sequence[Count] = ()
-
-    def perform(self, request: history.JobRequest, work: Callable[[history.Job], None]) -> Report:
-        def work_and_tally(job: history.Job) -> None:
-            work(job)
-            if request.dry_run and job.is_kept:
-                self.counts = tally(ChangeSet.so_far(job.store))
-
-        return super().perform(request, work_and_tally)
 
 
 class Runner:
@@ -86,11 +68,11 @@ class Runner:
             return self._ending_after(error)
 
     def _call_verb(self, job: QueuedJob) -> Report:
-        catalog = TallyingCatalog(self._service.url, actor=job.actor, on_progress=self._on_progress)
+        catalog = self._service.catalog.acting_as(job.actor, self._on_progress, tally=True)
         task, sources = job.task, [self._open(file) for file in job.task.files]
         verb = VERBS[task.verb]
         report = verb(catalog, *task.arguments, *sources, **task.options, dry_run=task.dry_run, job_id=job.id)
-        self._save_results(report, sources, catalog.counts)
+        self._save_results(report, sources)
         return report
 
     def _open(self, file: File) -> Source:
@@ -110,11 +92,10 @@ class Runner:
             if self._queue.is_canceling(self._id):
                 raise Canceled
 
-    def _save_results(self, report: Report, sources: Sequence[Source], counts: Sequence[Count]) -> None:
-        recorded = self._queue.recorded(self._id)
-        with self._service.catalog.database.read() as store:
-            model = self._service.model_of(store)
-            counts = tally(ChangeSet(store, recorded.number)) if recorded else counts
+    def _save_results(self, report: Report, sources: Sequence[Source]) -> None:
+        with self._service.catalog.snapshot() as snapshot:
+            model, recorded = snapshot.model, snapshot.history.get(self._id)
+            counts = snapshot.history.tally(recorded) if recorded else report.tally
         errors, failures = explain(report.errors, sources, model)
         self._queue.outputs.write(
             self._id,
@@ -138,8 +119,8 @@ class Runner:
         if not isinstance(error, Canceled):
             log.error("job_broke_off", job=self._id, reason=str(error), exc_info=not is_expected)
         self._queue.outputs.delete(self._id)  # they may be incomplete
-        if recorded := self._queue.recorded(self._id):
-            return ending_of(Report.from_dict(json.loads(recorded.report)))
+        if report := self._queue.report(self._id):
+            return ending_of(report)
         if isinstance(error, Canceled):
             return Ending(state="canceled")
         reason = error if is_expected else "an internal error; see the log"

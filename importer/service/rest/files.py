@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from importer.errors import UsageError
 from importer.service.auth import Reader, TheService, Writer
 from importer.service.bodies import TheForm
-from importer.service.errors import not_found
+from importer.service.errors import required
 from importer.service.rest.wire import Id, Shape, reply, takes
 from importer.service.service import Service
 from importer.service.state.uploads import Upload
@@ -31,9 +31,7 @@ def _shape(upload: Upload) -> Shape:
 
 
 def stored(service: Service, id: str) -> Upload:
-    if upload := service.uploads.get(id):
-        return upload
-    raise not_found("file", id)
+    return required(service.uploads.get(id), "file", id)
 
 
 @router.post(

@@ -25,8 +25,7 @@ from importer.service.rest.parameters import (
 )
 from importer.service.rest.wire import Paging, PlainWriter, Segment, listed, reply
 from importer.service.service import Service
-from importer.store import lookups
-from importer.sync.cycle import check_id
+from importer.sync.policy import check_id
 
 router = APIRouter(prefix="/import", tags=["Import"])
 
@@ -114,8 +113,8 @@ async def finalize(service: TheService, caller: Writer, sync: SyncId, form: TheF
 
 
 def _syncs(service: Service) -> list[str]:
-    with service.catalog.database.read() as store:
-        return lookups.sync_names(store)
+    with service.catalog.snapshot() as snapshot:
+        return snapshot.syncs.names()
 
 
 @router.get("/synchronize")

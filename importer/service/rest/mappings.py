@@ -10,14 +10,12 @@ import msgspec
 from fastapi import APIRouter, Depends, Response
 from fastapi.concurrency import run_in_threadpool
 
-from importer.errors import InputError, UsageError
+from importer.errors import UsageError
 from importer.kinds import KIND_NAMES
 from importer.service.auth import Caller, Reader, TheService
 from importer.service.errors import unsupported
 from importer.service.jobs.task import File, Task
-from importer.service.jobs.verbs import find_mapping, mapping_problem
-from importer.service.rest import jobs
-from importer.service.rest.shapes import viewing
+from importer.service.rest import jobs, shapes
 from importer.service.rest.wire import (
     CursorPaging,
     Id,
@@ -33,7 +31,6 @@ from importer.service.rest.wire import (
     takes,
 )
 from importer.service.service import Service
-from importer.store import lookups
 
 router = APIRouter(prefix="/mappings", tags=["Mappings"])
 
@@ -98,13 +95,8 @@ def _task(service: Service, expected: str, commands: Sequence[Shape]) -> Task:
 
 
 def _found(service: Service, identifiers: Sequence[Shape]) -> list[Shape]:
-    with viewing(service) as view:
-        rows = []
-        for identifier in identifiers:
-            if (row := find_mapping(view.store, identifier)) is None:
-                raise InputError(mapping_problem("not-found", identifier))
-            rows.append(row)
-        return view.mappings(rows)
+    with service.catalog.snapshot() as snapshot:
+        return list(map(shapes.mapping, snapshot.mappings.identified(identifiers)))
 
 
 async def _write(service: Service, caller: Caller, expected: str, commands: Sequence[Shape]) -> list[Shape]:
@@ -141,9 +133,9 @@ def find_mappings(
 ) -> Response:
     kind = KIND_NAMES.index(query.mappedResourceType) if query.mappedResourceType else None
     equal = {"system": query.externalSystemId, "entity": query.externalEntityId, "sync_action": query.syncAction}
-    with viewing(service) as view:
-        found = lookups.mappings(view.store, query.window(), kind, **equal)
-        return query.answer(found, view.mappings(found.items))
+    with service.catalog.snapshot() as snapshot:
+        found = snapshot.mappings.find(query.window(), kind=kind, **equal)
+    return query.answer(found, shapes.mapping)
 
 
 @router.post("", status_code=201, openapi_extra=_TAKES_ONE)

@@ -11,7 +11,7 @@ from importer.model.entry import NOUNS, Entry
 from importer.model.model import Model
 from importer.service.auth import Needs, TheService
 from importer.service.errors import not_found
-from importer.service.rest.shapes import BUILT_IN, View, attribute_kind, entry_reference, user_id, viewing
+from importer.service.rest.shapes import BUILT_IN, attribute_kind, entry_reference, user_id
 from importer.service.rest.wire import (
     Id,
     Named,
@@ -26,7 +26,7 @@ from importer.service.rest.wire import (
     reply,
 )
 from importer.service.service import Service
-from importer.store import lookups
+from importer.snapshot.snapshot import Snapshot
 
 # A script that imports has to look up types, and their names show in every asset anyway.
 router = APIRouter(tags=["Model"], dependencies=[Depends(Needs("model:read", "catalog:read"))])
@@ -58,10 +58,10 @@ def actor_as_user(name: str) -> Entry:
     return Entry(0, sections.USERS, user_id(name), name)
 
 
-def _entries(service: Service, view: View, section: str) -> list[Entry]:
-    entries = view.model.section(section)
+def _entries(service: Service, snapshot: Snapshot, section: str) -> list[Entry]:
+    entries = snapshot.model.section(section)
     if section == sections.USERS:
-        entries += map(actor_as_user, {*lookups.actors(view.store), *(key.name for key in service.keys.all())})
+        entries += map(actor_as_user, {*snapshot.history.actors(), *(key.name for key in service.keys.all())})
     return entries
 
 
@@ -158,10 +158,10 @@ class UserQuery(EntryQuery):
 
 
 def _one(service: Service, section: str, key: str, key_of: Callable[[Entry], str]) -> Response:
-    with viewing(service) as view:
-        for entry in _entries(service, view, section):
+    with service.catalog.snapshot() as snapshot:
+        for entry in _entries(service, snapshot, section):
             if key_of(entry) == key:
-                return reply(shape(view.model, entry))
+                return reply(shape(snapshot.model, entry))
     raise not_found(NOUNS[section], key)
 
 
@@ -169,10 +169,10 @@ def _add_routes(section: str, parameters: type[EntryQuery], *, by_name: bool = F
     @router.get(f"/{section}", name=f"find_{section}")
     def find(service: TheService, query: Annotated[parameters, listed(parameters)]) -> Response:  # type: ignore[valid-type]
         wanted: EntryQuery = query
-        with viewing(service) as view:
-            found = [entry for entry in _entries(service, view, section) if wanted.admits(view.model, entry)]
+        with service.catalog.snapshot() as snapshot:
+            found = [entry for entry in _entries(service, snapshot, section) if wanted.admits(snapshot.model, entry)]
             found.sort(key=lambda entry: (wanted.sort_key(entry), entry.id), reverse=wanted.sortOrder == "DESC")
-            return wanted.slice(found, lambda entry: shape(view.model, entry))
+            return wanted.slice(found, lambda entry: shape(snapshot.model, entry))
 
     @router.get(f"/{section}/{{id}}", name=f"get_from_{section}")
     def get(service: TheService, id: Id) -> Response:

@@ -1,18 +1,20 @@
 """Assets, domains and communities."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 
+from importer.filters import ResourceFilter
 from importer.kinds import ASSET, COMMUNITY, DOMAIN, noun
 from importer.model import facts
 from importer.model.entry import ASSET_TYPES, DOMAIN_TYPES, STATUSES, stable_id
-from importer.model.model import Model
 from importer.service.auth import TheService, can_read
+from importer.service.errors import required
 from importer.service.jobs.task import Task
+from importer.service.rest import shapes
 from importer.service.rest.jobs import carry_out
-from importer.service.rest.shapes import View, viewing
+from importer.service.rest.shapes import entries
 from importer.service.rest.wire import (
     PAGE,
     CursorPaging,
@@ -25,18 +27,12 @@ from importer.service.rest.wire import (
     listed,
     reply,
 )
-from importer.store import lookups
+from importer.service.service import Service
+from importer.snapshot.snapshot import Snapshot
+from importer.snapshot.values import ResourceView
 
 router = APIRouter(tags=["Resources"])
 reads = [Depends(can_read)]
-
-ORDERS: dict[str, lookups.Order] = {
-    "NAME": "name",
-    "DISPLAY_NAME": "display_name",
-    "ID": "id",
-    "CREATED_ON": "created",
-    "LAST_MODIFIED": "modified",
-}
 
 
 class ResourceQuery(CursorPaging, Named):
@@ -44,10 +40,11 @@ class ResourceQuery(CursorPaging, Named):
     sortField: Literal["NAME", "DISPLAY_NAME", "ID", "CREATED_ON", "LAST_MODIFIED"] = "NAME"
     sortOrder: SortOrder = "ASC"
 
-    def find(self, view: View, kind: int, **filters: list[int] | list[str] | None) -> Response:
-        window, order = self.window(self.sortOrder), ORDERS[self.sortField]
-        found = lookups.resources(view.store, kind, window, order, name=self.name, mode=self.nameMatchMode, **filters)  # type: ignore[arg-type]
-        return self.answer(found, view.resources(found.items))
+    def find(self, snapshot: Snapshot, kind: int, **criteria: Any) -> Response:
+        wanted = ResourceFilter(kind, self.name, self.nameMatchMode, **criteria)
+        return self.answer(
+            snapshot.resources.find(wanted, self.window(self.sortOrder), self.sortField), shapes.resource
+        )
 
 
 class AssetQuery(ResourceQuery):
@@ -64,28 +61,16 @@ class AssetQuery(ResourceQuery):
 
 @router.get("/assets", dependencies=reads)
 def find_assets(service: TheService, query: Annotated[AssetQuery, listed(AssetQuery)]) -> Response:
-    with viewing(service) as view:
-        domains = types = statuses = None
-        if query.communityId:
-            communities = lookups.subcommunities(view.store, view.resource_pk(COMMUNITY, query.communityId))
-            domains = lookups.children(view.store, DOMAIN, communities)
-        if query.domainId:
-            domain = view.resource_pk(DOMAIN, query.domainId)
-            domains = [domain] if domains is None or domain in domains else []
+    with service.catalog.snapshot() as snapshot:
+        model, types, statuses = snapshot.model, None, None
         if (ids := query.typeIds + query.typeId) or query.typePublicIds:
-            public = [entry for id in query.typePublicIds for entry in view.model.spelled(ASSET_TYPES, "public", id)]
-            types = [entry.pk for entry in view.entries(ASSET_TYPES, ids) + public]
-            types = _with_subtypes(view.model, types) if query.typeInheritance else types
+            public = [entry for id in query.typePublicIds for entry in model.spelled(ASSET_TYPES, "public", id)]
+            types = {entry.pk for entry in entries(model, ASSET_TYPES, ids) + public}
+            types = model.with_subtypes(types) if query.typeInheritance else types
         if ids := query.statusIds + query.statusId:
-            statuses = [entry.pk for entry in view.entries(STATUSES, ids)]
-        return query.find(view, ASSET, parents=domains, types=types, statuses=statuses, tags=query.tagNames)
-
-
-def _with_subtypes(model: Model, types: list[int]) -> list[int]:
-    found, entries = set(types), model.section(ASSET_TYPES)
-    while more := {entry.pk for entry in entries if entry.parent in found} - found:
-        found |= more
-    return list(found)
+            statuses = [entry.pk for entry in entries(model, STATUSES, ids)]
+        place = {"parent": query.domainId, "within": query.communityId}
+        return query.find(snapshot, ASSET, types=types, statuses=statuses, tags=query.tagNames, **place)
 
 
 class DomainQuery(ResourceQuery):
@@ -96,13 +81,10 @@ class DomainQuery(ResourceQuery):
 
 @router.get("/domains", dependencies=reads)
 def find_domains(service: TheService, query: Annotated[DomainQuery, listed(DomainQuery)]) -> Response:
-    with viewing(service) as view:
-        communities = None
-        if query.communityId:
-            community = view.resource_pk(COMMUNITY, query.communityId)
-            communities = lookups.subcommunities(view.store, community) if query.includeSubCommunities else [community]
-        types = [entry.pk for entry in view.entries(DOMAIN_TYPES, [query.typeId])] if query.typeId else None
-        return query.find(view, DOMAIN, parents=communities, types=types)
+    with service.catalog.snapshot() as snapshot:
+        place = {"within" if query.includeSubCommunities else "parent": query.communityId}
+        types = [entry.pk for entry in entries(snapshot.model, DOMAIN_TYPES, [query.typeId])] if query.typeId else None
+        return query.find(snapshot, DOMAIN, types=types, **place)
 
 
 class CommunityQuery(ResourceQuery):
@@ -111,23 +93,25 @@ class CommunityQuery(ResourceQuery):
 
 @router.get("/communities", dependencies=reads)
 def find_communities(service: TheService, query: Annotated[CommunityQuery, listed(CommunityQuery)]) -> Response:
-    with viewing(service) as view:
-        parents = [view.resource_pk(COMMUNITY, query.parentId)] if query.parentId else None
-        return query.find(view, COMMUNITY, parents=parents)
+    with service.catalog.snapshot() as snapshot:
+        return query.find(snapshot, COMMUNITY, parent=query.parentId)
 
 
 @router.get("/assets/{id}/tags", dependencies=reads)
 def get_tags(service: TheService, id: Id) -> Response:
-    with viewing(service) as view:
-        tags = facts.decode(view.resource(ASSET, id).facts).get(facts.TAGS, [])
-        return reply([{"id": stable_id(facts.TAGS, tag), "resourceType": "Tag", "name": tag} for tag in tags])
+    tags = _existing(service, ASSET, id).facts.get(facts.TAGS, [])
+    return reply([{"id": stable_id(facts.TAGS, tag), "resourceType": "Tag", "name": tag} for tag in tags])
+
+
+def _existing(service: Service, kind: int, id: str) -> ResourceView:
+    with service.catalog.snapshot() as snapshot:
+        return required(snapshot.resources.get(id, kind), noun(kind), id)
 
 
 def _add_routes(path: str, kind: int) -> None:
     @router.get(path, name=f"get_{noun(kind)}", dependencies=reads)
     def get(service: TheService, id: Id) -> Response:
-        with viewing(service) as view:
-            return reply(view.resources([view.resource(kind, id)])[0])
+        return reply(shapes.resource(_existing(service, kind, id)))
 
     @router.delete(path, name=f"delete_{noun(kind)}", status_code=204)
     async def delete(service: TheService, caller: PlainWriter, id: Id) -> None:

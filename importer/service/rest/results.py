@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 
-from importer.changes.change_set import ChangeSet
 from importer.model.model import Model
+from importer.report.report import Count
 from importer.service.auth import TheService, can_read
 from importer.service.errors import Refusal
 from importer.service.jobs.job import QueuedJob
-from importer.service.jobs.results import Count, explain, tally
+from importer.service.jobs.results import explain
 from importer.service.rest import jobs
 from importer.service.rest.wire import Id, Paging, Shape, listed, present, reply
 from importer.service.service import Service
@@ -46,8 +46,8 @@ def _counts(service: Service, job: QueuedJob) -> list[Count]:
     if not _has_outputs(service, job) and (recorded := service.jobs.recorded(job.id)):
         if recorded.pruned:
             raise Refusal(404, "not-found", f"the history of job {job.id} has been pruned")
-        with service.catalog.database.read() as store:
-            return tally(ChangeSet(store, recorded.number))
+        with service.catalog.snapshot() as snapshot:
+            return snapshot.history.tally(recorded)
     return service.jobs.outputs.read(job.id, "counts", Count).items
 
 

@@ -12,13 +12,14 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from importer.errors import UsageError
+from importer.filters import MatchMode
+from importer.paging import Page, Window
 from importer.readers.json_values import UNSTORABLE
 from importer.report.wording import quote
 from importer.service.auth import Caller, Writer
 from importer.service.bodies import allow_body
 from importer.service.errors import Refusal, unsupported
 from importer.service.settings import MEGABYTE
-from importer.store.lookups import Found, MatchMode, Window
 
 T = TypeVar("T")
 Shape = dict[str, Any]
@@ -41,9 +42,9 @@ class EncodedSlashes:
         await self._app(scope, receive, send)
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     if UNSTORABLE.search(text):
-        raise ValueError("it holds a character that no name can")
+        raise UsageError("it holds a character that no name can")
     return text
 
 
@@ -51,8 +52,8 @@ def _split_commas(values: list[str]) -> list[str]:
     return [one for value in values for one in value.split(",")]
 
 
-Text = Annotated[str, Field(max_length=2000), AfterValidator(_storable)]
-Segment = Annotated[str, AfterValidator(unquote), AfterValidator(_storable)]
+Text = Annotated[str, Field(max_length=2000), AfterValidator(storable)]
+Segment = Annotated[str, AfterValidator(unquote), AfterValidator(storable)]
 Id = Annotated[
     str, AfterValidator(lambda text: str(uuid.UUID(text))), WithJsonSchema({"type": "string", "format": "uuid"})
 ]
@@ -152,12 +153,13 @@ class CursorPaging(Paging):
             raise UsageError("give an offset or a cursor, not both")
         return Window(0, size, 0, _decode_cursor(self.cursor) if self.cursor else None, order == "DESC")
 
-    def answer(self, found: Found[Any], results: list[Shape]) -> Response:
-        if found.last and self.size > _LONGEST_PAGE:  # a page that is cut short would look like the last
+    def answer(self, found: Page[T], shape: Callable[[T], Shape]) -> Response:
+        if found.cursor and self.size > _LONGEST_PAGE:  # a page that is cut short would look like the last
             raise Refusal(400, "limit", f"a page holds at most {_LONGEST_PAGE:,} results; lower the limit, and page")
+        results = list(map(shape, found.items))
         if self.cursor is None:
             return self.page(found.total, results)
-        cursor = found.last and base64.urlsafe_b64encode(msgspec.json.encode(found.last)).decode().rstrip("=")
+        cursor = found.cursor and base64.urlsafe_b64encode(msgspec.json.encode(found.cursor)).decode().rstrip("=")
         return reply(present(total=-1, offset=-1, limit=self.size, results=results, nextCursor=cursor))
 
 

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from importer.readers.tables.options import flag_of
 from importer.readers.tables.table import is_table
 from importer.report.problem import Problem
-from importer.store.rows import Resource
-from importer.store.store import Store
+from importer.snapshot.snapshot import Snapshot
 
 TABLE_OPTIONS = {
     "ignore_columns": "Columns to skip",
@@ -69,8 +68,8 @@ def sentence(problem: Problem) -> str:
     return _SENTENCES.get(problem.hint.remedy, "")
 
 
-def mergeable(store: Store, problems: Iterable[Problem]) -> set[str]:
+def mergeable(snapshot: Snapshot, problems: Iterable[Problem]) -> set[str]:
     """The ids in merge hints that still name an asset."""
     hints = (problem.hint for problem in problems if problem.hint and problem.hint.remedy == "merge")
     ids = {hint.values[side] for hint in hints for side in ("old", "new") if side in hint.values}
-    return {asset.uuid for asset in store.find(Resource, "uuid", ids)}
+    return set(filter(snapshot.resources.get, ids))

@@ -8,6 +8,7 @@ from fastapi import Response
 from importer.errors import InputError, UsageError
 from importer.kinds import COMMUNITY, DOMAIN
 from importer.model import entry as sections
+from importer.paging import alphabetical
 from importer.readers.origin import Origin
 from importer.readers.tables import vocabulary as v
 from importer.readers.tables.inference.proposal import Proposal, is_self_explanatory
@@ -19,7 +20,6 @@ from importer.service.web import column_form, import_form
 from importer.service.web.column_form import Domain
 from importer.service.web.import_form import Fields
 from importer.service.web.visits import MOST_COLUMNS, Visit
-from importer.store import browsing, queries
 
 MOST_BYTES = 16 * 2**20  # this step reads the file within the web server
 _COLUMN_OPTIONS = ("column_map", "new_attributes", "ignore_columns", "constants")
@@ -38,11 +38,11 @@ class ColumnStep:
         with tempfile.TemporaryFile() as copy:
             copy.writelines(service.uploads.read(file.upload))
             self._origin = Origin.of_temporary(copy, file.name)
-        with service.catalog.database.read() as store:
-            self._model = service.model_of(store)
-            self._communities = {row.pk: row.name for row in queries.in_name_order(store, COMMUNITY)}
-            domains = queries.in_name_order(store, DOMAIN)
-            self._domains = [Domain(row.uuid, row.name, self._communities.get(row.parent, "")) for row in domains]
+        with service.catalog.snapshot() as snapshot:
+            self._model = snapshot.model
+            self._communities = [one.name for one in snapshot.resources.containers(COMMUNITY)]
+            domains = snapshot.resources.containers(DOMAIN)
+        self._domains = [Domain(one.id, one.name, one.parent.name if one.parent else "") for one in domains]
         self._rows = self._read(file.options)
         if len(self._rows.header.names) > MOST_COLUMNS:
             raise UsageError(f"columns are chosen for a table of up to {MOST_COLUMNS} columns")
@@ -74,7 +74,7 @@ class ColumnStep:
         chosen |= {name: fields.get(name, "") for name in chosen} if error else {}
         is_dictionary = v.COLUMN in chosen.values()
         names = {
-            section: sorted((entry.name for entry in self._model.section(section)), key=browsing.alphabetical)
+            section: sorted((entry.name for entry in self._model.section(section)), key=alphabetical)
             for section in (sections.ASSET_TYPES, sections.DOMAIN_TYPES)
         }
         asset_type = chosen["asset_type"] or (v.COLUMN if is_dictionary else "Business Term")
@@ -91,7 +91,7 @@ class ColumnStep:
             menu=menu,
             on_menu={field for items in menu.values() for field, _ in items},
             domains=self._domains,
-            communities=sorted(self._communities.values(), key=browsing.alphabetical),
+            communities=sorted(self._communities, key=alphabetical),
             asset_types=names[sections.ASSET_TYPES],
             domain_types=names[sections.DOMAIN_TYPES],
             is_remembered=bool(self._remembered),

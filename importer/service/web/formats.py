@@ -49,14 +49,14 @@ def field_label(field: str) -> str:
     return field.partition(".")[2] or re.sub("(?=[A-Z])", " ", field).capitalize()
 
 
-class Side(NamedTuple):
+class Excerpt(NamedTuple):
     values: list[str]
     more: int
 
 
 class Contrast(NamedTuple):
-    gone: Side
-    come: Side
+    gone: Excerpt
+    come: Excerpt
     kept: int
     """How many values of a list are on both sides."""
 
@@ -70,16 +70,16 @@ def contrast(field: dict[str, Any]) -> Contrast:
         start = len(os.path.commonprefix([*gone, *come])) - _CONTEXT  # noqa: RUF071  (these are not paths)
         if start > 0:
             gone, come = [f"…{gone[0][start:]}"], [f"…{come[0][start:]}"]
-    return Contrast(_side(gone), _side(come), len(kept))
+    return Contrast(_excerpt(gone), _excerpt(come), len(kept))
 
 
 def _as_list(value: object) -> list[str]:
     return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
 
 
-def _side(values: list[str]) -> Side:
+def _excerpt(values: list[str]) -> Excerpt:
     # Invisible characters are spelled out, or the two sides might look the same.
-    return Side([printable(clip(value)) for value in values[:_MOST_VALUES]], max(len(values) - _MOST_VALUES, 0))
+    return Excerpt([printable(clip(value)) for value in values[:_MOST_VALUES]], max(len(values) - _MOST_VALUES, 0))
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

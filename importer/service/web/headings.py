@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from importer.changes.change_set import ChangeSet
-from importer.jobs.records import undone_by
 from importer.model.model import UUID
+from importer.paging import Page
 from importer.report.change import ACTIONS
+from importer.report.record import JobRecord
 from importer.report.report import Summary
 from importer.service.jobs.job import QueuedJob
-from importer.store import rows
-from importer.store.store import Store
+from importer.snapshot.snapshot import Snapshot
 
 _VERBS = {
     "run": "Import",
@@ -52,14 +51,14 @@ class Heading:
     """A result or, without one, a state."""
     is_preview: bool = False
     summary: Summary | None = None
-    number: int | None = None
+    record: JobRecord | None = None
     """In the history, while that has its changes."""
     undone_by: str | None = None
 
     @classmethod
-    def of_history(cls, job: rows.JobRecord, summary: Summary | None = None) -> Self:
+    def of_history(cls, job: JobRecord) -> Self:
         known = job.uuid, job.verb, job.sync, job.subject, job.actor, job.finished, job.result
-        return cls(*known, summary=summary, number=None if job.pruned else job.number)
+        return cls(*known, summary=job.summary, record=None if job.pruned else job)
 
     @classmethod
     def of_queue(cls, job: QueuedJob) -> Self:
@@ -91,19 +90,21 @@ class Heading:
         return replace(self, summary=(self.summary or {}) | {MODEL: counts}) if any(counts.values()) else self
 
 
-def up_to_date(store: Store, headings: Iterable[Heading]) -> list[Heading]:
+def of_history(snapshot: Snapshot, jobs: Page[JobRecord]) -> Page[Heading]:
+    return jobs.with_items(up_to_date(snapshot, map(Heading.of_history, jobs.items)))
+
+
+def up_to_date(snapshot: Snapshot, headings: Iterable[Heading]) -> list[Heading]:
     """With what the catalog knows of each job: whether it stands undone, its model changes, and its subject's name."""
-    undone, found = undone_by(store), []
+    undone, found = snapshot.history.undone(), []
     for heading in headings:
-        if heading.summary and heading.number:
-            changes = ChangeSet(store, heading.number)
-            heading = heading.with_model({action: len(changes.pks(rows.ModelEntry, action)) for action in ACTIONS})
-        found.append(replace(heading, undone_by=undone.get(heading.id), subject=_subject(store, heading)))
+        if heading.summary and heading.record:
+            heading = heading.with_model(snapshot.history.model_changes(heading.record))
+        found.append(replace(heading, undone_by=undone.get(heading.id), subject=_subject(snapshot, heading)))
     return found
 
 
-def _subject(store: Store, heading: Heading) -> str:
+def _subject(snapshot: Snapshot, heading: Heading) -> str:
     ids = [match[0].lower() for match in UUID.finditer(heading.subject)] if heading.verb in _OF_RESOURCES else []
-    past = (version for version, _ in sorted(store.find_past(rows.Resource, "uuid", ids), key=lambda one: one[1]))
-    names = {one.uuid: one.name for one in (*past, *store.find(rows.Resource, "uuid", ids))}
+    names = {id: one.name for id, one in snapshot.resources.last_known(ids).items()}
     return " into ".join(names[id] for id in ids) if ids and all(map(names.get, ids)) else heading.subject

@@ -12,7 +12,7 @@ from importer.report.wording import printable, quote
 from importer.service.bodies import Form
 from importer.service.jobs.task import File, Task
 from importer.service.web import sync_settings
-from importer.sync.cycle import check_id
+from importer.sync.policy import check_id
 
 _TABLE_TEXTS = ("sheet_name", "separator", "encoding", "date_order", "decimal", "list_separator", "quote", "escape")
 

@@ -6,7 +6,7 @@ from fastapi import Depends, Response
 from msgspec.structs import replace
 
 from importer.errors import InputError, UsageError
-from importer.ownership.state import Settings, states
+from importer.paging import alphabetical
 from importer.readers.tables.table import is_table
 from importer.service.errors import Refusal, refusal_of
 from importer.service.jobs.task import File, Task
@@ -15,7 +15,7 @@ from importer.service.web import columns, import_form, previews, sync_settings
 from importer.service.web.import_form import Fields
 from importer.service.web.pages import page_router
 from importer.service.web.visits import MOST_FILES, Admit, Visit, Writing
-from importer.store import browsing, lookups
+from importer.snapshot.syncs import DEFAULT_SETTINGS
 
 router = page_router()
 
@@ -42,8 +42,8 @@ def preview(visit: Uploading) -> Response:
     fields = import_form.fields_of_form(visit.form)
     try:
         _keep_chosen_files(visit, fields)  # before any check, since a browser does not send a file twice
-        with visit.service.catalog.database.read() as store:
-            task = import_form.task_of(fields, lookups.sync_names(store))
+        with visit.snapshot() as snapshot:
+            task = import_form.task_of(fields, snapshot.syncs.names())
         task.files = _files(visit, fields)
         match fields.get("step"):
             case "back":
@@ -94,11 +94,11 @@ def _files(visit: Visit, fields: Fields) -> list[File]:
 
 
 def _form(visit: Visit, fields: Fields, error: str = "", status: int = 200) -> Response:
-    with visit.service.catalog.database.read() as store:
-        known, choices = states(store), sync_settings.choices(visit.service.model_of(store))
+    with visit.snapshot() as snapshot:
+        known = sorted(snapshot.syncs.names(), key=lambda name: (name != fields.get("sync"), alphabetical(name)))
+        settings, choices = snapshot.syncs.settings(known[:_MOST_SUGGESTIONS]), sync_settings.choices(snapshot.model)
     if (chosen := fields.get("on_missing")) and chosen not in dict(choices["on_missing"]):  # such as a status by its id
         choices["on_missing"].append((chosen, chosen))
-    suggested = sorted(known, key=lambda name: (name != fields.get("sync"), browsing.alphabetical(name)))
     files = import_form.kept_files(fields)
     return visit.render(
         "import.html",
@@ -106,8 +106,8 @@ def _form(visit: Visit, fields: Fields, error: str = "", status: int = 200) -> R
         fields=fields,
         error=error,
         files=files if previews.are_kept(visit.service, files) else [],
-        syncs={name: sync_settings.labels(known[name].settings) for name in suggested[:_MOST_SUGGESTIONS]},
-        defaults=sync_settings.labels(Settings()),
+        syncs={name: sync_settings.labels(values) for name, values in settings.items()},
+        defaults=sync_settings.labels(DEFAULT_SETTINGS),
         choices=choices,
         limit=visit.service.settings.max_upload,
         most_files=MOST_FILES,

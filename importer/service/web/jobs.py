@@ -2,23 +2,24 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from fastapi import Response
 
 from importer.errors import InputError
-from importer.report.change import Action
+from importer.paging import Page, Window
+from importer.report.change import Action, Change
 from importer.report.problem import Problem
 from importer.report.report import Report
 from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.rest.wire import Text
-from importer.service.web import advice, changes, obstacles, previews, sync_settings
-from importer.service.web.headings import Heading, up_to_date
+from importer.service.web import advice, changes, previews, sync_settings
+from importer.service.web.headings import Heading, of_history, up_to_date
 from importer.service.web.pages import page_router, redirect
-from importer.service.web.paging import Paged, PageNumber, window
+from importer.service.web.paging import PageNumber, window
 from importer.service.web.visits import Reading, Visit, Writing
-from importer.store import browsing, lookups
+from importer.snapshot.snapshot import Snapshot
 
 router = page_router()
 
@@ -33,19 +34,18 @@ def list_jobs(
 ) -> Response:
     queue, part = visit.service.jobs, window(page)
     unfinished = queue.unfinished()
-    total, submitted = queue.latest(part.offset, part.limit) if show == "submitted" else (0, [])
-    with visit.service.catalog.database.read() as store:
+    with visit.snapshot() as snapshot:
         if show == "submitted":
-            headings = up_to_date(store, map(Heading.of_queue, submitted))
+            submitted = queue.latest(part.offset, part.limit)
+            jobs = Page(up_to_date(snapshot, map(Heading.of_queue, submitted.items)), submitted.total, part)
         else:
-            outlines, total = browsing.jobs(store, part, sync or None)
-            headings = up_to_date(store, (Heading.of_history(*outline) for outline in outlines))
-        under_way = up_to_date(store, map(Heading.of_queue, unfinished[:_MOST_UNFINISHED]))
+            jobs = of_history(snapshot, snapshot.history.find(part, **({"sync": sync} if sync else {})))
+        under_way = up_to_date(snapshot, map(Heading.of_queue, unfinished[:_MOST_UNFINISHED]))
     return visit.render(
         "jobs.html",
         show=show,
         sync=sync,
-        jobs=Paged(headings, total, part),
+        jobs=jobs,
         unfinished=list(zip(unfinished, under_way, strict=False)),
         behind=max(len(unfinished) - _MOST_UNFINISHED, 0),
         is_live=bool(unfinished),
@@ -70,23 +70,16 @@ def show_job(
         waiting = {"ahead": ahead, "has_worker": service.worker_lock.is_held()}
         return visit.render("job_running.html", job=job, heading=heading_of(visit, job, None), is_live=True, **waiting)
 
-    recorded, report, part = service.jobs.recorded(job.id), service.jobs.report(job.id), window(page)
+    report = service.jobs.report(job.id)
     heading = heading_of(visit, job, report)
-    if only is None or (recorded and recorded.pruned):
-        total, items = service.jobs.changes(job.id, part.offset, part.limit)
-        diff = Paged(items, total, part)
-    elif recorded:
-        diff = changes.of_history(service, recorded, only, part)
-    else:
-        diff = changes.of_preview(service, job.id, only, heading.totals.get(only, 0), part)
-    shown = Paged.of(problems_of(job, report), window(problems, _PROBLEMS))
-    with service.catalog.database.read() as store:
-        mergeable = advice.mergeable(store, shown.items)
-        is_tracked = heading.sync is not None and heading.sync in lookups.sync_names(store)
-    is_refused_undo = (heading.verb, job.result) == ("undo", "refused")
-    is_undoable = (
-        recorded and not recorded.pruned and recorded.result in ("success", "partial") and not heading.undone_by
-    )
+    shown = window(problems, _PROBLEMS).of(problems_of(job, report))
+    with visit.snapshot() as snapshot:
+        recorded = snapshot.history.get(job.id)
+        mergeable = advice.mergeable(snapshot, shown.items)
+        is_tracked = heading.sync is not None and heading.sync in snapshot.syncs.names()
+        is_refused_undo = (heading.verb, job.result) == ("undo", "refused")
+        later_work = _obstacles(snapshot, heading.subject, window(later, _PROBLEMS)) if is_refused_undo else None
+    is_undoable = heading.record and heading.record.is_kept and not heading.undone_by
     return visit.render(
         "job.html",
         job=job,
@@ -96,18 +89,40 @@ def show_job(
         problems=shown,
         mergeable=mergeable,
         is_tracked=is_tracked,
-        diff=diff,
+        diff=_diff(visit, heading, only, window(page)),
         only=only,
         feed=_feed_of(visit, heading),
         feed_standing=previews.standing(service, job, report)
         if heading.verb == "feed" and heading.is_preview
         else None,
-        later_work=obstacles.of_undo(service, heading.subject, window(later, _PROBLEMS)) if is_refused_undo else None,
+        later_work=later_work,
         is_cancel_late=job.canceled_too_late or (cancel is not None and job.state == "done"),
         is_pruned=bool(recorded and recorded.pruned),
         may_undo=is_undoable and _may(visit, Task("undo", [job.id])),
         **_next_steps(visit, job, report),
     )
+
+
+def _diff(visit: Visit, job: Heading, only: Action | None, part: Window) -> Page[Change]:
+    if only and job.record:
+        with visit.snapshot() as snapshot:
+            return snapshot.history.changes(job.record, part, only)
+    if only and job.is_preview:
+        return changes.of_preview(visit.service, job.id, only, job.totals.get(only, 0), part)
+    whole = visit.service.jobs.changes(job.id, part.offset, part.limit)
+    return Page(whole.items, whole.total, part)
+
+
+class Obstacle(NamedTuple):
+    job: Heading
+    change: Change
+
+
+def _obstacles(snapshot: Snapshot, target: str, part: Window) -> Page[Obstacle]:
+    """What stands in the way of undoing the job with the id `target`."""
+    job = snapshot.history.get(target)
+    found = snapshot.history.in_way_of_undo(job, part) if job and not job.pruned else part.of([])
+    return found.with_items(Obstacle(Heading.of_history(later), change) for later, change in found.items)
 
 
 def heading_of(visit: Visit, job: QueuedJob, report: Report | None) -> Heading:
@@ -116,8 +131,8 @@ def heading_of(visit: Visit, job: QueuedJob, report: Report | None) -> Heading:
     heading = replace(heading, summary=report.summary if report else None)
     if report and report.dry_run:
         heading = heading.with_model(changes.model_entries_of_preview(service, job.id, sum(heading.totals.values())))
-    with service.catalog.database.read() as store:
-        return up_to_date(store, [heading])[0]
+    with service.catalog.snapshot() as snapshot:
+        return up_to_date(snapshot, [heading])[0]
 
 
 def problems_of(job: QueuedJob, report: Report | None) -> list[Problem]:

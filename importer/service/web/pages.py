@@ -92,7 +92,7 @@ def redirect(path: str, /, **parameters: object) -> Response:
     return RedirectResponse(address(path, **parameters), HTTPStatus.SEE_OTHER)
 
 
-class Answer(Exception):
+class EarlyResponse(Exception):
     """Raised by a dependency that has the page to answer with."""
 
     def __init__(self, response: Response) -> None:
@@ -108,8 +108,8 @@ class PageRoute(APIRoute):
         async def handle_page(request: Request) -> Response:
             try:
                 response = await handle(request)
-            except Answer as answer:
-                response = answer.response
+            except EarlyResponse as early:
+                response = early.response
             except Exception as error:
                 response = error_page(request, error)
             return secured(response)

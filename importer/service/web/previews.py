@@ -12,16 +12,12 @@ from importer.service.jobs.task import File, Task
 from importer.service.service import Service
 from importer.service.web.pages import page_router, redirect
 from importer.service.web.visits import Visit, Writing
-from importer.store import browsing, jobs, rows
 
 router = page_router()
 
 _NOT_PREVIEWED = ("feed", "end_spoiled_cycle")
 """A feed's previews have a queue and pages of their own, and ending a cycle changes no resource."""
 _OF_FILES = ("run", "sync")
-_ALSO_UNDONE = {rows.ModelEntry: "model:write"} | dict.fromkeys(
-    (rows.FeedState, rows.Feed, rows.Default), "feeds:write"
-)
 _IN_VAIN = ("canceled", "error", "failed", "refused")
 
 _applying = threading.Lock()  # so that a double click gives one job
@@ -31,10 +27,11 @@ def scopes_for(service: Service, task: Task) -> list[str]:
     """A table may add attribute types, and an undo needs the scope of whatever else it would put back."""
     scopes = ["catalog:write"] + ["model:write"] * any("new_attributes" in file.options for file in task.files)
     if task.verb == "undo":
-        with service.catalog.database.read() as store:
-            for target in jobs.latest(store, uuid=task.arguments[0]):
-                scopes += [s for row, s in _ALSO_UNDONE.items() if browsing.has_changed(store, row, target.number)]
-    return list(dict.fromkeys(scopes))
+        with service.catalog.snapshot() as snapshot:
+            if target := snapshot.history.get(task.arguments[0]):
+                scopes += ["model:write"] * any(snapshot.history.model_changes(target).values())
+                scopes += ["feeds:write"] * snapshot.history.changed_feeds(target)
+    return scopes
 
 
 def can_be_previewed(task: Task) -> bool:

@@ -1,24 +1,23 @@
 """The catalog's front page, and searching it."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
+from importer.filters import ResourceFilter
 from importer.kinds import ASSET, COMMUNITY, DOMAIN
 from importer.model.entry import ASSET_TYPES, STATUSES
 from importer.model.model import Model
+from importer.paging import Page, alphabetical
 from importer.report.problem import Fault
 from importer.service.errors import Refusal
 from importer.service.rest.wire import Text
-from importer.service.web import listings, orphans
-from importer.service.web.listings import Line
 from importer.service.web.pages import page_router
-from importer.service.web.paging import Paged, PageNumber, window
+from importer.service.web.paging import PageNumber, window
 from importer.service.web.visits import Reading
-from importer.store import browsing
-from importer.views.namer import Namer
+from importer.snapshot.snapshot import Snapshot
+from importer.snapshot.values import ResourceView
 
 router = page_router()
 
@@ -38,19 +37,19 @@ class Filter(BaseModel):
     def is_set(self) -> bool:
         return bool(self.q.strip() or self.type or self.status)
 
-    def find(self, namer: Namer, kind: int, parent: int | None = None) -> Paged[Line]:
-        only = self.narrowing(namer.model)
-        return listings.search(namer, kind, window(self.page), name=self.q.strip(), parent=parent, only=only)
+    def find(self, snapshot: Snapshot, kind: int, parent: str | None = None) -> Page[ResourceView]:
+        wanted = self.narrowed(snapshot.model, kind=kind, search=self.q.strip(), parent=parent)
+        return snapshot.resources.find(wanted, window(self.page))
 
-    def narrowing(self, model: Model) -> browsing.Narrowing:
-        """A type includes its subtypes."""
-        type, status = _entry(model, ASSET_TYPES, self.type), _entry(model, STATUSES, self.status)
-        return browsing.Narrowing(listings.with_subtypes(model, type) if type else None, status or None)
+    def narrowed(self, model: Model, **criteria: Any) -> ResourceFilter:
+        """To the chosen status, and the chosen type with its subtypes."""
+        types = model.with_subtypes([_entry(model, ASSET_TYPES, self.type)]) if self.type else None
+        statuses = [_entry(model, STATUSES, self.status)] if self.status else None
+        return ResourceFilter(types=types, statuses=statuses, **criteria)
 
     def form(self, model: Model) -> dict[str, Any]:
         types, statuses = (
-            sorted((entry.name for entry in model.section(name)), key=browsing.alphabetical)
-            for name in (ASSET_TYPES, STATUSES)
+            sorted((entry.name for entry in model.section(name)), key=alphabetical) for name in (ASSET_TYPES, STATUSES)
         )
         return {"filter": self, "types": types, "statuses": statuses}
 
@@ -63,29 +62,23 @@ class Search(Filter):
 
 @router.get("/catalog")
 def search(visit: Reading, query: Annotated[Search, Query()]) -> Response:
-    with visit.service.catalog.database.read() as store:
-        namer = Namer(store, visit.service.model_of(store))
-        form = query.form(namer.model)
+    with visit.snapshot() as snapshot:
+        resources, form = snapshot.resources, query.form(snapshot.model)
         if not query.is_set:
-            roots = listings.search(namer, COMMUNITY, window(query.page), parent=0)
-            return visit.render("catalog.html", communities=roots, **form)
-        kinds: Sequence[str] = ["assets"] if query.type or query.status else list(_KINDS)
-        found = {name: query.find(namer, _KINDS[name]) for name in kinds}
+            roots = resources.find(ResourceFilter(COMMUNITY, parent=""), window(query.page))
+            return visit.render("catalog.html", communities=roots, sizes=resources.sizes(roots.items), **form)
+        id, is_narrowed = query.q.strip(), query.type or query.status  # only an asset has both
+        found = {name: query.find(snapshot, _KINDS[name]) for name in (["assets"] if is_narrowed else _KINDS)}
         shown = query.kind if query.kind in found else next((name for name in found if found[name].total), "assets")
-        return visit.render("search.html", found=found, shown=shown, **_by_id(namer, query), **form)
-
-
-def _by_id(namer: Namer, query: Search) -> dict[str, Paged[Any]]:
-    """An orphan has no type or status, so a search by either leaves it out."""
-    store, id, part = namer.store, query.q.strip(), window(query.ids, _BY_ID)
-    resources, total = browsing.identified(store, id, query.narrowing(namer.model), part)
-    exact, part = Paged(listings.lines(namer, resources), total, part), window(query.orphans, _BY_ID)
-    mappings, total = ([], 0) if query.type or query.status else browsing.mappings(store, part, None, entity=id)
-    return {"exact": exact, "orphans": Paged(orphans.lines(store, mappings), total, part)}
+        exact = resources.find(query.narrowed(snapshot.model, known_as=id), window(query.ids, _BY_ID))
+        part = window(query.orphans, _BY_ID)
+        orphans = part.of([]) if is_narrowed else snapshot.mappings.orphans(part, entity=id)
+        sizes = resources.sizes(found[shown].items + exact.items)
+    return visit.render("search.html", found=found, shown=shown, exact=exact, orphans=orphans, sizes=sizes, **form)
 
 
 def _entry(model: Model, section: str, name: str) -> int:
     try:
-        return model.find(section, name).entry.pk if name else 0
+        return model.find(section, name).entry.pk
     except Fault as fault:
         raise Refusal(404, fault.code, fault.message) from None

@@ -2,19 +2,16 @@
 
 from fastapi import Response
 
+from importer.filters import ResourceFilter
 from importer.kinds import ASSET
 from importer.service.errors import not_found
 from importer.service.jobs.task import Task
 from importer.service.rest.wire import Text
-from importer.service.web import listings
-from importer.service.web.pages import page_router, redirect
+from importer.service.web.pages import page_router
 from importer.service.web.paging import PageNumber, window
+from importer.service.web.resources import to_history
 from importer.service.web.visits import Writing
-from importer.store.browsing import Narrowing
-from importer.store.rows import Resource
-from importer.sync.cycle import check_id
-from importer.sync.overview import likely_successor
-from importer.views.namer import Namer
+from importer.sync.policy import check_id
 
 router = page_router()
 
@@ -24,21 +21,17 @@ _CANDIDATES = 20
 @router.get("/catalog/{id}/merge")
 def pick_successor(visit: Writing, id: Text, q: Text = "", page: PageNumber = 1) -> Response:
     """Without a search, it lists the assets of the same type and domain."""
-    with visit.service.catalog.database.read() as store:
-        namer, part = Namer(store, visit.service.model_of(store)), window(page, _CANDIDATES)
-        old = next(iter(store.find(Resource, "uuid", [id.lower()])), None)
-        if old is None and store.find_past(Resource, "uuid", [id.lower()]):
-            return redirect(f"/catalog/{id}/history")
-        if old is None or old.kind != ASSET:
+    with visit.snapshot() as snapshot:
+        old = snapshot.resources.get(id)
+        if old is None:
+            return to_history(snapshot, id, "asset")
+        if old.kind != ASSET or not (old.parent and old.type):
             raise not_found("asset", id)
-        if q.strip():
-            candidates = listings.search(namer, ASSET, part, name=q.strip(), only=Narrowing(other_than=old.pk))
-        else:
-            alike = Narrowing([old.type], other_than=old.pk)
-            candidates = listings.search(namer, ASSET, part, parent=old.parent, only=alike)
-        likely = likely_successor(store, old)
-        it, *suggested = listings.lines(namer, [old, likely] if likely else [old])
-        return visit.render("merge.html", it=it, suggested=suggested, candidates=candidates, q=q)
+        alike = ResourceFilter(ASSET, parent=old.parent.id, types=[old.type.pk], other_than=old.id)
+        wanted = ResourceFilter(ASSET, search=q.strip(), other_than=old.id) if q.strip() else alike
+        candidates = snapshot.resources.find(wanted, window(page, _CANDIDATES))
+        likely = snapshot.syncs.likely_successor(id)
+    return visit.render("merge.html", it=old, suggested=[likely] if likely else [], candidates=candidates, q=q)
 
 
 @router.post("/catalog/{id}/merge")

@@ -5,10 +5,9 @@ from typing import Any
 
 from importer.model.entry import STATUSES
 from importer.model.model import Model
-from importer.ownership.state import Settings, states
+from importer.paging import alphabetical
 from importer.service.jobs.task import Task
 from importer.service.service import Service
-from importer.store.browsing import alphabetical
 from importer.sync.policy import Policy
 
 TITLES = {"on_missing": "When a resource is missing", "edits": "When someone has edited a value"}
@@ -30,8 +29,8 @@ def label(setting: str, value: str) -> str:
     return _LABELS[setting].get(value) or f"Mark it {value.partition(':')[2]}"
 
 
-def labels(settings: Settings) -> dict[str, str]:
-    return {setting: label(setting, getattr(settings, setting)) for setting in TITLES}
+def labels(settings: dict[str, str]) -> dict[str, str]:
+    return {setting: label(setting, settings[setting]) for setting in TITLES}
 
 
 def choices(model: Model) -> dict[str, list[tuple[str, str]]]:
@@ -55,11 +54,7 @@ def of_task(service: Service, task: Task) -> dict[str, str]:
     """By title, the settings under which a sync or a finalization would run now."""
     if task.verb not in ("sync", "finalize") or task.options.get("batch"):
         return {}
-    with service.catalog.database.read() as store:
-        state = states(store).get(task.arguments[0])
-    refused = state.refused_settings if state and task.verb == "finalize" else None
-    last_time = labels(refused or (state.settings if state else Settings()))
-    return {
-        TITLES[setting]: label(setting, given) if (given := task.options.get(setting)) else last_time[setting]
-        for setting in (TITLES if task.verb == "sync" else ["on_missing"])
-    }
+    with service.catalog.snapshot() as snapshot:
+        [last_time] = snapshot.syncs.settings(task.arguments[:1], finalizing=task.verb == "finalize").values()
+    shown = TITLES if task.verb == "sync" else ["on_missing"]
+    return {TITLES[setting]: label(setting, task.options.get(setting) or last_time[setting]) for setting in shown}

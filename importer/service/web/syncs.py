@@ -1,63 +1,40 @@
 """The syncs, each one's page, previews of finalizing or forgetting one, and ending a spoiled cycle."""
 
 import re
-from heapq import nsmallest
-from itertools import count
 from typing import Literal
 
 from fastapi import Response
-from pyroaring import BitMap64
 
 from importer.errors import UsageError
+from importer.paging import alphabetical
 from importer.report.wording import quote
 from importer.service.jobs.task import Task
 from importer.service.rest.wire import Text
 from importer.service.web import sync_settings
 from importer.service.web.headings import OUTCOMES
 from importer.service.web.pages import page_router
-from importer.service.web.paging import Paged, PageNumber, window
+from importer.service.web.paging import PageNumber, window
 from importer.service.web.visits import Reading, Visit, Writing
-from importer.store import browsing
-from importer.store.browsing import alphabetical
-from importer.store.lookups import Window
-from importer.store.store import Store
-from importer.sync.cycle import check_id
-from importer.sync.overview import Data, SyncView, overview
+from importer.sync.policy import check_id
 
 router = page_router()
 
 
 @router.get("/syncs")
 def list_syncs(visit: Reading, page: PageNumber = 1) -> Response:
-    with visit.service.catalog.database.read() as store:
-        syncs, choices = overview(store), sync_settings.choices(visit.service.model_of(store))
+    with visit.snapshot() as snapshot:
+        syncs, choices = snapshot.syncs.all(), sync_settings.choices(snapshot.model)
     syncs.sort(key=lambda sync: alphabetical(sync["id"]))
-    return visit.render("syncs.html", syncs=Paged.of(syncs, window(page, 20)), choices=choices, badges=OUTCOMES)
+    return visit.render("syncs.html", syncs=window(page, 20).of(syncs), choices=choices, badges=OUTCOMES)
 
 
 @router.get("/syncs/details")
 def show_sync(visit: Reading, sync: Text, show: Literal["kept", "edits"] = "kept", page: PageNumber = 1) -> Response:
     """The name is no part of the path, since it may be any text. Finding edits reads all that the sync lists."""
-    with visit.service.catalog.database.read() as store:
-        model = visit.service.model_of(store)
-        view, part = SyncView(store, model, sync), window(page)
-        lines = _kept(store, view, part) if show == "kept" else _edits(view, part)
-        choices = sync_settings.choices(model)
-        return visit.render("sync.html", sync=view.describe(), show=show, lines=lines, choices=choices, badges=OUTCOMES)
-
-
-def _kept(store: Store, view: SyncView, part: Window) -> Paged[Data]:
-    resources, total = browsing.among(store, list(view.missing()), part)
-    by_id = {one["id"]: one for one in view.kept(BitMap64(resource.pk for resource in resources))}
-    return Paged([by_id[resource.uuid] for resource in resources], total, part)
-
-
-def _edits(view: SyncView, part: Window) -> Paged[Data]:
-    """By name. Only those up to this page are held."""
-    counter = count()
-    counted = (edit for edit, _ in zip(view.edits(), counter, strict=False))
-    first = nsmallest(part.offset + part.limit, counted, key=lambda edit: alphabetical(edit.resource.name))
-    return Paged(list(view.in_words(first[part.offset :])), next(counter), part)
+    with visit.snapshot() as snapshot:
+        lines = (snapshot.syncs.kept if show == "kept" else snapshot.syncs.edits)(sync, window(page))
+        described, choices = snapshot.syncs.describe(sync), sync_settings.choices(snapshot.model)
+    return visit.render("sync.html", sync=described, show=show, lines=lines, choices=choices, badges=OUTCOMES)
 
 
 @router.post("/syncs/finalize")

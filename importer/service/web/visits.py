@@ -5,6 +5,7 @@ def things(visit: Reading): ...     # or Writing, or Annotated[Visit, Depends(Ad
 """
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -20,7 +21,8 @@ from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.service import Service
 from importer.service.state.logins import Login
-from importer.service.web.pages import Answer, redirect, render
+from importer.service.web.pages import EarlyResponse, redirect, render
+from importer.snapshot.snapshot import Snapshot
 
 MOST_FILES = 200
 """In one form. Each may hold a file descriptor, here and in the worker."""
@@ -41,6 +43,9 @@ class Visit:
         for scope in scopes:
             if not self.caller.key.allows(scope):
                 raise Refusal(403, "forbidden", f"the key {quote(self.caller.key.name)} lacks the scope {scope}")
+
+    def snapshot(self) -> AbstractContextManager[Snapshot]:
+        return self.service.catalog.snapshot()
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
         return render(self.request, template, status, **values)
@@ -113,7 +118,7 @@ class Admit:
             await visit.form.read(visit.request)
         except Refusal as refusal:
             if self._too_large and refusal.code == "limit":
-                raise Answer(await run_in_threadpool(self._too_large, visit, refusal.detail)) from None
+                raise EarlyResponse(await run_in_threadpool(self._too_large, visit, refusal.detail)) from None
             raise
 
 

@@ -12,6 +12,7 @@ TYPES: dict[str, sa.types.TypeEngine[Any]] = {
     "text": TEXT,
     "bytes": sa.LargeBinary(),
     "bool": sa.Boolean(),
+    "json": sa.JSON(),
 }
 
 

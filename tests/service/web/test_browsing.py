@@ -3,9 +3,7 @@
 import re
 
 from importer import Catalog
-from importer.store import browsing
-from importer.store.lookups import Window
-from importer.store.rows import ModelEntry
+from importer.paging import Window
 from tests.support import BASE, FIXTURES, asset, column, community, domain, external, ok, pair, remove, show
 
 
@@ -88,10 +86,10 @@ def test_no_page_grows_with_the_catalog(catalog, reader):
 def test_what_a_preview_asks_of_the_history(catalog):
     model = ok(catalog.load_model({"statuses": [{"name": "Parked"}]})).job
     kept = ok(catalog.run(BASE)).job
-    with catalog.database.read() as store:
-        outlines, _ = browsing.jobs(store, Window())
-        assert [(job.uuid, summary["Domain"]["added"]) for job, summary in outlines] == [(kept, 1), (model, 0)]
-        assert [browsing.has_changed(store, ModelEntry, job.number) for job, _ in outlines] == [False, True]
+    with catalog.snapshot() as snapshot:
+        jobs = snapshot.history.find(Window()).items
+        assert [(job.uuid, job.summary["Domain"]["added"]) for job in jobs] == [(kept, 1), (model, 0)]
+        assert [any(snapshot.history.model_changes(job).values()) for job in jobs] == [False, True]
 
 
 def test_lists_are_in_the_order_of_a_dictionary(catalog, reader):

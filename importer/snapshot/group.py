@@ -1,0 +1,52 @@
+"""What the groups of queries share: turning a page of rows into values, with a few queries for all of them."""
+
+from collections.abc import Iterable, Sequence
+
+from importer.kinds import COMPLEX_RELATION
+from importer.model import facts
+from importer.model.model import Model
+from importer.snapshot.values import Audit, Authorship, Reference, ResourceView
+from importer.store import jobs
+from importer.store.rows import Resource
+from importer.store.store import Store
+from importer.views.namer import Namer, references_of
+
+
+def reference(row: Resource) -> Reference:
+    return Reference(row.uuid, row.kind, row.name)
+
+
+class QueryGroup:
+    def __init__(self, store: Store, model: Model) -> None:
+        self._store, self._model = store, model
+
+    def _row(self, id: str) -> Resource | None:
+        return next(iter(self._store.find(Resource, "uuid", [id.lower()])), None)
+
+    def _references(self, pks: Iterable[int]) -> dict[int, Reference]:
+        return {pk: reference(row) for pk, row in self._store.get(Resource, set(pks)).items()}
+
+    def _audits(self, numbers: Sequence[tuple[int, int]]) -> list[Audit]:
+        """From the number of the job that created each row, and of the one that last changed it."""
+        found = jobs.authors(self._store, {number for pair in numbers for number in pair})
+        authors = {number: Authorship(actor, finished) for number, actor, finished in found}
+        return [Audit(authors.get(created), authors.get(modified)) for created, modified in numbers]
+
+    def _resources(self, rows: Sequence[Resource]) -> list[ResourceView]:
+        namer = Namer(self._store, self._model)
+        namer.load(pk for row in rows for pk in references_of(row))
+        return [
+            ResourceView(
+                id=row.uuid,
+                kind=row.kind,
+                name=namer.label(row) if row.kind == COMPLEX_RELATION else row.name,
+                display_name=row.display_name,
+                type=self._model.entries.get(row.type),
+                status=self._model.entries.get(row.status),
+                parent=reference(namer[row.parent]) if row.parent else None,
+                path=namer.path(namer[row.parent]) if row.parent else (),
+                audit=audit,
+                facts=facts.decode(row.facts),
+            )
+            for row, audit in zip(rows, self._audits([(row.created_in, row.job) for row in rows]), strict=True)
+        ]

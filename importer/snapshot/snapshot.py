@@ -1,0 +1,22 @@
+"""The catalog at one moment."""
+
+from importer.model.model import Model
+from importer.snapshot.characteristics import Characteristics
+from importer.snapshot.history import History
+from importer.snapshot.mappings import Mappings
+from importer.snapshot.resources import Resources
+from importer.snapshot.syncs import Syncs
+from importer.store.store import Store
+
+
+class Snapshot:
+    """All its answers agree with each other, whatever jobs commit meanwhile. It never waits for one."""
+
+    def __init__(self, store: Store, model: Model) -> None:
+        self.model = model
+        """The operating model. Snapshots share it, so do not change it."""
+        self.resources = Resources(store, model)
+        self.characteristics = Characteristics(store, model)
+        self.mappings = Mappings(store, model)
+        self.syncs = Syncs(store, model)
+        self.history = History(store, model)
