@@ -48,11 +48,34 @@ def test_a_false_transcript_fails(tmp_path, transcript, complaint):
         transcripts.follow(f"```console\n{transcript}\n```\n", tmp_path, {"console"})
 
 
-def test_the_python_example_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run_python_example(page, folder, monkeypatch):
+    transcripts.copy_fixtures(folder)
+    monkeypatch.chdir(folder)
     scope = {}
-    exec(blocks("python.md", "python")[0], scope)
-    assert len(scope["catalog"].jobs()) == 2
+    exec(blocks(page, "python")[0], scope)
+    return scope
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch):
+    assert len(run_python_example("python.md", tmp_path, monkeypatch)["catalog"].jobs()) == 2
+
+
+def test_the_python_example_for_tables_runs(tmp_path, monkeypatch):
+    ok(run_python_example("spreadsheets.md", tmp_path, monkeypatch)["report"])
+    assert (tmp_path / "all.xlsx").stat().st_size
+
+
+@each(REFERENCE)
+def test_examples_read_files_that_a_clone_has(page, tmp_path):
+    """Transcripts are left out, since they are run."""
+    transcripts.copy_fixtures(tmp_path)
+    examples = [block for block in transcripts.blocks(text(page)) if block.language in ("sh", "python", "yaml")]
+    made = {block.title for block in transcripts.blocks(text(page))}
+    for block in examples:
+        made |= set(re.findall(r'(?:> |-o |open\(")([\w./-]+)', block.text))
+        folder = tmp_path / "fixtures" / "feeds" if block.language == "yaml" else tmp_path
+        files = set(re.findall(r"[\w./-]+\.(?:jsonl?|csv|xlsx|yaml|sql)\b", block.text))
+        assert [file for file in files - made if not (folder / file).exists()] == []
 
 
 def test_the_json_examples_load(lite, tmp_path):
