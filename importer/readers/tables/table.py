@@ -1,6 +1,7 @@
 """A CSV file or a workbook as an input."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy, deepcopy
@@ -15,7 +16,7 @@ from importer.readers.origin import Origin
 from importer.readers.tables.cells import STAMP_PREFIX
 from importer.readers.tables.filling.conversion import Conversion
 from importer.readers.tables.filling.locating import Locator
-from importer.readers.tables.formats import archive
+from importer.readers.tables.formats.archive import Archive, check_size
 from importer.readers.tables.formats.grid import OLD_SIGNATURE, ZIP_SIGNATURE, Grid
 from importer.readers.tables.inference.advice import answer, suggestion
 from importer.readers.tables.inference.commands import UnknownHeaders
@@ -29,6 +30,7 @@ from importer.readers.tables.vocabulary import DOMAIN_TYPE, STAMP, Vocabulary
 from importer.report.problem import Problem
 from importer.report.wording import quote
 
+_STAMP_START = re.compile(STAMP_PREFIX.encode())
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")  # .xlsb, to say what to save it as
 
 
@@ -134,8 +136,9 @@ class Table:
         with suppress(InputError, BadZipFile):  # reading it tells what is wrong
             with self.origin.open() as file:
                 if file.read(4) == ZIP_SIGNATURE:
-                    archive.check_size(file)
-                    if not archive.Archive(file).mentions(STAMP_PREFIX.encode()):
+                    check_size(file)
+                    archive = Archive(file)  # a search of its bytes spares most workbooks a second loading
+                    if not any(archive.may_contain(part, _STAMP_START) for part in archive.parts):
                         return False
             return not self._template and any(
                 (meaning := rows.vocabulary.meaning(name)) and meaning.field == STAMP and column not in rows.ignored

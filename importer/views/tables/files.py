@@ -10,7 +10,8 @@ from typing import IO, Any
 from importer.errors import InputError
 from importer.model.values import MULTI_VALUE
 from importer.readers.tables import vocabulary as v
-from importer.readers.tables.formats import archive
+from importer.readers.tables.formats.archive import check_size
+from importer.readers.tables.formats.details import MAX_CELLS
 from importer.report.problem import Problem
 from importer.views.tables.export import ExportedTable
 
@@ -31,7 +32,7 @@ def write_workbook(table: ExportedTable, file: IO[bytes]) -> None:
     height, width = len(table.records) + 1, len(table.headers)
     _refuse_over(width, MOST_COLUMNS, "columns", "export JSON")
     _refuse_over(height, MOST_ROWS, "rows", "export CSV")
-    _refuse_over(height * width, archive.MAX_CELLS, "cells", "export CSV")
+    _refuse_over(height * width, MAX_CELLS, "cells", "export CSV")
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as draft:
         with xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as workbook:
             sheet = workbook.add_worksheet("Catalog")
@@ -54,7 +55,7 @@ def write_workbook(table: ExportedTable, file: IO[bytes]) -> None:
                         sheet.write_number(row, columns[header], float(cell))
                     else:
                         sheet.write_string(row, columns[header], cell)
-        archive.check_size(draft)  # never hand out what cannot come back
+        check_size(draft)  # never hand out what cannot come back
         shutil.copyfileobj(draft, file)
 
 

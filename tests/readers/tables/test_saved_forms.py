@@ -1,6 +1,7 @@
 """However a table is saved, it gives the same commands, or an error that names the cause."""
 
 import io
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -200,6 +201,58 @@ def test_a_part_in_an_unknown_encoding(based, part, encoding):
         parts = {name: archive.read(name) for name in archive.namelist()}
     parts[part] = parts[part].replace(b"UTF-8", encoding)
     assert errors(based.run(table(zipped(parts)))) == [("syntax", None, None)]
+
+
+def rewritten(data, part, change):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    return zipped(parts | {part: change(parts[part].decode())})
+
+
+SHEET = "xl/worksheets/sheet1.xml"
+XML_FORMS = {
+    "as written": lambda xml: xml,
+    "single quotes": lambda xml: re.sub(r'="(.*?)"', r"='\1'", xml),
+    "prefixed": lambda xml: re.sub(r"<(/?)(?=\w)", r"<\1x:", xml).replace("xmlns=", "xmlns:x="),
+    "indented": lambda xml: xml.replace("><", ">\n  <").replace("<v>\n  <", "<v><").replace("<f>", "<f\n>"),
+    "no addresses": lambda xml: re.sub(r' r="\w+"', "", xml),
+    "a comment": lambda xml: xml.replace("</sheetData>", '<!-- <c r="A2"><f>1</f></c> --></sheetData>'),
+}
+
+
+@pytest.mark.parametrize("form", XML_FORMS)
+def test_formulas_and_codes_however_the_xml_is_written(form, monkeypatch):
+    def fill(book):
+        sheet = add_sheet(book, "Terms", [["Code", "Link", "Sum"]])
+        sheet.write("A2", 7, book.add_format({"num_format": "000"}))
+        sheet.write_formula("B2", '=HYPERLINK("https://example.org/?a&b","Open")', None, "Open")
+        sheet.write_formula("C2", "=1+1", None, "")
+
+    monkeypatch.setattr(workbook_archive, "_BLOCK", 7)
+    grid = table(rewritten(workbook(fill), SHEET, XML_FORMS[form])).rows(MODEL).grid
+    assert list(grid.rows())[1][1] == ["007", "Open", "#NOT CALCULATED"]
+    assert grid.links == {2: {1: "https://example.org/?a&b"}}
+
+
+@pytest.mark.parametrize("part", [SHEET, "xl/styles.xml", "xl/workbook.xml", "content.xml"])
+def test_an_entity_bomb(based, part):
+    data = (CASES / "calc.ods").read_bytes() if part == "content.xml" else workbook(ROWS)
+    entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+    doctype = f'?><!DOCTYPE a [<!ENTITY e0 "ha">{entities}]>'
+    bomb = rewritten(data, part, lambda xml: xml.replace("?>", doctype, 1).replace("</", "&e9;</", 1))
+    [error] = based.run(table(bomb)).errors
+    assert (error.code, "declares an XML entity" in error.message) == ("syntax", True)
+
+
+def test_a_part_is_streamed_and_one_element_is_limited(monkeypatch):
+    monkeypatch.setattr(workbook_archive, "MAX_ELEMENT_BYTES", 2**17)
+    cells = "<c><v>1</v></c>" * 10
+    parts = {"rows": f"<a><b>{f'<row>{cells}</row>' * 5000}</b></a>", "row": f"<row>{cells * 5000}</row>"}
+    archive = workbook_archive.Archive(io.BytesIO(zipped(parts)))
+    sizes = [(len(ancestors[-1]), len(row)) for ancestors, row in archive.elements("rows", "row")]
+    assert len(sizes) == 5000 and all(held <= 1 and width == 10 for held, width in sizes)
+    with pytest.raises(zipfile.BadZipFile, match="larger than"):
+        list(archive.elements("row", "row"))
 
 
 def test_an_xls_file_whose_sectors_run_in_a_circle(based):

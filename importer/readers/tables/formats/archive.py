@@ -1,38 +1,32 @@
-"""A zipped workbook: its true size, and the survey of an .xlsx sheet."""
+"""The ZIP archive of XML parts that an .xlsx or .ods workbook is. Whatever is damaged raises `BadZipFile`."""
 
-import html
-import posixpath
 import re
 import zlib
-from collections.abc import Iterator
-from typing import IO
-from xml.etree import ElementTree
+from collections.abc import Collection, Iterator
+from typing import IO, NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from importer.errors import InputError
-from importer.readers.tables.cells import NOT_CALCULATED
-from importer.readers.tables.formats.details import SheetDetails, is_padding
-from importer.readers.tables.formats.grid import column_at
 from importer.report.problem import Problem
 
 MAX_UNPACKED_BYTES = 512 * 2**20
-MAX_CELLS = 25_000_000  # calamine holds the whole rectangle around the filled cells in memory
+MAX_ELEMENT_BYTES = 64 * 2**20
+_BLOCK = 2**12  # so few elements live at once that the garbage collector rests; blocks of 32 kB take 25% longer
 
-_BLOCK = 2**20
-_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
-_STYLE = re.compile(rb'\bs="(\d{1,9})"')
-_FILLED_CELL = rb'<(?:\w+:)?c\s(?=[^<>]*?\br="([A-Z]{1,3})(\d{1,9})")([^<>]*)(?<!/)>'
-_RESULT = re.compile(_FILLED_CELL + rb"\s*(<(?:\w+:)?f\b[^<]*(?:</(?:\w+:)?f>)?)?\s*(?:<(?:\w+:)?v>([^<]*))?")
+Ancestors = tuple[Element, ...]
 
 
 def check_size(file: IO[bytes]) -> None:
+    """Refuse a workbook that is too large once it is unpacked."""
     size = file.seek(0, 2)
     if is_zipfile(file):
-        with ZipFile(file) as package:
-            size = sum(part.file_size for part in package.infolist())
+        with ZipFile(file) as archive:
+            size = sum(part.file_size for part in archive.infolist())
             try:
                 # `zipfile` stops at a part's stated size, so one that understates it fails its checksum.
-                damaged = size <= MAX_UNPACKED_BYTES and package.testzip()
+                damaged = size <= MAX_UNPACKED_BYTES and archive.testzip()
             except (zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError) as error:
                 raise BadZipFile(str(error)) from None
             if damaged:
@@ -43,90 +37,64 @@ def check_size(file: IO[bytes]) -> None:
     file.seek(0)
 
 
-def too_many_cells() -> InputError:
-    message = f"this sheet spans over the limit of {MAX_CELLS:,} cells; delete stray cells far out, or save it as CSV"
-    return InputError(Problem("limit", message))
-
-
 class Archive:
-    """Raises `BadZipFile` where it is damaged."""
-
     def __init__(self, file: IO[bytes]) -> None:
         self._zip = ZipFile(file)
-        self._names = {name.replace("\\", "/").lower(): name for name in self._zip.namelist()}
-        if "xl/workbook.bin" in self._names:  # calamine reads it, but would lose its links and the zeros of its codes
+        self.parts = {name.replace("\\", "/").lower(): name for name in self._zip.namelist()}
+        if "xl/workbook.bin" in self.parts:  # calamine reads it, but would lose its links and the zeros of its codes
             raise InputError(Problem("unreadable", "this is an .xlsb workbook; save it as a plain .xlsx, or as .csv"))
-        self.is_ods = "content.xml" in self._names
 
-    def mentions(self, text: bytes) -> bool:
-        """Whether any cell may hold a text. It is far quicker to tell than to load a sheet."""
-        for name in self._names.values():
-            with self._zip.open(name) as part:
-                tail = b""
-                while block := part.read(_BLOCK):
-                    if text in tail + block:
-                        return True
-                    tail = block[-len(text) :]
+    def may_contain(self, name: str, word: re.Pattern[bytes]) -> bool:
+        """Whether a short word is anywhere in a part's bytes. If it is not, the part need not be parsed for it."""
+        with self._open(name) as part:
+            text = b""
+            while block := part.read(2**16):
+                if word.search(text := text[-len(word.pattern) :] + block):
+                    return True
         return False
 
-    def survey(self, sheet: str) -> SheetDetails:
-        found = SheetDetails()
-        paddings = self._paddings()
-        # A program that calculates nothing saves 0 for each result, and asks the next one to calculate.
-        options = self._tree("xl/workbook.xml").iterfind("{*}calcPr")
-        no_results = (b"", b"0") if any(one.get("fullCalcOnLoad") in ("1", "true") for one in options) else (b"",)
-        may_be_vast = False
-        height = width = 0
-        for block in self._blocks(sheet):
-            if stated := _DIMENSION.search(block, 0, 4096):  # it also counts cells that only have a format
-                may_be_vast = (column_at(stated[1].decode()) + 1) * int(stated[2]) > MAX_CELLS
-            if may_be_vast or paddings or b"<f" in block or b":f" in block:
-                for letters, row, attributes, formula, value in _RESULT.findall(block):
-                    column = column_at(letters.decode())
-                    height, width = max(height, int(row)), max(width, column + 1)
-                    if b"HYPERLINK" in formula:
-                        found.note_formula(int(row) - 1, column, html.unescape(formula.decode(errors="replace")))
-                    if b't="' in attributes.replace(b't="n"', b""):
-                        continue
-                    if formula and value in no_results:
-                        found.errors[int(row) - 1][column] = NOT_CALCULATED
-                    elif paddings and (style := _STYLE.search(attributes)) and int(style[1]) in paddings:
-                        found.paddings[int(row) - 1][column] = paddings[int(style[1])]
-            if height * width > MAX_CELLS:
-                raise too_many_cells()
-        return found
-
-    def _paddings(self) -> dict[int, str]:
-        """By style, formats such as 00000-0000 and "ID-"000."""
-        if "xl/styles.xml" not in self._names:
-            return {}
-        styles = self._tree("xl/styles.xml")
-        codes = {one.get("numFmtId"): one.get("formatCode", "") for one in styles.iterfind("{*}numFmts/{*}numFmt")}
-        used = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
-        return {style: code for style, code in enumerate(used) if is_padding(code)}
-
-    def _blocks(self, sheet: str) -> Iterator[bytes]:
-        """A sheet's XML, cut between rows."""
-        sheets = (one for one in self._tree("xl/workbook.xml").iterfind(".//{*}sheet") if one.get("name") == sheet)
-        ids = [value for one in sheets for key, value in one.items() if key.endswith("}id")]
-        links = self._tree("xl/_rels/workbook.xml.rels")
-        target = next((link.get("Target", "") for link in links if link.get("Id") in ids), "")
-        with self.open(posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")) as part:
-            rest = b""
-            while block := part.read(_BLOCK):
-                whole, end, rest = (rest + block).rpartition(b"row>")
-                yield whole + end
-                rest = rest[-_BLOCK:]
-            yield rest
-
-    def _tree(self, name: str) -> ElementTree.Element:
-        with self.open(name) as part:
+    def elements(self, name: str, *tags: str) -> Iterator[tuple[Ancestors, Element]]:
+        """Stream the elements of a part that have these tags, whatever their namespace prefix."""
+        builder, parser = TreeBuilder(), expat.ParserCreate()
+        document = builder.start("", {})
+        parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+        parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, _refuse_entity
+        with self._open(name) as part:
+            block, unfinished = b"start", 0
             try:
-                return ElementTree.parse(part).getroot()
-            except (ElementTree.ParseError, LookupError, ValueError) as error:  # the last two for its encoding
+                while block:
+                    # expat scans an unfinished token again with each block, so the blocks grow with it.
+                    block = part.read(max(_BLOCK, unfinished // 4))
+                    parser.Parse(block, not block)
+                    finished = list(_detach_finished((document,), tags, is_open=bool(block)))
+                    unfinished = 0 if finished else unfinished + len(block)
+                    if unfinished > MAX_ELEMENT_BYTES:
+                        raise ValueError(f"an element is larger than {MAX_ELEMENT_BYTES >> 20} MB")
+                    yield from (found for found in finished if local_name(found[1].tag) in tags)
+            except (expat.ExpatError, LookupError, ValueError, RecursionError) as error:  # LookupError: its encoding
                 raise BadZipFile(f"{name}: {error}") from None
 
-    def open(self, name: str) -> IO[bytes]:
-        if name.lower() not in self._names:
+    def _open(self, name: str) -> IO[bytes]:
+        if name.lower() not in self.parts:
             raise BadZipFile(f"it has no {name}")
-        return self._zip.open(self._names[name.lower()])
+        return self._zip.open(self.parts[name.lower()])
+
+
+def local_name(name: str) -> str:
+    return name.rpartition(":")[2]
+
+
+def _detach_finished(path: Ancestors, whole: Collection[str], *, is_open: bool) -> Iterator[tuple[Ancestors, Element]]:
+    """Take out of a growing tree what the parser is done with. Elements with the tags in `whole` keep their content."""
+    children = list(path[-1])
+    open_child = children[-1] if is_open and children else None
+    del path[-1][: len(children) - (open_child is not None)]
+    for child in children:
+        if local_name(child.tag) not in whole:
+            yield from _detach_finished((*path, child), whole, is_open=child is open_child)
+        if child is not open_child:
+            yield path, child
+
+
+def _refuse_entity(*declaration: object) -> NoReturn:
+    raise ValueError("it declares an XML entity")  # no workbook does, and a few of them can expand to gigabytes

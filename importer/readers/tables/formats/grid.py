@@ -1,6 +1,7 @@
 """What a CSV file and a worksheet have in common: numbered rows of text."""
 
 from collections.abc import Collection, Generator, Iterable
+from functools import lru_cache
 from itertools import groupby, islice
 from typing import Protocol
 
@@ -54,7 +55,9 @@ def letter(column: int) -> str:
     return (letter(more - 1) if more else "") + chr(ord("A") + last)
 
 
+@lru_cache(2**14)
 def column_at(letters: str) -> int:
+    """0, 1, ... 26 for A, B, ... AA."""
     return column_at(letters[:-1]) * 26 + 26 + ord(letters[-1]) - ord("A") if letters else -1
 
 

@@ -13,8 +13,9 @@ import python_calamine as calamine
 from importer.errors import InputError
 from importer.readers.origin import Origin
 from importer.readers.tables.cells import FORMULA_ERRORS
-from importer.readers.tables.formats import archive, ods
-from importer.readers.tables.formats.details import SheetDetails, padded
+from importer.readers.tables.formats import ods, xlsx
+from importer.readers.tables.formats.archive import Archive, check_size
+from importer.readers.tables.formats.details import SheetDetails, as_code, too_many_cells
 from importer.readers.tables.formats.grid import OLD_SIGNATURE, Row, place
 from importer.readers.tables.options import TableOptions
 from importer.report.problem import Problem
@@ -32,39 +33,43 @@ class Worksheet:
         self._rows_read = 0
         self.remarks: list[str] = []
         with _refusing_damage(), origin.open() as file:
-            archive.check_size(file)
+            check_size(file)
             self.sheet: str | None = self._load(file, options)
-        self.links = {row + 1: links for row, links in self._survey.links.items()}
+        self.links = {row + 1: links for row, links in self._details.links.items()}
         self.bands = {
             row + 1: range(left, right + 1)
-            for (top, left), (bottom, right) in self._survey.merges
+            for (top, left), (bottom, right) in self._details.merges
             if right > left
             for row in range(top, min(bottom, self._cells.total_height) + 1)
         }
 
     def _load(self, file: IO[bytes], options: TableOptions) -> str:
-        """Each survey comes first, since it refuses what calamine could not hold."""
-        parts, surveys = None, {}
+        """Load the chosen sheet, and return its name. Its details come first, to refuse what calamine cannot hold."""
+        zipped, by_sheet = None, {}
         if file.read(len(OLD_SIGNATURE)) == OLD_SIGNATURE:
             from importer.readers.tables.formats import xls
 
-            surveys = xls.surveys(OLD_SIGNATURE + file.read())
-        elif (parts := archive.Archive(file)).is_ods:
-            with parts.open("content.xml") as content:
-                surveys = ods.surveys(content)
-        is_ods, is_xlsx = bool(parts and parts.is_ods), bool(parts and not parts.is_ods)
+            by_sheet = xls.details_by_sheet(OLD_SIGNATURE + file.read())
+        else:
+            zipped = Archive(file)
+        is_ods, is_xlsx = (ods.CONTENT in zipped.parts, ods.CONTENT not in zipped.parts) if zipped else (False, False)
+        if zipped and is_ods:
+            by_sheet = ods.details_by_sheet(zipped)
         file.seek(0)
         with calamine.CalamineWorkbook.from_filelike(file) as workbook:
             name = self._choose(workbook, options)
-            self._survey = parts.survey(name) if parts and is_xlsx else surveys.get(name, SheetDetails())
+            self._details = (
+                xlsx.sheet_details(zipped, name) if zipped and is_xlsx else by_sheet.get(name, SheetDetails())
+            )
             self._cells = workbook.get_sheet_by_name(name, load_merged_cells=not is_ods, load_hyperlinks=is_xlsx)
-        self._survey.merges += [] if is_ods else self._cells.merged_cell_ranges
+        if not is_ods:
+            self._details.merges += self._cells.merged_cell_ranges
         for link in self._cells.hyperlinks if is_xlsx else ():
             (top, left), (bottom, right) = link.range
             for row in range(top, min(bottom, self._cells.total_height) + 1) if link.target else ():
                 columns = range(left, min(right, self._cells.total_width) + 1)
                 address = f"{link.target}#{link.location}" if link.location else link.target
-                self._survey.links[row] |= dict.fromkeys(columns, address or "")
+                self._details.links[row] |= dict.fromkeys(columns, address or "")
         return name
 
     def _choose(self, workbook: calamine.CalamineWorkbook, options: TableOptions) -> str:
@@ -93,22 +98,19 @@ class Worksheet:
         self._rows_read = 0
         margin: list[Any] = [""] * self._cells.start[1]  # calamine keeps the empty rows above, but not the columns
         merges = defaultdict(list)
-        for (top, left), (bottom, _) in self._survey.merges:
+        for (top, left), (bottom, _) in self._details.merges:
             merges[top].append((left, bottom))
         carried: dict[int, tuple[int, Any]] = {}
         for index, found in enumerate(self._values()):
             self._rows_read = index + 1
             values = margin + found
-            for column, error in self._survey.errors.get(index, {}).items():
+            for column, error in self._details.errors.get(index, {}).items():
                 values += [""] * (column + 1 - len(values))
                 values[column] = error
-            for column, code in self._survey.paddings.get(index, {}).items():
-                if (
-                    column < len(values)
-                    and type(number := values[column]) in (int, float)
-                    and number % 1 == 0 <= number
-                ):
-                    values[column] = padded(int(number), code)
+            for column, code in self._details.code_formats.get(index, {}).items():
+                number: Any = values[column] if column < len(values) else ""
+                if type(number) in (int, float) and number >= 0 and number % 1 == 0:
+                    values[column] = as_code(int(number), code)
             if values.count("") == len(values) and index not in merges:
                 continue
             # A cell that is merged downwards shows its value on each of its rows.
@@ -116,7 +118,7 @@ class Worksheet:
             for column, (bottom, value) in carried.items():
                 if index <= bottom:
                     values[column] = value
-            cells = [self._text(value) if type(value) is str else _spelled(value) for value in values]
+            cells = [self._text(value) if type(value) is str else _as_text(value) for value in values]
             if any(cells):
                 yield index + 1, cells, [column for column, value in enumerate(values) if type(value) not in _TEXTS]
 
@@ -145,13 +147,13 @@ def _refusing_damage() -> Iterator[None]:
         # A panic in calamine's Rust is no `Exception`, and its class cannot be imported.
         if not isinstance(error, calamine.CalamineError | BadZipFile) and type(error).__name__ != "PanicException":
             raise
-        if "limit" in str(error):
-            raise archive.too_many_cells() from None
+        if not isinstance(error, BadZipFile) and "limit" in str(error):  # calamine has no class for it
+            raise too_many_cells() from None
         message = f"this is not a workbook, or a damaged one ({error}); save it again as .xlsx or .csv"
         raise InputError(Problem("syntax", message)) from None
 
 
-def _spelled(value: bool | int | float | date | time | timedelta | calamine.CellError) -> str:
+def _as_text(value: bool | int | float | date | time | timedelta | calamine.CellError) -> str:
     match value:
         case calamine.CellError():
             return value.value if value.value in FORMULA_ERRORS else "#VALUE!"

@@ -1,15 +1,15 @@
-"""The survey of a sheet in Excel's old format."""
+"""The details of the sheets in Excel's old format."""
 
 import io
 
 import xlrd.compdoc  # type: ignore[import-untyped]
 
 from importer.errors import InputError
-from importer.readers.tables.formats.details import SheetDetails, is_padding
+from importer.readers.tables.formats.details import SheetDetails, is_code_format
 from importer.report.problem import Problem
 
 
-def surveys(content: bytes) -> dict[str, SheetDetails]:
+def details_by_sheet(content: bytes) -> dict[str, SheetDetails]:
     try:
         container = xlrd.compdoc.CompDoc(content, logfile=io.StringIO())
         if _has_cycle(container.SAT) or _has_cycle(container.SSAT):  # which its readers would follow for ever
@@ -19,12 +19,12 @@ def surveys(content: bytes) -> dict[str, SheetDetails]:
     except Exception:  # on damage, xlrd raises whatever its parsing runs into
         message = "this workbook has a password, or is damaged; save it as a plain .xlsx, or as .csv"
         raise InputError(Problem("unreadable", message)) from None
-    paddings = {style: code for style, code in enumerate(codes) if is_padding(code)}
-    return {sheet.name: _survey(sheet, paddings) for sheet in book.sheets()}
+    code_formats = {style: code for style, code in enumerate(codes) if is_code_format(code)}
+    return {sheet.name: _details(sheet, code_formats) for sheet in book.sheets()}
 
 
 def _has_cycle(following: list[int]) -> bool:
-    """Of a table that gives each sector's successor."""
+    """Whether a chain of sectors runs in a circle. `following` gives each sector's successor."""
     chain_of: dict[int, int] = {}
     for start in range(len(following)):
         sector = start
@@ -36,13 +36,13 @@ def _has_cycle(following: list[int]) -> bool:
     return False
 
 
-def _survey(sheet: xlrd.sheet.Sheet, paddings: dict[int, str]) -> SheetDetails:
-    survey = SheetDetails()
+def _details(sheet: xlrd.sheet.Sheet, code_formats: dict[int, str]) -> SheetDetails:
+    details = SheetDetails()
     for (row, column), link in sheet.hyperlink_map.items():
         if link.url_or_path and isinstance(link.url_or_path, str):
-            survey.links[row][column] = link.url_or_path + (f"#{link.textmark}" if link.textmark else "")
-    for row in range(sheet.nrows if paddings else 0):
+            details.links[row][column] = link.url_or_path + (f"#{link.textmark}" if link.textmark else "")
+    for row in range(sheet.nrows if code_formats else 0):
         for column, cell in enumerate(sheet.row(row)):
-            if cell.xf_index in paddings:
-                survey.paddings[row][column] = paddings[cell.xf_index]
-    return survey
+            if cell.xf_index in code_formats:
+                details.code_formats[row][column] = code_formats[cell.xf_index]
+    return details
