@@ -119,6 +119,35 @@ def test_encodings_among_much_ascii(encoding, row):
     assert ",".join(records(table(f"Name,Definition\n{plain}{row}".encode(encoding)))[-1][1].values()) == row
 
 
+WESTERN_WORDS = [
+    "Slå til", "Modèle", "miljø", "è già", "può", "Río", "Sédhiou", "Skräp", "90°", "25 °C", "£ per unit", "m²", "5 ‰",
+    "Asturië", "Finlandês", "læsning", "Menù", "Nº 5", "l’état", "Größe", "São Paulo", "Acme™", "Lozère", "El Niño",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("word", WESTERN_WORDS)
+def test_a_tiny_western_file_is_never_misread(word):
+    for other in ("x", "Busia", "Résumé", "San Andrés"):
+        content = f"Name;Definition\r\n{word};{other}\r\n".encode("cp1252")
+        try:
+            assert records(table(content)) == [(2, {"Name": word, "Definition": other})]
+        except InputError as error:
+            assert "(--encoding cp1252)" in str(error)
+
+
+@pytest.mark.parametrize("row", ["Slå til,fra", "Modèle,x", "Skräp,Ngkâlmpw", "Nudità prolungata,Omok"])
+def test_western_words_outweigh_a_weak_guess(row):
+    assert ",".join(records(table(f"Name,Definition\n{row}\n".encode("cp1252")))[0][1].values()) == row
+
+
+def test_words_in_two_encodings_are_ambiguous(based):
+    content = "Name,Definition\nEl Niño,Résumé\n".encode("cp1252")
+    [error] = based.run(table(content)).errors
+    assert error.code == "ambiguous"
+    assert '"El Niño" (--encoding cp1252) or "El Nińo" (--encoding cp1250)' in error.message
+    assert records(table(content, encoding="cp1252"))[0][1]["Name"] == "El Niño"
+
+
 def test_a_stated_encoding(based):
     ok(based.run(table(f"{HEAD}\nKlientų,Table,D,C".encode("cp1257"), encoding="cp1257")))
     assert names(based) == ["Klientų"]
