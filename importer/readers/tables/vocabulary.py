@@ -230,13 +230,28 @@ class Vocabulary:
         raise Fault("ambiguous", "several users or groups have this name; give the id", cause=f"owner {name}")
 
     def suggestion(self, header: str) -> str:
+        """The "did you mean" for an unknown header."""
         relation, arrow, _ = header.rpartition(">")
         if arrow and self.sides(relation.strip()):
             return did_you_mean(header, [f"{relation.strip()} > {name}" for name in _OF_RELATED])
         if arrow or "[" in header:
             labels = {self.label(side) for sides in self._sides.values() for side in sides}
             return did_you_mean(relation.strip() or header, labels)
-        return did_you_mean(header, self.plain_headers())
+        return did_you_mean(header, self.one_typo_from(header) or self.plain_headers())
+
+    def one_typo_from(self, header: str) -> list[str]:
+        """The known headers that differ from this one by one letter, or by two that are swapped."""
+        from rapidfuzz.distance import OSA
+
+        known = {*self.plain_headers(), *self.header_words}
+        relation, arrow, field = header.rpartition(">") if ">" in header else (header, "", "")
+        if (parts := _RELATION.fullmatch(relation.strip())) and parts[3]:
+            role, far = parts[2].strip(), parts[3]
+            known = {header.replace(role, side.role, 1) for sides in self._sides.values() for side in sides}
+            known |= {header.replace(f"[{far}]", f"[{one.name}]") for one in self.model.section(sections.ASSET_TYPES)}
+            known |= {f"{relation}{arrow} {name}" for name in _OF_RELATED if field}
+        typed = fold(header.rstrip("* "))
+        return sorted(name for name in known if OSA.distance(typed, fold(name), score_cutoff=1) == 1)
 
     def plain_headers(self) -> set[str]:
         named = self.model.section(sections.ATTRIBUTE_TYPES) + self.model.section(sections.ROLES)

@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from itertools import pairwise
 
 import pytest
 
@@ -109,6 +110,34 @@ def test_a_repeated_mistake_lists_its_rows(based):
     found = based.run(table("\n".join([f"{HEAD},Status,Mean", *rows]))).errors
     assert [(error.line, error.column) for error in found] == [(2, 2), (4, 5), (4, 6)]
     assert [error.message.partition("(also ")[2].partition(")")[0] for error in found] == ["rows 4-5", "row 5", "row 6"]
+
+
+@pytest.mark.parametrize(
+    ("text", "maps"),
+    [
+        ("Name,Tpye\na,Acronym", ["Tpye=Asset Type"]),
+        ("Name,Typ,Satus\na,Acronym,Candidate", ["Typ=Asset Type", "Satus=Status"]),
+        ("Name,Tgas,Ntoe,Ownr\na,x,y,Admin", ["Tgas=Tags", "Ntoe=Note", "Ownr=Owner"]),
+        ("Name,Domian Name,Maening\na,G,x", ["Domian Name=Domain", "Maening=Definition"]),
+        ("Colour,Nmae\nred,a", ["Nmae=Name"]),
+        (
+            "Shcema,Table,Colunm,Tpye\ns,t,c,int",
+            ["Shcema=Schema", "Table=Table", "Colunm=Column", "Tpye=Technical Data Type"],
+        ),
+        ("Name,synonim [Business Term]\na,\nb,a", ["synonim [Business Term]=synonym [Business Term]"]),
+        ("Name,Code,Tage,Tpye\na,1,2,noun", []),
+    ],
+)
+def test_a_misspelt_header_is_mapped_to_the_right_one(lite, text, maps):
+    [error] = lite.run(source := table(text)).errors
+    assert [value for flag, value in pairwise(suggested(error.hint.text)) if flag == "--map"] == maps
+    ok(lite.run(table(text, **Proposal(source.rows(MODEL), KnownNames()).options())))
+
+
+def test_a_misspelt_other_name_of_a_field_is_suggested(based):
+    [error] = based.run(table("Name,Tpye,Domain,Community\na,Table,D,C")).errors
+    assert 'did you mean "Type"?' in error.message
+    assert "--new-attribute" not in suggested(error.hint.text)
 
 
 def test_columns_that_are_not_what_their_headers_say_are_kept_as_text(lite):

@@ -12,7 +12,7 @@ from importer.readers.tables.template import number_of, placeholders
 from importer.report.wording import quote
 
 # In a data dictionary, these hold such as "varchar(20)".
-_TECHNICAL_TYPES = {"type", "datatype"}
+TECHNICAL_TYPE_HEADERS = {"type", "datatype"}
 
 
 class TableColumn(NamedTuple):
@@ -74,7 +74,7 @@ def _usual(column: TableColumn, vocabulary: v.Vocabulary, fields: Collection[str
 
 
 def _in_dictionary(column: TableColumn, vocabulary: v.Vocabulary) -> TableColumn:
-    if v.fold(column.name) in _TECHNICAL_TYPES:
+    if v.fold(column.name) in TECHNICAL_TYPE_HEADERS:
         return column._replace(meaning=vocabulary.meaning("Technical Data Type") or column.meaning)
     meaning = vocabulary.usual(column.name)  # "Schema Name" is an attribute type too
     return column._replace(meaning=meaning) if meaning and meaning.field in v.DICTIONARY_FIELDS else column

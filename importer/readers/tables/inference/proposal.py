@@ -15,12 +15,12 @@ from importer.model.model import UUID
 from importer.readers.tables import vocabulary as v
 from importer.readers.tables.cells import TYPED_LISTS, ListSyntax
 from importer.readers.tables.formats.grid import letter
-from importer.readers.tables.inference.columns import TableColumn, columns_of, joined
+from importer.readers.tables.inference.columns import TECHNICAL_TYPE_HEADERS, TableColumn, columns_of, joined
 from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import KnownNames
 from importer.readers.tables.spellings import ColumnSpellings
 from importer.report.problem import Fault
-from importer.report.wording import nearest, printable, quote
+from importer.report.wording import printable, quote
 
 # By field, how other tools word its header, folded and without dots. A field goes to the first column that fits.
 _NAMING_WORDS = {
@@ -137,7 +137,10 @@ class Proposal:
         fitting = [column for column in self._columns if column.meaning and not self._misfit(column, column.meaning)]
         fields = {column.field: column for column in fitting}
         free = [column for column in self.unknown if self._cells[column.positions[0]]]
-        table, column, name = (_worded(free, _NAMING_WORDS[field]) for field in (v.TABLE, v.COLUMN, v.NAME))
+        misspelt = {field: column for column in reversed(free) for field in self._misspelt_fields(column)}
+        table, column, name = (
+            _worded(free, _NAMING_WORDS[field]) or misspelt.get(field) for field in (v.TABLE, v.COLUMN, v.NAME)
+        )
         is_glossary = v.ASSET_TYPE in fields or _worded(self._columns, _WORDS["Definition"])
         if table and not column and not is_glossary and v.NAME in fields and not fields[v.NAME].is_stated:
             column = fields.pop(v.NAME)
@@ -228,9 +231,10 @@ class Proposal:
         vocabulary, [position] = self._vocabulary, column.positions
         if not self._cells[position] and self._has_seen_all:
             return self._choose(position, None)
-        for field in self._likely_fields(column):
-            meaning = vocabulary.meaning(field)
-            if meaning and meaning not in self._taken and not self._misfit(column, meaning, is_guess=True):
+        worded = [field for field, words in _WORDS.items() if _worded([column], words)]
+        for field in (*worded, *self._misspelt_fields(column)):
+            meaning = vocabulary.meaning(field) or (vocabulary.usual(field) if self._has(v.COLUMN) else None)
+            if meaning and meaning not in self._taken and not self._misfit(column, meaning, is_guess=field in worded):
                 self._taken.append(meaning)
                 return self._choose(position, field, reason=reason)
         field = " ".join(printable(column.name).replace("=", " ").split()).rstrip("* ")[:200] or letter(position)
@@ -239,12 +243,20 @@ class Proposal:
         known = vocabulary.entry(sections.ATTRIBUTE_TYPES, field)
         self._choose(position, known.name if known else field, is_new=not known, reason=reason)
 
-    def _likely_fields(self, column: TableColumn) -> Iterator[str]:
-        yield from (field for field, words in _WORDS.items() if _worded([column], words))
-        if not column.meaning:  # a slip of the finger, and no other word
-            for field in nearest(column.name, self._vocabulary.plain_headers(), most=1):
-                if len(field) > 5 and _is_slip(v.fold(column.name), v.fold(field)) and field not in _IDENTIFYING:
-                    yield field
+    def _misspelt_fields(self, column: TableColumn) -> Iterator[str]:
+        """The fields that an unknown header would give but for a typo."""
+        vocabulary = self._vocabulary
+        for header in () if column.meaning else vocabulary.one_typo_from(column.name):
+            usual = vocabulary.usual(header)
+            meaning = usual if usual and usual.field in v.DICTIONARY_FIELDS else vocabulary.meaning(header) or usual
+            if meaning is None:
+                continue
+            # Short words are often a letter apart, as Code and Mode are. So their letters or their cells must agree.
+            has_same_letters = set(v.fold(header)) == set(v.fold(column.name.rstrip("* ")))
+            if len(header) > 5 or has_same_letters or meaning.role or meaning.field in _SECTIONS:
+                if v.fold(header) in TECHNICAL_TYPE_HEADERS and self._has(v.COLUMN):
+                    yield "Technical Data Type"
+                yield self._label(column._replace(name=header, meaning=meaning))
 
     def _misfit(self, column: TableColumn, meaning: v.Meaning, *, is_guess: bool = False) -> str:
         """Why a column's cells cannot have a meaning; empty if they can."""
@@ -323,12 +335,6 @@ class Proposal:
 
 def _worded(columns: list[TableColumn], words: str) -> TableColumn | None:
     return next((one for one in columns if re.fullmatch(words, re.sub(r"[.*]", "", v.fold(one.name[:200])))), None)
-
-
-def _is_slip(typed: str, meant: str) -> bool:
-    from rapidfuzz.distance import OSA
-
-    return OSA.distance(typed, meant) <= 1
 
 
 def _pools(column: TableColumn) -> bool:
