@@ -49,7 +49,7 @@ class QueuedJob:
 
     @property
     def was_overtaken(self) -> bool:
-        """It was to make the changes of a dry run, which no longer holds. A feed that fails has other causes."""
+        """Whether it applied a preview that had gone stale. A failed feed may be its source's fault."""
         results = ["refused"] if self.task.verb == "feed" else ["refused", "failed"]
         return "expect" in self.task.options and not self.task.dry_run and self.result in results
 

@@ -39,7 +39,7 @@ class Task(msgspec.Struct, omit_defaults=True):
 
     @property
     def batch_of(self) -> str | None:
-        """The sync whose cycle is spoiled unless this succeeds."""
+        """The sync that this is a batch of. If the batch is lost, its cycle must be marked as spoiled."""
         return self.arguments[0] if self.options.get("batch") and not self.dry_run else None
 
     @property
@@ -52,6 +52,6 @@ class Task(msgspec.Struct, omit_defaults=True):
         return replace(self, options=self.options | ({"expect": plan} if plan else {}), dry_run=False)
 
     def previewed(self, **added: Any) -> "Task":
-        """A new dry run, which no earlier plan binds."""
+        """The same job as a dry run, without the plan that it expected."""
         options = {name: value for name, value in self.options.items() if name != "expect"}
         return replace(self, options=options | added, dry_run=True)

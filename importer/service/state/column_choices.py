@@ -12,7 +12,7 @@ from importer.readers.tables.vocabulary import fold
 from importer.service.state.database import StateDatabase, now
 from importer.service.state.tables import column_choice
 
-_MOST = 1000
+_MOST_KEPT = 1000
 
 
 class ColumnChoices:
@@ -26,7 +26,7 @@ class ColumnChoices:
 
     def keep(self, headers: Iterable[str], options: dict[str, Any]) -> None:
         key = _key(headers)
-        latest = sa.select(column_choice.c.headers).order_by(column_choice.c.chosen.desc()).limit(_MOST - 1)
+        latest = sa.select(column_choice.c.headers).order_by(column_choice.c.chosen.desc()).limit(_MOST_KEPT - 1)
         # If someone else chooses for these headers in the same moment, their choice stands.
         with suppress(sa.exc.IntegrityError), self._database.begin() as connection:
             headers_column = column_choice.c.headers
@@ -35,6 +35,6 @@ class ColumnChoices:
 
 
 def _key(headers: Iterable[str]) -> str:
-    """Their order counts only if some are the same, since choices then go by a column's letter."""
+    """A digest of the headers. Their order counts only if one repeats, since choices then name columns by letter."""
     folded = list(map(fold, headers))
     return hashlib.sha256(json.dumps(folded if len(set(folded)) < len(folded) else sorted(folded)).encode()).hexdigest()

@@ -67,7 +67,7 @@ def _open_sqlite(path: Path, label: str) -> sa.Engine:
             f"the service needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version};"
             " use a newer Python, or a PostgreSQL catalog"
         )
-    # Uploads are nobody else's to read. Never open it otherwise: closing a file drops this process's locks on it.
+    # Only its owner may read it. An existing file is left alone: closing one drops this process's SQLite locks on it.
     with suppress(FileExistsError):
         path.touch(mode=0o600, exist_ok=False)
     # As DBOS has it: the driver begins a transaction, and takes the lock, at the first write.
@@ -75,10 +75,10 @@ def _open_sqlite(path: Path, label: str) -> sa.Engine:
     engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args=arguments, **POOL)
     sa.event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA foreign_keys=ON"))
     with engine.begin() as connection:
-        # A deleted upload gives its space back. Changing the journal mode does not wait for other connections.
+        # Retried, since changing the journal mode fails at once if another process is doing the same.
         for attempt in Retrying(stop=stop_after_delay(5), wait=wait_random(0, 0.05), reraise=True):
             with attempt:
-                connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")
+                connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")  # a deleted upload gives its space back
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         _migrate(connection, label)

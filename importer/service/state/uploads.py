@@ -47,17 +47,18 @@ class Uploads:
     def get(self, id: str) -> Upload | None:
         """None once it is deleted or has expired."""
         query = sa.select(upload).where(upload.c.id == printable(id), upload.c.expires > now())
-        return next((Upload(*row) for row in self._database.rows(query)), None)
+        return next((Upload(**row._mapping) for row in self._database.rows(query)), None)
 
     def read(self, id: str) -> Iterator[bytes]:
         """The content, also of a deleted upload that a job still needs. It never ends short without raising."""
-        sizes = self._database.rows(sa.select(upload.c.size).where(upload.c.id == id))
-        left = sizes[0].size if sizes else 1
-        numbers = count()
+        gone = InputError(Problem("unreadable", f"the upload {id} has been deleted; upload the file again"))
+        if not (found := self._database.rows(sa.select(upload.c.size).filter_by(id=id))):
+            raise gone
+        left, numbers = found[0].size, count()
         while left:
             parts = self._database.rows(sa.select(upload_part.c.data).filter_by(upload=id, number=next(numbers)))
             if not parts:
-                raise InputError(Problem("unreadable", f"the upload {id} has been deleted; upload the file again"))
+                raise gone
             left -= len(parts[0].data)
             yield parts[0].data
 
@@ -70,7 +71,7 @@ class Uploads:
 
     def sweep(self, find_needed: Callable[[], Collection[str]]) -> None:
         expired = self._database.rows(sa.select(upload.c.id, upload.c.size).where(upload.c.expires <= now()))
-        needed = find_needed()  # second: a script may submit a job and delete its file between the two
+        needed = find_needed()  # asked last, since a script may submit a job and delete its file at any moment
         for id, size in expired:
             if id not in needed:
                 for number in reversed(range(size // _PART + 1)):
