@@ -32,7 +32,7 @@ from importer.readers.model_file import ModelInput, model_digest
 from importer.readers.source import Source
 from importer.readers.tables.table import Table
 from importer.report.problem import Problem
-from importer.report.progress import OnProgress, Progress
+from importer.report.progress import WAITING, OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import printable, quote
 from importer.resolvers.selector import Selector, SelectorArguments, require_storable
@@ -460,7 +460,7 @@ class Catalog:
 
     @contextmanager
     def _writing(self, *, commit: bool = True) -> Iterator[Store]:
-        waiting = Progress("waiting for another job", 0, 0.0)
+        waiting = Progress(WAITING, 0, 0.0)
         try:
             with self.database.write(commit=commit, on_wait=lambda: self._on_progress(waiting)) as store:
                 yield store

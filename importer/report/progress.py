@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+WAITING = "waiting for another job"
+"""The stage of a job while another holds the catalog's write lock."""
 COMMITTING = "committing"
 """Every job's last stage, and the last chance to cancel it."""
 

@@ -1,5 +1,6 @@
 """The one object that routes and workers work with."""
 
+import asyncio
 import logging
 import os
 
@@ -20,8 +21,8 @@ _KEEP_JOBS_MS = 30 * 86_400_000
 class Service:
     """Threads share it. Its methods block, so call them from `def` routes, which FastAPI runs in threads.
 
-    Use `catalog` to read only. Every write is `jobs.submit(key.name, Task(...))`, which keeps the order of jobs and
-    keeps their work out of the HTTP process.
+    Use `catalog` to read only. A write goes through `jobs.submit` or `jobs.synchronous.perform`, which keep the order
+    of jobs, and keep large work out of the HTTP process.
     """
 
     def __init__(self, url: str | os.PathLike[str], settings: Settings | None = None) -> None:
@@ -39,6 +40,7 @@ class Service:
         self.arrivals = Arrivals(self.database)
         self.worker_lock = (FileLock if self.database.path else AdvisoryLock)(self.database)
         self.jobs = Queue(self.database, self.catalog)
+        self.write_turn = asyncio.Lock()
 
     def disconnect(self) -> None:
         """Close idle connections. The service stays usable."""

@@ -30,6 +30,7 @@ APPLICATION = "importer"
 WORKFLOW = "job"
 CATALOG_QUEUE = "catalog"
 FEED_QUEUE = "feeds"
+_FIRST_IN_LINE = sa.select(job.c.id).where(job.c.state.in_(UNFINISHED), job.c.verb != "feed").limit(1)
 
 
 class Queue:
@@ -58,10 +59,11 @@ class Queue:
         """
         if task.verb not in VERBS:
             raise UsageError(f"no verb {quote(task.verb)}")
-        values = {"actor": actor, "verb": task.verb, "task": msgspec.json.encode(task).decode(), "submitted": now()}
-        values |= {"state": "error", "message": failure, "finished": now()} if failure else {"state": "waiting"}
+        values = {"state": "error", "message": failure, "finished": now()} if failure else {"state": "waiting"}
         with self._database.begin() as connection:
-            row = connection.execute(job.insert().values(id=id or str(uuid.uuid4()), **values).returning(job)).one()
+            row = connection.execute(
+                _insert(id or str(uuid.uuid4()), actor, task, now()).values(values).returning(job)
+            ).one()
             options = EnqueueOptions(workflow_name=WORKFLOW, workflow_id=row.id, queue_name=CATALOG_QUEUE)
             if feed := task.feed:
                 options |= {"queue_name": FEED_QUEUE, "deduplication_id": f"{feed} (dry run)" if task.dry_run else feed}
@@ -69,6 +71,14 @@ class Queue:
                 options["priority"] = row.number
             self.dbos.enqueue_in_transaction(connection, options, row.id)
         return QueuedJob.of(row)
+
+    def add_ended(self, id: str, actor: str, task: Task, started: int, ending: Ending) -> None:
+        """List a job that was done without queueing."""
+        self._database.change(_insert(id, actor, task, started).values(started=started, finished=now(), **ending))
+
+    def is_idle(self) -> bool:
+        """Whether a job submitted now would be the next to run."""
+        return not self._database.rows(_FIRST_IN_LINE)
 
     def get(self, id: str) -> QueuedJob | None:
         """Also one that only the catalog's history knows: an old one, or one from the command line."""
@@ -213,3 +223,8 @@ class Queue:
     def _annotate(self, id: str, **attributes: Any) -> None:
         with self._database.translating_errors():
             self.dbos.update_workflow_attributes(id, attributes, merge=True)
+
+
+def _insert(id: str, actor: str, task: Task, submitted: int) -> sa.Insert:
+    encoded = msgspec.json.encode(task).decode()
+    return job.insert().values(id=id, actor=actor, verb=task.verb, task=encoded, submitted=submitted)

@@ -24,7 +24,7 @@ from importer.report.wording import printable
 from importer.service.jobs.job import Ending, QueuedJob, ending_of
 from importer.service.jobs.results import explain
 from importer.service.jobs.task import File
-from importer.service.jobs.verbs import VERBS
+from importer.service.jobs.verbs import call
 from importer.service.service import Service
 
 MOST_ATTEMPTS = 5
@@ -69,9 +69,8 @@ class Runner:
 
     def _call_verb(self, job: QueuedJob) -> Report:
         catalog = self._service.catalog.acting_as(job.actor, self._on_progress, tally=True)
-        task, sources = job.task, [self._open(file) for file in job.task.files]
-        verb = VERBS[task.verb]
-        report = verb(catalog, *task.arguments, *sources, **task.options, dry_run=task.dry_run, job_id=job.id)
+        sources = [self._open(file) for file in job.task.files]
+        report = call(catalog, job.task, sources, job.id)
         self._save_results(report, sources)
         return report
 

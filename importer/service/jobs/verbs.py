@@ -1,10 +1,12 @@
 """What a worker can be asked to do. Each takes the catalog, a task's arguments, files and options, and `job_id`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from importer.catalog import Catalog
+from importer.readers.source import Source
 from importer.report.report import Report
+from importer.service.jobs.task import Task
 
 
 def run_feed(catalog: Catalog, name: str, **options: Any) -> Report:
@@ -27,3 +29,7 @@ VERBS: dict[str, Callable[..., Report]] = {
     "edit_mappings": Catalog.edit_mappings,
     "remove_mappings": Catalog.remove_mappings,
 }
+
+
+def call(catalog: Catalog, task: Task, sources: Sequence[Source], id: str) -> Report:
+    return VERBS[task.verb](catalog, *task.arguments, *sources, **task.options, dry_run=task.dry_run, job_id=id)

@@ -1,16 +1,16 @@
 """Jobs, and the writes that answer only once their job has ended."""
 
-import asyncio
-import time
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
 import msgspec
 from fastapi import APIRouter, Depends, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
+from importer.report.report import Report
 from importer.service.auth import Caller, Reader, TheService, Writer
 from importer.service.errors import Refusal, not_found
+from importer.service.jobs import synchronous
 from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.rest.shapes import user_id
@@ -32,9 +32,6 @@ from importer.service.rest.wire import (
 from importer.service.service import Service
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
-
-_PATIENCE_SECONDS = 300
-_POLL_SECONDS = 0.02
 
 # The job's state and result, and its summary's state.
 OUTCOMES = {
@@ -85,26 +82,15 @@ def existing(service: Service, id: str) -> QueuedJob:
     raise not_found("job", id)
 
 
-async def carry_out(service: Service, caller: Caller, task: Task) -> None:
-    """Runs a task in its turn, and refuses the request unless it succeeded. Waiting takes up no thread."""
-    job = await run_in_threadpool(service.jobs.submit, caller.key.name, task)
-    began = time.monotonic()
-    while not job.is_finished:
-        waited = time.monotonic() - began
-        if job.state == "waiting" and waited > _PATIENCE_SECONDS:
-            reason = f"Its turn had not come after {_PATIENCE_SECONDS} seconds."
-            await run_in_threadpool(service.jobs.cancel, job.id, reason, only_waiting=True)
-        await asyncio.sleep(min(_POLL_SECONDS + waited / 10, 1))
-        job = await run_in_threadpool(existing, service, job.id)
-    if job.state != "done":
-        raise Refusal(503, "unavailable", job.message)
-    if job.result != "success":
-        report = await run_in_threadpool(service.jobs.report, job.id)
-        assert report is not None
+async def carry_out(service: Service, caller: Caller, task: Task, commands: Sequence[Any] | None = None) -> Report:
+    """Does a job in its turn, and refuses the request unless it succeeded."""
+    report = await synchronous.perform(service, caller.key.name, task, commands)
+    if not report.ok:
         first = report.errors[0]
         # A problem with a command is about something that the request's body names, not about its subject.
         is_absent = first.code == "not-found" and first.command is None
         raise Refusal(404 if is_absent else 400, first.code, "; ".join(one.message for one in report.errors[:10]))
+    return report
 
 
 class JobQuery(Paging, Named):

@@ -1,7 +1,5 @@
 """Mappings. A write becomes Mapping commands in a job, so it is checked, recorded and undone like any other."""
 
-import io
-import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any, Literal
 from uuid import UUID
@@ -14,7 +12,8 @@ from importer.errors import UsageError
 from importer.kinds import KIND_NAMES
 from importer.service.auth import Caller, Reader, TheService
 from importer.service.errors import unsupported
-from importer.service.jobs.task import File, Task
+from importer.service.jobs.synchronous import with_commands
+from importer.service.jobs.task import Task
 from importer.service.rest import jobs, shapes
 from importer.service.rest.wire import (
     CursorPaging,
@@ -89,18 +88,13 @@ def _unwrapped(body: list[Fields] | Wrapped) -> list[Fields]:
     return body.mappings if isinstance(body, Wrapped) else body
 
 
-def _task(service: Service, expected: str, commands: Sequence[Shape]) -> Task:
-    upload = service.uploads.add(io.BytesIO(json.dumps(commands).encode()), "mappings")
-    return Task("edit_mappings", [expected], files=[File(upload.id, upload.name, delete="always")])
-
-
 def _found(service: Service, identifiers: Sequence[Shape]) -> list[Shape]:
     with service.catalog.snapshot() as snapshot:
         return list(map(shapes.mapping, snapshot.mappings.identified(identifiers)))
 
 
 async def _write(service: Service, caller: Caller, expected: str, commands: Sequence[Shape]) -> list[Shape]:
-    await jobs.carry_out(service, caller, await run_in_threadpool(_task, service, expected, commands))
+    await jobs.carry_out(service, caller, Task("edit_mappings", [expected]), commands)
     staying = [_new_identifier(command) for command in commands if command.get("syncAction") != "REMOVE"]
     return await run_in_threadpool(_found, service, staying)
 
@@ -155,7 +149,7 @@ def remove_mappings_in_job(
     body: Annotated[list[UUID] | WrappedIds, Depends(json_body(list[UUID] | WrappedIds, _BULK_MEGABYTES))],
 ) -> Response:
     ids = body.mapping_ids if isinstance(body, WrappedIds) else body
-    task = _task(service, "any", [_removal({"id": str(id)}) for id in ids])
+    task = with_commands(service, Task("edit_mappings", ["any"]), [_removal({"id": str(id)}) for id in ids])
     return reply(jobs.shape(service.jobs.submit(caller.key.name, task)))
 
 
