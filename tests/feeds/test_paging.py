@@ -441,3 +441,38 @@ def test_an_empty_page_that_links_on_ends_the_read_only_if_the_next_is_empty_too
     assert len(read(linking_on(()), paging=PAGING[kind])) == 50
     with pytest.raises(InputError, match="this page is empty, and a later one has records"):
         read(linking_on(range(21, 31)), paging=PAGING[kind])
+
+
+def cut_short(answer, pages, status=204):
+    """The server gives so many pages, and then answers without a body."""
+    asked = []
+
+    def cut(request):
+        asked.append(request)
+        return answer(request) if len(asked) <= pages else (status, b"", {})
+
+    return cut
+
+
+@pytest.mark.parametrize("status", [200, 204])
+@pytest.mark.parametrize("kind", PAGING)
+def test_an_announced_page_without_content_fails_the_read(read, kind, status):
+    with pytest.raises(InputError, match="204 No Content" if status == 204 else "it is empty"):
+        read(cut_short(lambda request: page_of(request, ROWS, has_total=True), 3, status), paging=PAGING[kind])
+
+
+@pytest.mark.parametrize(
+    ("sign", "settings"), [({"hasMore": True}, {}), ({"totalPages": 3}, {}), ({"on": True}, {"hasMore": "on"})]
+)
+def test_no_content_is_no_end_after_any_sign_of_more(read, sign, settings):
+    paging = {"type": "page", "start": 1, **settings}
+    with pytest.raises(InputError, match=r"\[paging\]"):
+        read(cut_short(lambda request: {"items": at(request), **sign}, 2), paging=paging)
+
+
+@pytest.mark.parametrize("end", [{"total": "size"}, {"endsWithNoContent": True}])
+def test_no_content_ends_a_read_where_the_feed_says_how_to_tell(read, end):
+    def linking_on(request):
+        return {"items": at(request), "size": 50, "next": f"?offset={int(request.query.get('offset', 0)) + 10}"}
+
+    assert read(cut_short(linking_on, 5), paging=PAGING["next"] | end) == list(range(1, 51))

@@ -10,7 +10,7 @@ from importer.feeds.expressions.keys import text_of
 from importer.feeds.sources.rest.answers import IGNORE_IT, Answer, RecordsPath, alike
 from importer.feeds.sources.rest.signs import Kind, whole_number
 from importer.feeds.sources.rest.tally import Tally, are_the_same
-from importer.remote.client import Request, Response, StatusError, follow, with_parameters
+from importer.remote.client import NO_CONTENT, Request, Response, StatusError, follow, with_parameters
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
@@ -39,6 +39,7 @@ class Paging:
         self._limit = {settings.get("limitParam") or "limit": settings["limit"]} if "limit" in settings else {}
         self._has_first_params: bool = settings.get("firstPageParams", True)
         self._keeps_params: bool = settings.get("keepParams", False)
+        self._ends_with_no_content: bool = settings.get("endsWithNoContent", False)
         self._may_start_at_zero = self.kind == "page" and "start" not in settings
 
     def pages(self, bare: Request, send: Send, selection: RecordsPath, tally: Tally) -> Iterator[list[Any]]:
@@ -71,7 +72,9 @@ class Paging:
             )
             goes_on = more or not tally.is_at_total or answer.paths(Kind.WAY_ON, Kind.MORE)
             if self.kind not in COUNTED or (goes_on and more is not False):
-                answer = ask(request)
+                previous, answer = answer, ask(request)
+                if answer.document is NO_CONTENT and not self._ends_with_no_content:
+                    self._refuse_missing_page(previous, more, tally)
             elif beyond := self._past_the_end(request, ask, more, tally):
                 answer = beyond
             else:
@@ -195,9 +198,21 @@ class Paging:
         except Fault:
             return False
 
+    def _refuse_missing_page(self, previous: Answer, more: bool | None, tally: Tally) -> None:
+        """An answer without content cannot show the end, so the page before it must not have promised more."""
+        links_on = self.kind not in COUNTED or previous.paths(Kind.WAY_ON)
+        if more or (links_on and not tally.is_at_total):
+            advice = 'if its pages always end like that, give the paging "endsWithNoContent": true'
+            raise Fault("paging", f"the server announced this page, and answered 204 No Content; {advice}")
+        self._refuse_early_end(previous, more, tally)
+
     def _confirm_end(self, answer: Answer, more: bool | None, tally: Tally) -> None:
         if tally.pages == 1 and self.kind not in COUNTED and more is None:
             self._refuse_overlooked(answer)
+        self._refuse_early_end(answer, more, tally)
+        tally.confirm_end(more, is_announced=self.kind not in COUNTED)
+
+    def _refuse_early_end(self, answer: Answer, more: bool | None, tally: Tally) -> None:
         for path in answer.paths(Kind.MORE) if more is None else ():
             raise Fault("paging", f"the pages end, and {quote(path)} says that there is more; {IGNORE_IT}")
         reached = tally.pages + (max((self._start or 0) - 1, 0) if self.kind == "page" else 0)
@@ -205,7 +220,6 @@ class Paging:
             if kind is Kind.PAGES and "max" not in path.lower() and (pages := whole_number(value) or 0) > reached:
                 message = f"the pages end after {reached:,} of {pages:,}, by {quote(path)}"
                 raise Fault("paging", f"{message}; {IGNORE_IT}")
-        tally.confirm_end(more, is_announced=self.kind not in COUNTED)
 
     def _refuse_overlooked(self, answer: Answer) -> None:
         """A misspelt path would end every read after its first page."""
