@@ -44,6 +44,18 @@ def init(catalog: "Catalog", source: str, **settings: Any) -> None:
 
 
 @feed.command()
+@verb
+def schema(catalog: "Catalog") -> None:
+    """Print the JSON Schema of a feed file, with the source types of installed plug-ins.
+
+    \b
+    Example:
+      importer feed schema > feed.schema.json
+    """
+    output.document(catalog.feeds.schema())
+
+
+@feed.command()
 @click.argument("feed", metavar="FILE|NAME")
 @click.option("--limit", type=int, default=5, show_default=True, help="How many records to read.")
 @options.as_json

@@ -1,10 +1,10 @@
 """The feed verbs of the Python API: `Catalog(url).feeds`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import structlog
 from pyroaring import BitMap64
@@ -12,26 +12,29 @@ from pyroaring import BitMap64
 from importer.errors import UNREACHABLE, CatalogError, InputError, UsageError
 from importer.feeds.definition.definition import Definition
 from importer.feeds.definition.schedule import Schedule
+from importer.feeds.definition.schema import feed_schema
 from importer.feeds.expressions.expression import Data
-from importer.feeds.host import Host
 from importer.feeds.manage import columns, defaults, registry
 from importer.feeds.manage.columns import ColumnEdit
 from importer.feeds.manage.errors import FeedError, error
-from importer.feeds.run.configuration import VERB, Plan, definition_of, state_of
+from importer.feeds.plugin import Address
+from importer.feeds.plugin.discovery import working_types
+from importer.feeds.run.configuration import VERB, Configuration, definition_of, state_of
 from importer.feeds.run.preview import preview
-from importer.feeds.run.reading import census_of, sample
-from importer.feeds.run.run import Run
+from importer.feeds.run.run import FeedRun
+from importer.feeds.run.source_pass import columns_in, sample
 from importer.feeds.run.webhook import announce_failure
-from importer.jobs.job import Job, now
+from importer.jobs.job import Job, JobRequest, now
 from importer.jobs.model_jobs import load_models
 from importer.jobs.runner import replay
 from importer.model.builtin import stored_model
 from importer.model.entry import ATTRIBUTE_TYPES
-from importer.report.problem import Problem
+from importer.report.problem import Fault, Problem
 from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import quote
 from importer.store import feeds
+from importer.store.database import Database
 from importer.store.rows import Child, Default, Feed, FeedState
 from importer.store.store import Store
 
@@ -41,10 +44,29 @@ FileOrName = str | os.PathLike[str] | Definition
 MOST_PREVIEWED = 1000
 
 
+class CatalogJobs(Protocol):
+    """What feeds need from `Catalog`, which lies above them."""
+
+    database: Database
+
+    def request(
+        self,
+        verb: str,
+        subject: str,
+        dry_run: bool,
+        job_id: str | None,
+        sync: str | None = None,
+        expect: str | None = None,
+        given: object = None,
+    ) -> JobRequest: ...
+
+    def perform(self, request: JobRequest, work: Callable[[Job], None]) -> Report: ...
+
+
 class Feeds:
     """The verbs that are jobs return a `Report`, also when they fail. The others raise `InputError`."""
 
-    def __init__(self, catalog: Host, on_progress: OnProgress | None = None) -> None:
+    def __init__(self, catalog: CatalogJobs, on_progress: OnProgress | None = None) -> None:
         self._catalog, self._database = catalog, catalog.database
         self._on_progress = on_progress or (lambda progress: None)
 
@@ -63,9 +85,16 @@ class Feeds:
         with self._database.read() as store:
             model = stored_model(store)
         try:
-            return init(source, model, depth, name, token, records)
+            return init(Address(source, token, records), model, depth, name)
+        except Fault as fault:
+            raise FeedError(fault.problem()) from None
         except InputError as failure:
             raise FeedError(*failure.problems) from None
+
+    def schema(self) -> Data:
+        """The JSON Schema of a feed file, with every source type that is installed."""
+        types, failures = working_types()
+        return feed_schema(types) | ({"$comment": f"Left out: {'. '.join(failures)}"} if failures else {})
 
     def run(
         self,
@@ -86,7 +115,7 @@ class Feeds:
             with self._database.read() as store:
                 if done := replay(store, request):
                     return done
-                run = Run(Plan.load(store, definition), self._database, force=force)
+                run = FeedRun(Configuration.load(store, definition), self._database, force=force)
             with structlog.contextvars.bound_contextvars(feed=definition.name):
                 run.read(lambda count: self._on_progress(Progress("reading the source", count, 0.0)))
                 report = self._catalog.perform(request, run.apply)
@@ -102,28 +131,28 @@ class Feeds:
         if not 1 <= limit <= MOST_PREVIEWED:
             raise UsageError(f"a preview has 1 to {MOST_PREVIEWED:,} records")
         try:
-            return preview(self._plan(feed), limit)
+            return preview(self._config(feed), limit)
         except InputError as failure:
             raise FeedError(*failure.problems) from None
 
     def add(self, file: str | os.PathLike[str], *, sampled: bool = True) -> Data:
         """Store a feed, or a new version of it, and sample its columns."""
         try:
-            plan = self._plan(Path(file))
-            plan.check()
-            seen = census_of(sample(plan.open())).types if sampled else {}
+            config = self._config(Path(file))
+            config.check()
+            seen = columns_in(sample(config.open())).types if sampled else {}
         except InputError as failure:
             raise FeedError(*failure.problems) from None
         with self._database.write() as store:
-            plan = Plan.load(store, plan.feed)
-            if changes := plan.changes_of_identity(plan.keys(seen)):
-                raise FeedError(*(Problem("guard", change, hint=plan.reset_hint) for change in changes))
-            old = feeds.find_feed(store, plan.feed.name)
+            config = Configuration.load(store, config.feed)
+            if changes := config.changes_of_identity(config.keys(seen)):
+                raise FeedError(*(Problem("guard", change, hint=config.reset_hint) for change in changes))
+            old = feeds.find_feed(store, config.feed.name)
             # A pause outlasts a new version, and storing the same one again loses no tick.
-            is_kept = old and old.is_added and (old.active_since is None or old.text == plan.feed.document.text)
+            is_kept = old and old.is_added and (old.active_since is None or old.text == config.feed.document.text)
             since = old.active_since if old and is_kept else now()
-            plan.save(store, is_added=True, active_since=since, columns=plan.columns_after(seen, is_full=False))
-        return self.describe(plan.feed.name)
+            config.save(store, is_added=True, active_since=since, columns=config.columns_after(seen, is_full=False))
+        return self.describe(config.feed.name)
 
     def stored(self, name: str) -> Definition:
         """An added feed. Unlike `run`, this never takes the name for a file's."""
@@ -180,7 +209,7 @@ class Feeds:
 
     def columns(self, name: str) -> list[Data]:
         with self._database.read() as store:
-            return columns.describe(registry.plan_of(store, name))
+            return columns.describe(registry.configuration_of(store, name))
 
     def map(
         self, name: str, edits: Iterable[ColumnEdit], *, replace: bool = False, as_default: bool = False
@@ -188,7 +217,7 @@ class Feeds:
         """Map, unmap or mark columns; all of them or none. With `replace`, those left out are unmapped."""
         self.describe(name)
         with self._database.write() as store:
-            columns.edit(store, registry.plan_of(store, name), edits, replace=replace, as_default=as_default)
+            columns.edit(store, registry.configuration_of(store, name), edits, replace=replace, as_default=as_default)
         return self.columns(name)
 
     def defaults(
@@ -269,10 +298,10 @@ class Feeds:
         )
         return Definition.read(feed) if is_file else self.stored(str(feed))
 
-    def _plan(self, feed: FileOrName) -> Plan:
+    def _config(self, feed: FileOrName) -> Configuration:
         definition = self._definition(feed)
         with self._database.read() as store:
-            return Plan.load(store, definition)
+            return Configuration.load(store, definition)
 
     def _activate(self, name: str, since: int | None) -> None:
         self.describe(name)

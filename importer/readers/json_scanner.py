@@ -46,9 +46,11 @@ def as_text(file: BinaryIO, errors: str = "strict") -> io.TextIOWrapper:
 
 
 class Scanner:
-    def __init__(self, stream: io.TextIOWrapper, decode: json.JSONDecoder, *, in_bulk: bool = False) -> None:
+    def __init__(
+        self, stream: io.TextIOWrapper, decode: json.JSONDecoder, *, in_bulk: bool = False, noun: str = "command"
+    ) -> None:
         """`in_bulk` is quicker, and gives no offsets for elements that have nothing odd about them."""
-        self._stream = stream
+        self._stream, self._noun = stream, noun
         self._in_bulk = in_bulk
         self._is_fresh = False
         """The window has moved since the last try in bulk."""
@@ -186,7 +188,7 @@ class Scanner:
             return 0
         if stop == len(self.text):
             self._truncated()
-        self._fail(stop, f"expected a comma or ] after the command, not {self._excerpt(stop)}")
+        self._fail(stop, f"expected a comma or ] after the {self._noun}, not {self._excerpt(stop)}")
 
     def _first(self, pattern: str, at: int) -> int:
         """Where a pattern first matches outside strings."""
@@ -200,7 +202,7 @@ class Scanner:
         self._fail(len(self.text), "the file ends before its array does; it may be truncated")
 
     def _too_large(self, at: int) -> NoReturn:
-        self._fail(at, f"this command is larger than the limit of {MAX_COMMAND_BYTES >> 20} MB", "limit")
+        self._fail(at, f"this {self._noun} is larger than the limit of {MAX_COMMAND_BYTES >> 20} MB", "limit")
 
     def _fail(self, at: int, message: str, code: str = "syntax", in_command: bool = True) -> NoReturn:
         line, column = self.place(at)

@@ -12,7 +12,7 @@ import psycopg
 import pytest
 
 from importer.errors import InputError
-from importer.feeds.sources.kinds import reader_for
+from importer.feeds.plugin.discovery import open_source
 from importer.remote.secrets import secrets_in_url
 from tests.feeds.support import messages, target
 from tests.support import changes, cli, names, ok, values
@@ -67,8 +67,8 @@ def database(request):
 
 def read(url, **settings):
     """The records of a query, or the tables by name."""
-    reader = reader_for({"type": "sql" if "query" in settings else "schema", "url": url, **settings}, Path())
-    records = [record.data for record in reader.records()]
+    reader = open_source({"type": "sql" if "query" in settings else "schema", "url": url, **settings}, Path())
+    records = [record.data for record in reader.read()]
     return records if "query" in settings else {record["name"]: record for record in records}
 
 
@@ -300,7 +300,7 @@ def test_a_wrong_password(lite, folder, request, monkeypatch, kind):
 def test_a_connection_that_drops_during_the_read(request, kind):
     url, execute, schema = request.getfixturevalue(kind)
     rows = "seq_1_to_1000000" if kind == "mysql" else "generate_series(1, 1000000) seq"
-    records = reader_for({"type": "sql", "url": url, "query": f"SELECT seq FROM {rows}"}, Path()).records()
+    records = open_source({"type": "sql", "url": url, "query": f"SELECT seq FROM {rows}"}, Path()).read()
     next(records)
     if kind == "mysql":
         others = f"information_schema.processlist WHERE db = '{schema}' AND id != connection_id()"

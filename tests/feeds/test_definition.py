@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from importer.feeds.definition.document import Document
+from importer.feeds.definition.document import YamlDocument
 from importer.feeds.definition.schedule import Schedule
 from tests.support import names, ok
 
@@ -97,15 +97,15 @@ def test_a_file_from_windows(run, lite, encoding):
 
 
 def test_scalars_stay_as_they_were_typed():
-    document = Document("a: &x {k: [NO, 007, 1.10, 12:30, 2026-01-31, 5, 1.5, true, ~]}\nb: {<<: *x}", "f")
+    document = YamlDocument("a: &x {k: [NO, 007, 1.10, 12:30, 2026-01-31, 5, 1.5, true, ~]}\nb: {<<: *x}", "f")
     assert document.data["b"] == {"k": ["NO", "007", "1.10", "12:30", "2026-01-31", 5, 1.5, True, None]}
 
 
 def test_merges_and_tags():
     text = "a: &a {x: 1}\nb: &b {x: 2, y: 2, z: 2}\nc: {<<: [*a, *b], z: 3}\nd: {'<<': *a}"
-    assert [Document(text, "f").data[name] for name in "cd"] == [{"x": 1, "y": 2, "z": 3}, {"<<": {"x": 1}}]
+    assert [YamlDocument(text, "f").data[name] for name in "cd"] == [{"x": 1, "y": 2, "z": 3}, {"<<": {"x": 1}}]
     tagged = "[!!str 123, !!str true, !!str , !!int '7', !!float '1.10', !!bool yes, !!null '']"
-    assert Document(tagged, "f").data == ["123", "true", "", 7, 1.1, True, None]
+    assert YamlDocument(tagged, "f").data == ["123", "true", "", 7, 1.1, True, None]
 
 
 def test_aliases_cannot_multiply_a_file_without_end(run):

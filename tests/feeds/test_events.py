@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from importer.feeds.sources.kinds import reader_for
+from importer.feeds.plugin.discovery import open_source
 from tests.feeds.support import COLUMNS, messages, table, target
 from tests.support import asset, changes, names, ok, show, values
 
@@ -256,7 +256,7 @@ DECIMAL = {"name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scal
 )
 def test_a_schema_decodes_values(folder, field, sent, meant):
     folder.records([{"schema": {"fields": [{"field": "x", **field}]}, "payload": {"x": sent}}])
-    assert [record.data["x"] for record in reader_for(CDC, folder.path).records()] == [meant]
+    assert [record.data["x"] for record in open_source(CDC, folder.path).read()] == [meant]
 
 
 def test_a_delete_spares_what_the_row_shares_with_others(lite, folder):

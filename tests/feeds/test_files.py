@@ -8,7 +8,7 @@ import yaml
 
 from importer.errors import InputError
 from importer.feeds.expressions.expression import Expression, as_record
-from importer.feeds.sources.kinds import reader_for
+from importer.feeds.plugin.discovery import open_source
 from tests.feeds.support import COLUMNS, messages, table, target
 from tests.feeds.test_rest import ROWS, capped, from_page_zero
 from tests.support import changes, names, ok, relations
@@ -82,7 +82,7 @@ def test_a_broken_file(lite, folder, type, content, words):
 
 def read(folder, type, content, **settings):
     (folder.path / "data").write_text(content, encoding="utf-8")
-    return [record.data for record in reader_for({"type": type, "path": "data", **settings}, folder.path).records()]
+    return [record.data for record in open_source({"type": type, "path": "data", **settings}, folder.path).read()]
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_memory_does_not_grow_with_a_nested_file(folder):
     def peak(count):
         (folder.path / "data").write_text(json.dumps({"d": {"items": [table(1, note="x" * 2000)] * count}}))
         tracemalloc.start()
-        records = reader_for({"type": "json", "path": "data", "records": "d.items"}, folder.path).records()
+        records = open_source({"type": "json", "path": "data", "records": "d.items"}, folder.path).read()
         assert sum(1 for _ in records) == count
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

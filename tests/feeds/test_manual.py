@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 import yaml
 
-from importer.feeds.sources.kinds import READERS
+from importer.feeds.plugin.discovery import type_names
 from tests.support import FIXTURES, ROOT, changes, names, ok
 
 MANUAL = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("feeds*.md"))
@@ -36,7 +36,7 @@ def warehouse(request):
     return {"items": tables if request.query.get("offset") == "0" else []}
 
 
-@pytest.mark.parametrize("type", READERS)
+@pytest.mark.parametrize("type", type_names())
 def test_each_source_has_a_working_example(lite, tmp_path, server, monkeypatch, type):
     shutil.copytree(FIXTURES / "feeds", tmp_path, dirs_exist_ok=True)
     with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:

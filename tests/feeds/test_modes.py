@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from importer import Catalog
-from importer.feeds.run.run import Run
+from importer.feeds.run.run import FeedRun
 from tests.feeds.support import COLUMNS, Folder, messages, table, target
 from tests.support import asset, changes, codes, names, ok, relations, show, values
 
@@ -156,15 +156,15 @@ def test_a_changed_identity_is_refused_until_reset(lite, folder, targets, change
 
 
 def test_a_run_is_refused_if_another_committed_since_its_read_began(catalog, folder, monkeypatch):
-    feed, read = folder.feed(mode="mirror"), Run.read
+    feed, read = folder.feed(mode="mirror"), FeedRun.read
     ok(folder.run(catalog, feed, [table(1)]))
 
     def overtaken(run, on_count):
         read(run, on_count)
-        monkeypatch.setattr(Run, "read", read)
+        monkeypatch.setattr(FeedRun, "read", read)
         ok(folder.run(catalog, feed, [table(1), table(2)]))  # and so the first holds no lock while it reads
 
-    monkeypatch.setattr(Run, "read", overtaken)
+    monkeypatch.setattr(FeedRun, "read", overtaken)
     assert catalog.feeds.run(feed).result == "refused"
     assert names(catalog) == ["t1", "t2"]
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from importer.errors import InputError
-from importer.feeds.sources.kinds import reader_for
+from importer.feeds.plugin.discovery import open_source
 from tests.feeds.support import COLUMNS, messages, table, target
 from tests.support import changes, names, ok
 
@@ -47,7 +47,7 @@ def read(server, tmp_path):
 
     def read(answer, **settings):
         server.answer = answer
-        return [record.data.get("id") for record in reader_for(server.source(**settings), tmp_path).records()]
+        return [record.data.get("id") for record in open_source(server.source(**settings), tmp_path).read()]
 
     return read
 

@@ -3,40 +3,42 @@
 import os
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from importer.errors import InputError
-from importer.feeds.definition.document import Document
+from importer.feeds.definition.document import YamlDocument
 from importer.feeds.definition.schedule import Schedule
+from importer.feeds.definition.schema import schema_faults
 from importer.feeds.definition.secrets import written_secrets
 from importer.feeds.definition.targets import Target
 from importer.feeds.expressions.expression import Data, Expression
+from importer.feeds.plugin import FileSource
+from importer.feeds.plugin.discovery import source_type
 from importer.ownership.state import Edits
 from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, plural, quote
-from importer.schemas.schema import Schema
 from importer.sync.policy import DEFAULT_MAX_SHARE
 
 Overlap = int | timedelta | None
 """How far below a cursor's mark a run starts: a number of ids, a time, or the default."""
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
-_schema = cache(Schema)
 
 
 class Definition:
-    def __init__(self, document: Document, path: Path) -> None:
+    def __init__(self, document: YamlDocument, path: Path) -> None:
         """Raises `InputError`, with every problem by line."""
         self.document, self.path = document, path
         raw = document.data
         # Before the schema, whose messages quote the values at fault.
         self.fail(*written_secrets(raw.get("source") if isinstance(raw, dict) else None, "/source"))
-        self.fail(*_schema("feed").explain(raw))
+        self.fail(*schema_faults(raw))
         self.name: str = raw["feed"]
         self.system: str = raw["system"]
         self.source: Data = raw["source"]
+        self.source_type = source_type(self.source["type"])
+        self.is_stream = self.source_type.is_stream
         self.commands: list[Data] = raw.get("commands", [])
         sync = raw.get("sync", {})
         self.mode: str = sync.get("mode", "upsert")
@@ -65,11 +67,7 @@ class Definition:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Definition":
-        return cls(Document.read(path), Path(path).absolute())
-
-    @property
-    def is_stream(self) -> bool:
-        return bool(self.source["type"] == "cdc")
+        return cls(YamlDocument.read(path), Path(path).absolute())
 
     def fail(self, *faults: Fault) -> None:
         if faults:
@@ -89,10 +87,10 @@ class Definition:
             if target.name in seen:
                 yield Fault("conflict", f"another target is called {quote(target.name)}", target.place + "/name")
             seen.add(target.name)
-            if target.auto and not target.body.is_asset:
+            if target.auto and not target.template.is_asset:
                 yield Fault("conflict", "auto maps columns to the attributes of assets", target.place + "/auto")
             yield from self._contradictions_of_enriching(target) if target.enrich else ()
-        if self.has_latest and (self.is_stream or "path" not in self.source):
+        if self.has_latest and (self.is_stream or not issubclass(self.source_type, FileSource)):
             message = '"latest" is for files of records; in a change stream the last event wins anyway'
             yield Fault("conflict", message, "/sync/latest")
         for root in self.roots:
@@ -105,7 +103,7 @@ class Definition:
         if not target.enrich.expressions or len(target.key) > sum(map(len, target.enrich.expressions.values())):
             message = 'the placeholders in "enrich" are a target\'s key, so it needs some, and takes no "key"'
             yield Fault("conflict", message, target.place + "/enrich")
-        if not target.body.is_asset or "syncAction" in target.body.fields:
+        if not target.template.is_asset or "syncAction" in target.template.fields:
             yield Fault("conflict", "a target that enriches only updates assets", target.place + "/set")
 
     def _unknown_references(self) -> Iterator[Fault]:

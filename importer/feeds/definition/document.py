@@ -1,6 +1,7 @@
 """A YAML file as plain values, each of which knows its line."""
 
 import os
+from typing import Self
 
 import yaml
 
@@ -14,7 +15,7 @@ from importer.report.problem import Fault, Problem
 MAX_BYTES = 2**20
 
 
-class Document:
+class YamlDocument:
     def __init__(self, text: str, name: str) -> None:
         self.text, self.name = text, name
         self._marks: dict[str, yaml.Mark] = {}
@@ -27,7 +28,7 @@ class Document:
         self.data = documents[0][0]
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> "Document":
+    def read(cls, path: str | os.PathLike[str]) -> Self:
         origin = Origin.of_path(path)
         if origin.size > MAX_BYTES:
             raise InputError(Problem("limit", f"a feed file is limited to {MAX_BYTES >> 20} MB", file=origin.name))

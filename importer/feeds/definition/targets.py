@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import dropwhile
 from typing import Any
 
-from importer.feeds.definition.template import Body
+from importer.feeds.definition.template import CommandTemplate
 from importer.feeds.expressions.expression import CONTEXT, Data, Expression
 from importer.report.problem import Fault, pointer
 
@@ -25,8 +25,10 @@ class Target:
         self.delete_when = expression(raw.get("deleteWhen"), "deleteWhen")
         self.key = [part for n, text in enumerate(raw.get("key", ())) if (part := expression(text, "key", n))]
         """Empty when the columns that are marked as keys stand in."""
-        self.body = Body(raw["set"], system, where + "/set", faults)
-        self.enrich = Body({"asset": raw["enrich"]}, system, where + "/enrich", faults) if "enrich" in raw else None
+        self.template = CommandTemplate(raw["set"], system, where + "/set", faults)
+        self.enrich = (
+            CommandTemplate({"asset": raw["enrich"]}, system, where + "/enrich", faults) if "enrich" in raw else None
+        )
         """Gives the identifier of an asset that exists. Its placeholders are the key."""
         for some in self.enrich.expressions.values() if self.enrich else ():
             self.key += some
@@ -39,9 +41,9 @@ class Target:
         """What the names of its records' columns start with, such as "columns."."""
         if self.each and self.each.paths:
             self.prefix += ".".join(self.each.paths[0]) + "."
-        self._is_row: list[bool] = [
-            not self.each and (not parent or parent._is_row[0]),
-            *(parent._is_row if parent else [True]),
+        self._has_source_columns: list[bool] = [
+            not self.each and (not parent or parent._has_source_columns[0]),
+            *(parent._has_source_columns if parent else [True]),
         ]
         """Whether its records have the columns of the source's own, and the same for each `_parent` in turn."""
         self.targets = [
@@ -51,7 +53,7 @@ class Target:
 
     @property
     def set_expressions(self) -> list[Expression]:
-        return [expression for some in self.body.expressions.values() for expression in some]
+        return [expression for some in self.template.expressions.values() for expression in some]
 
     @property
     def expressions(self) -> list[Expression]:
@@ -68,7 +70,7 @@ class Target:
         for path in (path for expression in expressions if expression for path in expression.paths):
             steps = list(dropwhile(lambda step: step == "_parent", path))
             level = above + len(path) - len(steps)
-            if steps and steps[0] in columns and self._is_row[level : level + 1] == [True]:
+            if steps and steps[0] in columns and self._has_source_columns[level : level + 1] == [True]:
                 return True
         return False
 

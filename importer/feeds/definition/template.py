@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from importer.feeds.expressions.expression import Data, Expression, Steps, Text
+from importer.feeds.expressions.expression import Data, Expression, Steps, TextTemplate
 from importer.feeds.expressions.keys import text_of
 from importer.report.problem import Fault, pointer
 from importer.report.wording import quote
@@ -16,7 +16,7 @@ _OBJECTS = {"domain", "community", "parent", "type", "status", "complexRelationT
 _OBJECTS |= {"asset", "complexRelation"}
 
 
-class Body:
+class CommandTemplate:
     def __init__(self, fields: Data, system: str, where: str, faults: list[Fault]) -> None:
         self._system, self._faults = system, faults
         self.places: dict[Steps, str] = {(): where}
@@ -137,7 +137,7 @@ class Body:
         if not isinstance(value, str):
             return lambda data: value
         try:
-            text = Text(value, self._system, self.place(steps))
+            text = TextTemplate(value, self._system, self.place(steps))
         except Fault as fault:
             self._faults.append(fault)
             return lambda data: None

@@ -160,7 +160,7 @@ def is_true(value: Any) -> bool:
     return value.strip().lower() not in _FALSE if type(value) is str else bool(value)
 
 
-class Text:
+class TextTemplate:
     """Constant text with placeholders."""
 
     def __init__(self, text: str, system: str = "", where: str = "") -> None:

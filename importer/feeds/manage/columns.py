@@ -8,8 +8,8 @@ import msgspec
 from importer.feeds.expressions.expression import Data
 from importer.feeds.manage import defaults
 from importer.feeds.manage.errors import FeedError, error
-from importer.feeds.mapping.assignments import Choice
-from importer.feeds.run.configuration import Plan
+from importer.feeds.mapping.assignments import ManualMapping
+from importer.feeds.run.configuration import Configuration
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, quote
 from importer.store import feeds
@@ -25,16 +25,16 @@ class ColumnEdit(NamedTuple):
     is_key: bool | None = None
 
 
-def describe(plan: Plan) -> list[Data]:
-    keys, assignments = plan.keys(), plan.assignments
-    key_columns = {column for target in plan.feed.targets for column in target.columns(keys[target.name])}
+def describe(config: Configuration) -> list[Data]:
+    keys, assignments = config.keys(), config.assignments
+    key_columns = {column for target in config.feed.targets for column in target.columns(keys[target.name])}
     fields: dict[str, dict[str, None]] = {}
-    for target in plan.feed.targets:
-        for steps, expressions in target.body.expressions.items():
+    for target in config.feed.targets:
+        for steps, expressions in target.template.expressions.items():
             for name in target.columns(expressions):
                 fields.setdefault(name, {})[".".join((target.name, *filter(None, steps)))] = None
     described = []
-    for name, column in plan.columns.items():
+    for name, column in config.columns.items():
         mapped = next(filter(None, (assignments.of(target, name) for target in assignments.owners(name))), None)
         described.append(
             {
@@ -50,37 +50,39 @@ def describe(plan: Plan) -> list[Data]:
     return described
 
 
-def edit(store: Store, plan: Plan, edits: Iterable[ColumnEdit], *, replace: bool, as_default: bool) -> None:
+def edit(store: Store, config: Configuration, edits: Iterable[ColumnEdit], *, replace: bool, as_default: bool) -> None:
     """With `replace`, every column that is not given a target is unmapped. Key marks change only where given."""
-    choices, edits = plan.assignments.choices, list(edits)
-    was_sound = not plan.changes_of_identity(plan.keys())
-    for name in plan.columns if replace else ():
-        choices.setdefault(name, Choice()).target = 0
+    choices, edits = config.assignments.choices, list(edits)
+    was_sound = not config.changes_of_identity(config.keys())
+    for name in config.columns if replace else ():
+        choices.setdefault(name, ManualMapping()).target = 0
     named = set()
     for one in edits:
         if one.column in named:
             raise error("bad-value", f"column {quote(one.column)} is given twice")
         named.add(one.column)
-        _choose(plan, one)
-    if was_sound and (changes := plan.changes_of_identity(plan.keys())):
+        _choose(config, one)
+    if was_sound and (changes := config.changes_of_identity(config.keys())):
         raise FeedError(*(Problem("guard", change) for change in changes))
-    plan.save(store, mappings=msgspec.json.encode(choices).decode())
-    described = {column["name"]: column for column in describe(plan)}
+    config.save(store, mappings=msgspec.json.encode(choices).decode())
+    described = {column["name"]: column for column in describe(config)}
     for one in edits if as_default else ():
-        _save_as_default(store, plan, described[one.column])
+        _save_as_default(store, config, described[one.column])
 
 
-def _choose(plan: Plan, one: ColumnEdit) -> None:
-    assignments, name = plan.assignments, quote(one.column)
-    if one.column not in plan.columns:
-        advice = did_you_mean(one.column, plan.columns)
-        raise error("not-found", f"feed {quote(plan.feed.name)} has seen no column {name}{advice}")
+def _choose(config: Configuration, one: ColumnEdit) -> None:
+    assignments, name = config.assignments, quote(one.column)
+    if one.column not in config.columns:
+        advice = did_you_mean(one.column, config.columns)
+        raise error("not-found", f"feed {quote(config.feed.name)} has seen no column {name}{advice}")
     owners = assignments.owners(one.column)
-    choice = assignments.choices.setdefault(one.column, Choice())
+    choice = assignments.choices.setdefault(one.column, ManualMapping())
     if one.target:
-        attribute = defaults.attribute_type(plan.model, one.target)
+        attribute = defaults.attribute_type(config.model, one.target)
         holder = one.column.rpartition(".")[0]
-        if not owners or (holder != owners[0].prefix[:-1] and getattr(plan.columns.get(holder), "type", "") == "array"):
+        if not owners or (
+            holder != owners[0].prefix[:-1] and getattr(config.columns.get(holder), "type", "") == "array"
+        ):
             raise error("conflict", f"no target makes an asset of the records that have {name}")
         if all(assignments.is_stated(target, attribute) for target in owners):
             raise error("conflict", f'the feed file gives {quote(attribute.name)} under "set", which comes first')
@@ -93,8 +95,8 @@ def _choose(plan: Plan, one: ColumnEdit) -> None:
         choice.is_key = one.is_key
 
 
-def _save_as_default(store: Store, plan: Plan, column: Mapping[str, object]) -> None:
-    source_type, name = plan.feed.source["type"], str(column["name"])
+def _save_as_default(store: Store, config: Configuration, column: Mapping[str, object]) -> None:
+    source_type, name = config.feed.source["type"], str(column["name"])
     if column["target"] is None:
         raise error("bad-value", f"a default needs a target, and {quote(name)} has none")
     known = next(iter(feeds.defaults(store, source_type=source_type, column_name=name)), None)

@@ -10,7 +10,7 @@ import msgspec
 from importer.errors import InputError
 from importer.feeds.expressions.expression import Data
 from importer.feeds.manage.errors import FeedError, error
-from importer.feeds.sources.kinds import READERS
+from importer.feeds.plugin.discovery import type_names
 from importer.jobs.job import Job
 from importer.jobs.model_jobs import load_models
 from importer.model.builtin import stored_model
@@ -30,7 +30,7 @@ from importer.store.store import Store
 _LONGEST_NAME = 400
 
 
-class _Carried(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+class _ExportedDefault(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     source_type: str
     column: str
     target: str
@@ -40,7 +40,7 @@ class _Carried(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
 
 class _Export(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     attribute_types: list[Any] = []
-    defaults: list[_Carried] = []
+    defaults: list[_ExportedDefault] = []
 
 
 def attribute_type(model: Model, name: str) -> Entry:
@@ -79,8 +79,8 @@ def require(store: Store, id: int) -> Data:
 
 def put(store: Store, id: int | None, source_type: str, column: str, target: str, is_key: bool) -> int:
     """Add a default, or replace the one with this `id`."""
-    if source_type not in READERS:
-        raise error("bad-value", f"a source type is {listing(READERS, 'or')}, not {quote(source_type)}")
+    if source_type not in (names := type_names()):
+        raise error("bad-value", f"a source type is {listing(names, 'or', 30)}, not {quote(source_type)}")
     if not 0 < len(column) <= _LONGEST_NAME or UNSTORABLE.search(column):
         raise error("bad-value", f"a column's name has 1 to {_LONGEST_NAME} characters, none of them NUL")
     model = stored_model(store)

@@ -22,7 +22,7 @@ _NAME_WORDS = ("^(name|fullname|title|label|term)$", "name$")
 _SYNONYMS = {"comment": "description", "notes": "note", "summary": "description"}
 
 
-class Inference:
+class TargetInference:
     def __init__(self, model: Model, domain: Data, depth: int, *, has_repeats: bool) -> None:
         self._types = {_word((entry.name,)): entry for entry in model.section(ATTRIBUTE_TYPES)}
         self._domain, self._depth, self._has_repeats = domain, depth, has_repeats

@@ -1,5 +1,6 @@
 """From an address to the text of a feed file."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -7,77 +8,79 @@ from typing import Any
 import yaml
 
 from importer.errors import InputError, UsageError
-from importer.feeds.expressions.expression import Data
-from importer.feeds.manage import recognition
-from importer.feeds.manage.inference import Inference
-from importer.feeds.run.reading import sample
-from importer.feeds.sources.databases import schema_targets
-from importer.feeds.sources.databases.source import database_url
-from importer.feeds.sources.kinds import reader_for
+from importer.feeds.manage.inference import TargetInference
+from importer.feeds.plugin import Address, Draft, Record
+from importer.feeds.plugin.discovery import open_source, working_types
+from importer.feeds.plugin.source import crash_message
+from importer.feeds.run.source_pass import sample
 from importer.model.model import Model
-from importer.remote.secrets import secrets_in_url
-from importer.report.problem import Fault
+from importer.remote.secrets import Secrets, secrets_in_url
+from importer.report.problem import Fault, Problem
+from importer.report.wording import listing, printable, quote
 
-_SAMPLE = {"rest": 500, "schema": 1}
-_SAMPLE_OF_FILE = 20_000
 _COMMUNITY = "Data"
 
 
-def init(address: str, model: Model, depth: int, name: str | None, token: str | None, records_at: str | None) -> str:
-    """`token` names the environment variable that holds a REST source's bearer token."""
+def init(address: Address, model: Model, depth: int, name: str | None) -> str:
+    """Raises `Fault` or `InputError`."""
     if name is not None and name != _slug(name):
         raise UsageError("a feed's name has up to 36 letters, digits, hyphens and underscores")
-    try:
-        source, stem = recognition.infer(address, token, records_at)
-        records = [
-            r.data
-            for r in sample(reader_for(source, Path()), _SAMPLE.get(source["type"], _SAMPLE_OF_FILE))
-            if not r.is_deleted and not (r.change and r.change.is_truncate)
-        ]
-        name = name or _slug(stem)
-        domain = {"name": name, "community": {"name": _COMMUNITY}}
-        if source["type"] == "schema":
-            targets, notes = schema_targets.targets(domain), []
-        else:
-            inference = Inference(model, domain, depth, has_repeats=source["type"] == "cdc")
-            targets, notes = [inference.root(records)], inference.notes
-    except Fault as fault:
-        raise InputError(fault.problem()) from None
-    # An API may have pages that no answer told of, so it starts in the mode that withdraws no record.
-    is_complete = source["type"] not in ("cdc", "rest") or "paging" in source
-    domain_type = "Physical Data Dictionary" if source["type"] == "schema" else "Data Asset Domain"
+    draft, notes = _recognize(address)
+    name = name or _slug(draft.name or address.path.stem)
+    domain = {"name": name, "community": {"name": _COMMUNITY}}
+    source, settings = open_source(draft.settings, Path()), draft.settings
+    with source.reporting():
+        targets = source.default_targets(domain)
+    records = sample(source, 1 if targets else draft.sample_size)  # also to fail on a source that cannot be read
+    if not targets:
+        inference = TargetInference(model, domain, depth, has_repeats=source.is_stream)
+        targets = [inference.root([one.data for one in records if not one.is_deleted and not _is_truncate(one)])]
+        notes += inference.notes
+    if secrets_in_url(str(settings.get("url", ""))):
+        settings, advice = source.without_url_secret(name.upper().replace("-", "_"))
+        notes.append(f"A feed holds no secret: {advice}.")
     feed = {
         "feed": name,
         "system": name,
-        "source": _without_secrets(source, name, notes),
-        "sync": {"mode": "mirror" if is_complete else "upsert"},
+        "source": settings,
+        "sync": {"mode": "upsert" if source.is_stream else draft.mode},
         "commands": [
             {"resourceType": "Community", "identifier": {"name": _COMMUNITY}},
-            {"resourceType": "Domain", "identifier": domain, "type": {"name": domain_type}},
+            {"resourceType": "Domain", "identifier": domain, "type": {"name": source.domain_type}},
         ],
         "targets": targets,
     }
     text = yaml.dump(feed, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)
-    return text + "".join(f"# {note}\n" for note in notes)
+    return text + "".join(f"# {printable(line)}\n" for note in notes for line in note.splitlines())
+
+
+def _recognize(address: Address) -> tuple[Draft, list[str]]:
+    """The draft of the first type that knows the address, and notes on the types that could not be asked."""
+    types, failures = working_types()
+    secrets = Secrets()
+    for secret in (*secrets_in_url(address.given), os.environ.get(address.token or "", "")):
+        secrets.keep(secret)
+    for name in sorted(types, key=lambda name: types[name].is_general):
+        try:
+            if draft := types[name].recognize(address):
+                draft.settings = {"type": name, **draft.settings}
+                return draft, [f"Passed over: {failure}" for failure in failures]
+        except (Fault, InputError):
+            raise
+        except Exception as error:
+            failures.append(secrets.hide(crash_message(name, error)))
+    what = "this URL" if address.scheme else quote(address.path.name)
+    fault = address.fault or Fault("syntax", f"cannot tell what {what} holds by its name or its first lines")
+    known = f"; the source types are {listing(types, most=30)}" if fault.code == "syntax" else ""
+    raise InputError(Problem(fault.code, fault.message + known), *(Problem("plugin", one) for one in failures))
+
+
+def _is_truncate(record: Record) -> bool:
+    return bool(record.change and record.change.is_truncate)
 
 
 def _slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "-", text)[:36].strip("-") or "feed"
-
-
-def _without_secrets(source: Data, name: str, notes: list[str]) -> Data:
-    if not secrets_in_url(source.get("url", "")):
-        return source
-    prefix = name.upper().replace("-", "_")
-    if source["type"] == "schema":
-        url = database_url(source["url"])
-        bare = url._replace(password=None).render_as_string()
-        if not secrets_in_url(bare):
-            variable = "PGPASSWORD" if url.drivername.startswith("postgres") else f"{prefix}_PASSWORD"
-            notes.append(f"A feed holds no secret: put the password in the environment variable {variable}.")
-            return source | {"url": bare, "password": {"env": variable}}
-    notes.append(f"A feed holds no secret: put the URL in the environment variable {prefix}_URL.")
-    return source | {"url": {"env": f"{prefix}_URL"}}
 
 
 class _Dumper(yaml.SafeDumper):

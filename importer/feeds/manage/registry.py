@@ -1,6 +1,7 @@
 """The feeds that a catalog knows, and how their runs have gone."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -8,11 +9,12 @@ from importer.errors import InputError
 from importer.feeds.definition.schedule import Schedule
 from importer.feeds.expressions.expression import Data
 from importer.feeds.manage.errors import FeedError
-from importer.feeds.run.configuration import VERB, Plan, definition_of, last_success, state_of
+from importer.feeds.plugin.discovery import source_type
+from importer.feeds.run.configuration import VERB, Configuration, definition_of, last_success, state_of
 from importer.jobs.records import describe_job, timestamp
 from importer.log import log
 from importer.report.hint import Hint
-from importer.report.problem import Problem
+from importer.report.problem import Fault, Problem
 from importer.report.wording import did_you_mean, quote
 from importer.resolvers.selector import require_storable
 from importer.store import feeds, jobs
@@ -33,8 +35,8 @@ def require_feed(store: Store, name: str, *, added: bool = False) -> Feed:
     return row
 
 
-def plan_of(store: Store, name: str) -> Plan:
-    return Plan.load(store, definition_of(require_feed(store, name)))
+def configuration_of(store: Store, name: str) -> Configuration:
+    return Configuration.load(store, definition_of(require_feed(store, name)))
 
 
 def failures(store: Store, name: str) -> tuple[int, int | None]:
@@ -89,3 +91,11 @@ def schedule_of(name: str, text: str) -> Schedule | None:
     except InputError as error:
         log.error("schedule_unusable", feed=name, reason=str(error))
         return None
+
+
+def fixed_fields(type_name: str) -> Data | None:
+    """How to present a source whose records' fields are its own, and not the user's columns."""
+    with suppress(Fault):
+        if (source := source_type(type_name)).fixed_fields_note:
+            return {"unit": source.unit, "note": source.fixed_fields_note}
+    return None

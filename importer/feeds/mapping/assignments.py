@@ -18,7 +18,7 @@ ORIGINS = ("mapping", "default", "auto")
 """In order of precedence, after `set`."""
 
 
-class Choice(msgspec.Struct, omit_defaults=True):
+class ManualMapping(msgspec.Struct, omit_defaults=True):
     """What `feed map` said about one column. None leaves it to the defaults."""
 
     target: int | None = None
@@ -26,13 +26,15 @@ class Choice(msgspec.Struct, omit_defaults=True):
     is_key: bool | None = None
 
 
-class Assignment(NamedTuple):
+class ColumnAssignment(NamedTuple):
     attribute: Entry
     origin: Literal["mapping", "default", "auto"]
 
 
-class Assignments:
-    def __init__(self, feed: Definition, model: Model, choices: dict[str, Choice], defaults: Iterable[Default]) -> None:
+class ColumnAssignments:
+    def __init__(
+        self, feed: Definition, model: Model, choices: dict[str, ManualMapping], defaults: Iterable[Default]
+    ) -> None:
         self._feed, self.model, self.choices = feed, model, choices
         self.defaults = {default.column_name: default for default in defaults}
         self.receivers = _receivers(feed.targets)
@@ -46,7 +48,7 @@ class Assignments:
         return None
 
     def _attributes_in_set(self, target: Target) -> set[int]:
-        names = target.body.fields.get("attributes")
+        names = target.template.fields.get("attributes")
         return {entry.pk for name in (names if isinstance(names, dict) else ()) if (entry := self.attribute_type(name))}
 
     def applies_to(self, target: Target) -> bool:
@@ -61,7 +63,7 @@ class Assignments:
         """Whether nothing but a default or `auto` has a say."""
         local = column.removeprefix(target.prefix)
         return (
-            self.choices.get(column, Choice()).target is None
+            self.choices.get(column, ManualMapping()).target is None
             and column not in self._set[target]
             and not any(f"{local}.".startswith(f"{name}.") for name in target.exclude)
         )
@@ -69,22 +71,22 @@ class Assignments:
     def is_stated(self, target: Target, attribute: Entry) -> bool:
         return attribute.pk in self._stated[target]
 
-    def of(self, target: Target, column: str) -> Assignment | None:
+    def of(self, target: Target, column: str) -> ColumnAssignment | None:
         origin: Literal["mapping", "default", "auto"]
         if not self.is_free(target, column):
-            attribute, origin = self._entry(self.choices.get(column, Choice()).target), "mapping"
+            attribute, origin = self._entry(self.choices.get(column, ManualMapping()).target), "mapping"
         elif column in self.defaults:
             attribute, origin = self._entry(self.defaults[column].target), "default"
         else:
             attribute, origin = self.attribute_type(column.removeprefix(target.prefix)) if target.auto else None, "auto"
-        return Assignment(attribute, origin) if attribute and not self.is_stated(target, attribute) else None
+        return ColumnAssignment(attribute, origin) if attribute and not self.is_stated(target, attribute) else None
 
     def _entry(self, pk: int | None) -> Entry | None:
         """The job that loaded an attribute type may have been undone since."""
         return self.model.entries.get(pk or 0)
 
     def is_marked_key(self, column: str) -> bool:
-        chosen = self.choices.get(column, Choice()).is_key
+        chosen = self.choices.get(column, ManualMapping()).is_key
         return column in self.defaults and self.defaults[column].is_key if chosen is None else chosen
 
     def key_of(self, target: Target, columns: Collection[str]) -> list[Expression]:
@@ -111,7 +113,7 @@ def _receivers(targets: list[Target]) -> list[Target]:
     """One record may feed a table and, in passing, its schema. Its other columns are about the table."""
     receivers = []
     for prefix in dict.fromkeys(target.prefix for target in targets):
-        assets = [t for t in targets if t.prefix == prefix and t.body.is_asset and t.auto is not False]
+        assets = [t for t in targets if t.prefix == prefix and t.template.is_asset and t.auto is not False]
         if automatic := [target for target in assets if target.auto]:
             receivers += automatic
         elif assets:

@@ -12,17 +12,17 @@ from pyroaring import BitMap64
 from importer.feeds.expressions.expression import Data, Expression
 from importer.feeds.expressions.keys import text_of
 from importer.feeds.mapping.cursor import rank
-from importer.feeds.mapping.mapper import Mapper, Sink
+from importer.feeds.mapping.mapper import CommandSink, Mapper
 from importer.feeds.mapping.scratch import scratch
-from importer.feeds.plugin.source import Reader, Record
+from importer.feeds.plugin import FeedSource, FileSource, Record
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
 _PER_RECORD = 2**26  # more than the elements that a record has room for
 
 
-class Latest:
-    def __init__(self, roots: list[Mapper], order: Expression | None, sink: Sink) -> None:
+class LatestRecords:
+    def __init__(self, roots: list[Mapper], order: Expression | None, sink: CommandSink) -> None:
         """Without an `order`, and among equals, the latest is the last in the file."""
         self._roots, self._order, self._sink = roots, order, sink
         self._outdated = BitMap64()
@@ -34,18 +34,18 @@ class Latest:
         return self._order is not None and self._values == {False}
 
     @contextmanager
-    def surveyed(self, reader: Reader) -> Iterator[None]:
+    def surveyed(self, source: FeedSource) -> Iterator[None]:
         """Around the second pass."""
-        path = reader.folder / reader.settings["path"]
-        version = _version(path)
-        self._survey(reader)
+        assert isinstance(source, FileSource)
+        version = _version(source.path)
+        self._survey(source)
         yield
-        if version is None or version != _version(path):
-            raise reader.error("conflict", '"latest" reads the file twice, and it changed in between; run it again')
+        if version is None or version != _version(source.path):
+            raise source.error("conflict", '"latest" reads the file twice, and it changed in between; run it again')
 
-    def _survey(self, reader: Reader) -> None:
+    def _survey(self, source: FeedSource) -> None:
         winners = scratch(self, "CREATE TABLE winners (entity TEXT PRIMARY KEY, place INTEGER, value) WITHOUT ROWID")
-        with closing(reader.records()) as records:
+        with closing(source.read()) as records:
             for record in records:
                 for place, root, data in self._candidates(record):
                     if entity := _entity(root, data):

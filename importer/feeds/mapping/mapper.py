@@ -7,9 +7,9 @@ from importer.feeds.definition.targets import Target
 from importer.feeds.definition.template import KEYED, attribute_value
 from importer.feeds.expressions.expression import CONTEXT, VALUE, Data, Expression, Steps, as_record
 from importer.feeds.expressions.keys import entity_id, identifier
-from importer.feeds.mapping.assignments import ORIGINS, Assignments
-from importer.feeds.mapping.survey import MOST_COLUMNS, Expectations
-from importer.feeds.plugin.source import Record
+from importer.feeds.mapping.assignments import ORIGINS, ColumnAssignments
+from importer.feeds.mapping.seen_columns import MOST_COLUMNS, ExpectedPaths
+from importer.feeds.plugin import Record
 from importer.report.problem import Fault
 from importer.report.wording import listing, quote
 
@@ -17,14 +17,14 @@ CHILDREN = "targets"
 _UPDATE = {"syncAction": "UPDATE"}
 
 
-class Sink(Protocol):
+class CommandSink(Protocol):
     """Where a record's commands go."""
 
     def state(self, record: Record, entity: str, parent: str | None, command: Data) -> None: ...
 
     def delete(self, record: Record, entity: str) -> None: ...
 
-    def leave_unsaid(self, entity: str, parts: list[Steps]) -> None:
+    def keep_stored(self, entity: str, parts: list[Steps]) -> None:
         """These parts of a command, or the entity's `CHILDREN` of a target, depend on an unavailable value."""
 
     def only_if_present(self, entity: str, asset: Data | None = None) -> None:
@@ -45,7 +45,12 @@ class Mapper:
     """A target, with the key and the attribute types that the catalog holds for it."""
 
     def __init__(
-        self, target: Target, system: str, keys: dict[str, list[Expression]], assignments: Assignments, sink: Sink
+        self,
+        target: Target,
+        system: str,
+        keys: dict[str, list[Expression]],
+        assignments: ColumnAssignments,
+        sink: CommandSink,
     ) -> None:
         self.target, self.key = target, keys[target.name]
         self._system, self._assignments, self._sink = system, assignments, sink
@@ -62,9 +67,9 @@ class Mapper:
         self._counted_dates: dict[str, bool] = {}
         each = [child.each for child in target.targets if child.each]
         # A path counts as there even if only records that `where` turns away have it.
-        self._filtering = Expectations([*filter(None, [target.where])], target.optional)
-        self._filling = Expectations([*target.set_expressions, *each], {*target.optional, ("_ref",)})
-        self._deleting = Expectations([*filter(None, [target.delete_when])], target.optional)
+        self._filtering = ExpectedPaths([*filter(None, [target.where])], target.optional)
+        self._filling = ExpectedPaths([*target.set_expressions, *each], {*target.optional, ("_ref",)})
+        self._deleting = ExpectedPaths([*filter(None, [target.delete_when])], target.optional)
         self._has_stated = False
         self.turned_away = 0
         """How many records `where` did not hold for."""
@@ -109,21 +114,21 @@ class Mapper:
             reference = self._enriched(entity, data) if target.enrich else identifier(self._system, entity)
             if self._children or self._reads_ref:
                 data = {**data, "_ref": reference}
-            command = target.body.render(data)
+            command = target.template.render(data)
             command["identifier"] = reference
             if self._maps_columns and (attributes := self._attributes(data)):
                 command["attributes"] = attributes | command.get("attributes", {})
             if record.respell:
                 record.respell(command)
             if record.change:
-                self._mind_the_stream(record, entity, command)
+                self._adapt_to_event(record, entity, command)
             self._sink.state(record, entity, parent, command | _UPDATE if target.enrich else command)
             self._has_stated = True
         except Fault as fault:
             return self._sink.fail(record, target.name, entity, fault)
         for child in self._children:
             if unavailable and child.is_unavailable(unavailable):
-                self._sink.leave_unsaid(entity, [(CHILDREN, child.target.name)])
+                self._sink.keep_stored(entity, [(CHILDREN, child.target.name)])
             else:
                 child.map(record, data, entity)
 
@@ -168,7 +173,7 @@ class Mapper:
         if entity := self.entity(data):
             return entity
         null = [part for part in self.key if part.value(data) in (None, "")]
-        lacking = Expectations(null, set())
+        lacking = ExpectedPaths(null, set())
         lacking.see(data)
         advice = "".join(fault.message.partition(";")[2] for fault in lacking.unmet() if "did you" in fault.message)
         message = f"the key {listing(quote(part.text) for part in null)} is null or empty{advice and ';' + advice}"
@@ -179,7 +184,7 @@ class Mapper:
         return all(one.holds(data) for columns, one in self.conditions if all(data.get(name) for name in columns))
 
     def takes_table_of(self, event: Data) -> bool:
-        return self.may_concern({"_cdc": event["_cdc"]})
+        return self.may_concern({"_cdc": event.get("_cdc")})
 
     @property
     def table_names(self) -> set[str]:
@@ -221,14 +226,14 @@ class Mapper:
             self._assigned[column] = found and (ORIGINS.index(found.origin), found.attribute.name)
         return self._assigned[column]
 
-    def _mind_the_stream(self, record: Record, entity: str, command: Data) -> None:
+    def _adapt_to_event(self, record: Record, entity: str, command: Data) -> None:
         if record.unavailable:
             parts = self._parts_reading(record.unavailable)
             for field, *name in parts:  # they hold what an expression made of null
                 lists = {key: one for key, one in command.get(field, {}).items() if [key] != name} if name else {}
                 command.pop(field, None)
                 command.update({field: lists} if lists else {})
-            self._sink.leave_unsaid(entity, parts)
+            self._sink.keep_stored(entity, parts)
             if self.target.reads([self.target.where, self.target.delete_when], record.unavailable):
                 self._sink.only_if_present(entity)
         if record.change and record.change.is_untyped:
@@ -238,7 +243,7 @@ class Mapper:
         target = self.target
         parts = [
             steps[: 1 + (steps[0] in KEYED)]
-            for steps, expressions in target.body.expressions.items()
+            for steps, expressions in target.template.expressions.items()
             if target.reads(expressions, columns)
         ]
         for column in columns if self._maps_columns and not target.prefix else ():
@@ -261,9 +266,9 @@ class Mapper:
         """The times in `_cdc` are known to be milliseconds."""
         if name not in self._counted_dates:
             attribute = self._assignments.attribute_type(name)
-            expressions = self.target.body.expressions.get(("attributes", name))
+            expressions = self.target.template.expressions.get(("attributes", name))
             is_column = any(path[0] != "_cdc" for one in expressions or () for path in one.paths)
-            is_mapped = name not in self.target.body.fields.get("attributes", {})
+            is_mapped = name not in self.target.template.fields.get("attributes", {})
             self._counted_dates[name] = bool(attribute and attribute.kind == "date" and (is_column or is_mapped))
         return self._counted_dates[name]
 

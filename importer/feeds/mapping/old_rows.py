@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from importer.feeds.expressions.expression import CONTEXT, Data
 from importer.feeds.mapping.mapper import Mapper
-from importer.feeds.plugin.source import Change
+from importer.feeds.plugin.records import ChangeEvent
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
@@ -13,27 +13,27 @@ FULL_ROWS = 'set REPLICA IDENTITY FULL on its table, and give the source "replic
 _ID = re.compile(r"(?i:(^|_)(id|uuid|pk))$|[a-z]I[dD]$")
 
 
-class Match(Enum):
+class WhereMatch(Enum):
     NO = auto()
     UNSURE = auto()
     YES = auto()
 
 
 class OldRow:
-    def __init__(self, data: Data, change: Change, row_key: set[str]) -> None:
+    def __init__(self, data: Data, change: ChangeEvent, row_key: set[str]) -> None:
         """`row_key` is the source's `key`, if it has one."""
         self.data, self._is_whole, self._row_key = data, change.is_whole, row_key
         self._real = data.keys() - {*change.fillers, *CONTEXT}
 
-    def matches(self, root: Mapper) -> Match:
+    def matches(self, root: Mapper) -> WhereMatch:
         """Whether a target's `where` held for the row."""
         failed = self._failed(root)
         if any(columns <= self._row_key for columns in failed):
-            return Match.NO
+            return WhereMatch.NO
         if not any(columns <= self._real for columns in failed):
-            return Match.YES
+            return WhereMatch.YES
         # A value may be its column's default, or part of the key, such as a tenant.
-        return Match.NO if self._is_whole else Match.YES if self._row_key else Match.UNSURE
+        return WhereMatch.NO if self._is_whole else WhereMatch.YES if self._row_key else WhereMatch.UNSURE
 
     def unsure_column(self, root: Mapper) -> str:
         return min(column for columns in self._failed(root) if columns <= self._real for column in columns)
@@ -63,7 +63,7 @@ class OldRow:
         return others == {"id"} or (all(map(_ID.search, others)) and not any(map(_ID.search, key)))
 
 
-def doubt(column: str) -> Fault:
+def filler_fault(column: str) -> Fault:
     message = (
         f"it is unclear which asset has gone, since an old row is real only in its primary key, and {quote(column)}"
         f' may be a filler; give the source a "key", the table\'s primary key, or {FULL_ROWS}'

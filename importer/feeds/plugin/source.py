@@ -1,70 +1,42 @@
-"""What a run needs from any kind of source."""
+"""The base classes of every type of source."""
 
+import json
+import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Generator, Iterable
-from enum import IntEnum, auto
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-import msgspec
-
-from importer.errors import InputError
-from importer.feeds.expressions.expression import Data, Expression
+from importer.errors import UNREACHABLE, InputError
+from importer.feeds.expressions.expression import Data, as_record
+from importer.feeds.plugin.address import Address, Draft
+from importer.feeds.plugin.records import Record, SkipRisk
 from importer.model.model import Model
+from importer.readers.json_file import undecodable
+from importer.readers.json_scanner import TOO_DEEP, as_text
+from importer.readers.origin import Origin
 from importer.remote.secrets import Secrets
 from importer.report.problem import Fault, Problem
-from importer.report.wording import did_you_mean, listing, quote
-
-MOST_READS = 5
-"""Of pages that keep shifting."""
+from importer.report.wording import quote
 
 
-class Change(msgspec.Struct, gc=False, omit_defaults=True):
-    """What a change event tells beside its row."""
+class FeedSource(ABC):
+    """One read of one feed's source. Making it checks the settings; only `records` touches the source."""
 
-    before: Data | None = None
-    """The old row."""
-    fillers: tuple[str, ...] = ()
-    """The old row's columns whose value may only pad it."""
-    is_whole: bool = False
-    """The old row is known to be real throughout."""
-    follows_delete: bool = False
-    """The old row is that of the delete with which a change of key began."""
-    is_truncate: bool = False
-    is_untyped: bool = False
-    """Without a schema, a date is a count of some unit."""
-
-
-class Record(msgspec.Struct, gc=False):
-    data: Data
-    row: int
-    page: int = 0
-    is_deleted: bool = False
-    change: Change | None = None
-    unavailable: tuple[str, ...] = ()
-    """Columns whose value a change stream left out because it had not changed."""
-    respell: Callable[[Data], None] | None = None
-    """Of a table's row: reads its cells, within a command, as the numbers, dates or lists that they are there."""
-
-
-class Doubt(IntEnum):
-    """Whether a read may have skipped a record that was there throughout."""
-
-    NONE = 0
-    PAGED = auto()
-    """It took several requests, for pages that cannot shift."""
-    ONE_PAGE = auto()
-    """Its pages can shift, and the server said that the first was all."""
-    MAY_SHIFT = auto()
-    """When a record goes, the later ones move up, and one slips onto a page that was read already."""
-    SHIFTED = auto()
-    """The server's total fell during the read."""
-
-
-class Reader(ABC):
-    """Making one checks its settings and raises `Fault`; only `records` touches the source."""
-
-    unit = "row"
+    schema: ClassVar[Data | Path] = {}
+    """The JSON Schema of its settings, or a file that holds it."""
+    unit = "record"
+    """What problems call a record, as in "row 7"."""
+    is_stream = False
+    """Its records are events: the last of a key wins, and a read is never all that exists."""
+    is_general = False
+    """`feed init` asks it only about addresses that no specific type has recognized."""
+    domain_type = "Data Asset Domain"
+    """Of the domain that `feed init` creates."""
+    fixed_fields_note: ClassVar[str | None] = None
+    """If its records' fields are its own, and not the user's columns: what the feed's page says about them."""
 
     def __init__(self, settings: Data, folder: Path) -> None:
         self.settings, self.folder = settings, folder
@@ -72,19 +44,64 @@ class Reader(ABC):
         self.file: str | None = None
         """What problems call it, if it is a file."""
         self.warnings: list[Problem] = []
-        """What the read so far has passed over."""
-        self.doubt = Doubt.NONE
-        """Of the last read to the end."""
+        self.remembered: Data = {}
+        """What earlier runs gave to `remember`."""
+        self.to_remember: Data = {}
+        self.since: Any = None
+        """Where the feed's cursor starts. Records below it may be left out."""
+        self.cursor_column: str | None = None
+        self.skip_risk = SkipRisk.NONE
+        self.row_key: list[str] = []
+        """The primary key of a change stream's rows, if it is known."""
 
     @abstractmethod
-    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
-        """All the records, or raise `InputError`. Those whose `cursor` is below `since` may be left out."""
+    def records(self) -> Iterable[Any]:
+        """All the records, as JSON values or `Record`s. A read that cannot be completed must raise."""
+
+    @classmethod
+    def recognize(cls, address: Address) -> Draft | None:
+        """For `feed init`: the settings that read this address, if it is of this type."""
+        return None
+
+    def default_targets(self, domain: Data) -> list[Data] | None:
+        """For `feed init`, which otherwise infers targets from a sample."""
+        return None
+
+    def without_url_secret(self, prefix: str) -> tuple[Data, str]:
+        """For `feed init`, if `url` holds a secret: settings that do not, and what the user must do."""
+        variable = f"{prefix}_URL"
+        return self.settings | {"url": {"env": variable}}, f"put the URL in the environment variable {variable}"
 
     def expect(self, model: Model, columns: Collection[str], *, reads_all: bool) -> None:  # noqa: B027
-        """Says which columns the feed names, and whether it takes others too. Few sources care."""
+        """Told before a read which columns the feed names, and whether it takes others too."""
+
+    def read(self) -> Generator[Record, None, None]:
+        with self.reporting():
+            for row, record in enumerate(self.records(), 1):
+                yield record if type(record) is Record else Record(as_record(record), row)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Turns whatever goes wrong into an `InputError` that shows no secret."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Fault as fault:
+            raise self.error(fault.code, fault.message, getattr(fault, "line", None)) from None
+        except RecursionError:
+            raise self.error("limit", TOO_DEEP) from None
+        except OSError as error:
+            raise self.error(UNREACHABLE, f"cannot read the source: {error}") from None
+        except Exception as error:
+            raise self.error("plugin", crash_message(self.settings["type"], error)) from None
+
+    def remember(self, **values: Any) -> None:
+        """For later runs, if this one commits."""
+        self.to_remember |= json.loads(json.dumps(values))
 
     def place(self, row: int, page: int = 0) -> str:
-        return f"page {page}, " * bool(page) + f"{self.unit} {row}"
+        return f"page {page}, {self.unit} {row}" if page else f"{self.unit} {row}"
 
     def error(self, code: str, message: str, line: int | None = None) -> InputError:
         return InputError(Problem(code, self.secrets.hide(message), file=self.file, line=line))
@@ -93,41 +110,36 @@ class Reader(ABC):
         self.warnings.append(Problem("skipped", self.secrets.hide(message), "warning", file=self.file, line=line))
 
 
-def table_of(event: Data) -> str:
-    source = event["_cdc"]["source"]
-    return ".".join(str(source[part]) for part in ("db", "schema", "table") if source.get(part) and source.get("table"))
+class FileSource(FeedSource):
+    """One that has a `path`, relative to the feed file."""
+
+    def __init__(self, settings: Data, folder: Path) -> None:
+        super().__init__(settings, folder)
+        self.file = settings["path"]
+        self.path: Path = folder / settings["path"]
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            with super().reporting():
+                yield
+        except InputError as error:
+            for problem in error.problems:
+                problem.file, problem.command = self.file, None
+                problem.code = UNREACHABLE if problem.code == "unreadable" else problem.code
+            raise
+
+    @contextmanager
+    def open_text(self) -> Iterator[TextIOWrapper]:
+        origin = Origin.of_path(self.path)
+        try:
+            with as_text(origin.open()) as stream:
+                yield stream
+        except UnicodeError:
+            raise InputError(undecodable(origin)) from None
 
 
-def identity(record: Any) -> int:
-    """Tells a record from others, also if it has a value that differs with each request."""
-    id = record.get("id") if type(record) is dict else None
-    return hash(msgspec.json.encode(record if id is None else id))
-
-
-def is_confirmed(read: Iterable[int], later: Iterable[int]) -> bool:
-    """Whether a later read has all the identities of this one, in their order. Then no record went or moved during
-    this one, so its pages did not shift."""
-    rest = iter(later)
-    return all(one in rest for one in read)
-
-
-def records_in(document: Any, path: Expression | None) -> list[Any] | Data:
-    """The array of records in a JSON document, or the one object that `path` selects."""
-    names = list(document) if isinstance(document, dict) else []
-    if path is None:
-        arrays = [name for name in names if isinstance(document[name], list)]
-        if not isinstance(document, list) and len(arrays) != 1:
-            found = f"the arrays {listing(map(quote, arrays))}" if arrays else "no array"
-            raise Fault(
-                "not-found", f'there is {found} here; say where the records are with "records" ("@" is the whole)'
-            )
-        records = document[arrays[0]] if arrays else document
-    else:
-        records = path.value(document)
-    if not isinstance(records, list | dict):
-        assert path is not None
-        advice = did_you_mean(path.text, set(names) - {path.text}) or f"; there is {listing(map(quote, names))}" * bool(
-            names
-        )
-        raise Fault("not-found", f"there are no records at {quote(path.text)}{advice}")
-    return records
+def crash_message(type_name: str, error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    return f"the source type {quote(type_name)} failed with {type(error).__name__}: {error} (at {place})"

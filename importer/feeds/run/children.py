@@ -8,7 +8,7 @@ from pyroaring import BitMap64
 
 from importer.feeds.definition.definition import Definition
 from importer.feeds.mapping.mapper import CHILDREN
-from importer.feeds.run.presence import resources_of
+from importer.feeds.run.existence import resources_of
 from importer.feeds.run.staging import Staging
 from importer.model import facts
 from importer.model.entry import ATTRIBUTE_TYPES, ROLES
@@ -22,7 +22,7 @@ from importer.sync.upsert import Upsert
 _FACTS = {"attributes": (facts.ATTRIBUTE, ATTRIBUTE_TYPES), "responsibilities": (facts.OWNERS, ROLES)}
 
 
-class Lineage:
+class ChildTracker:
     """A child goes when the last record that gave it no longer does."""
 
     def __init__(self, store: Store, feed: Definition, state: int) -> None:
@@ -32,7 +32,7 @@ class Lineage:
         upsert = Upsert()
         childless = set()
         self._follow_moves(staging)
-        for chunk in chunked(staging.unsaid()):
+        for chunk in chunked(staging.kept()):
             pks = self._resources([entity for entity, _, _ in chunk])
             for entity, field, name in chunk:
                 if field == CHILDREN:
@@ -50,13 +50,13 @@ class Lineage:
         return upsert
 
     def _restate(
-        self, parents: list[str], given: set[tuple[str, str]], unsaid: set[tuple[str, str]], released: Spool[str]
+        self, parents: list[str], given: set[tuple[str, str]], kept: set[tuple[str, str]], released: Spool[str]
     ) -> None:
         store = self._store
         stored = {(link.parent, link.child): link for link in self._links("parent", parents)}
         store.insert([Child(next(store.pks), self._state, *pair) for pair in sorted(given - stored.keys())])
         dropped = [link for pair, link in stored.items() if pair not in given]
-        self._cut([link for link in dropped if (link.parent, link.child.partition(":")[0]) not in unsaid], released)
+        self._cut([link for link in dropped if (link.parent, link.child.partition(":")[0]) not in kept], released)
 
     def _follow_moves(self, staging: Staging) -> None:
         """A row whose key has changed keeps its children."""

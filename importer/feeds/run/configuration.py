@@ -12,14 +12,14 @@ import msgspec
 from importer.commands.checker import Checker
 from importer.errors import InputError
 from importer.feeds.definition.definition import Definition
-from importer.feeds.definition.document import Document
+from importer.feeds.definition.document import YamlDocument
 from importer.feeds.definition.secrets import variables
 from importer.feeds.expressions.expression import Data, Expression
 from importer.feeds.expressions.keys import identifier
-from importer.feeds.mapping.assignments import Assignments, Choice
-from importer.feeds.mapping.survey import MOST_COLUMNS
-from importer.feeds.plugin.source import Reader
-from importer.feeds.sources.kinds import reader_for
+from importer.feeds.mapping.assignments import ColumnAssignments, ManualMapping
+from importer.feeds.mapping.seen_columns import MOST_COLUMNS
+from importer.feeds.plugin import FeedSource
+from importer.feeds.plugin.discovery import open_source
 from importer.jobs.job import now
 from importer.model.builtin import stored_model
 from importer.model.model import Model
@@ -37,7 +37,7 @@ VERB = "feed"
 _NEW_FOR = 7 * 86_400_000  # milliseconds: long enough for someone to look
 
 
-class Column(msgspec.Struct, omit_defaults=True):
+class StoredColumn(msgspec.Struct, omit_defaults=True):
     type: str
     change: str | None = None
     """Either "new" or "gone", as of the last read."""
@@ -45,7 +45,7 @@ class Column(msgspec.Struct, omit_defaults=True):
 
 
 def definition_of(row: Feed) -> Definition:
-    return Definition(Document(row.text, Path(row.path).name), Path(row.path))
+    return Definition(YamlDocument(row.text, Path(row.path).name), Path(row.path))
 
 
 def state_of(store: Store, name: str) -> FeedState | None:
@@ -61,20 +61,20 @@ def last_commit(store: Store, name: str) -> int:
 
 
 @dataclass
-class Plan:
+class Configuration:
     feed: Definition
     model: Model
-    assignments: Assignments
-    columns: dict[str, Column]
+    assignments: ColumnAssignments
+    columns: dict[str, StoredColumn]
     state: FeedState | None
     last_commit: int
 
     @classmethod
     def load(cls, store: Store, feed: Definition) -> Self:
         model, row = stored_model(store), feeds.find_feed(store, feed.name)
-        choices = msgspec.json.decode(row.mappings, type=dict[str, Choice]) if row else {}
-        columns = msgspec.json.decode(row.columns, type=dict[str, Column]) if row else {}
-        assignments = Assignments(feed, model, choices, feeds.defaults(store, source_type=feed.source["type"]))
+        choices = msgspec.json.decode(row.mappings, type=dict[str, ManualMapping]) if row else {}
+        columns = msgspec.json.decode(row.columns, type=dict[str, StoredColumn]) if row else {}
+        assignments = ColumnAssignments(feed, model, choices, feeds.defaults(store, source_type=feed.source["type"]))
         return cls(feed, model, assignments, columns, state_of(store, feed.name), last_commit(store, feed.name))
 
     def save(self, store: Store, **changes: Any) -> None:
@@ -90,13 +90,13 @@ class Plan:
         """A partial read cannot tell that a column has gone."""
         columns, moment = {}, now()
         for name in list(self.columns | seen)[: 2 * MOST_COLUMNS]:
-            old = self.columns.get(name) or Column("unknown", "gone" if self.columns else None)
+            old = self.columns.get(name) or StoredColumn("unknown", "gone" if self.columns else None)
             type = old.type if seen.get(name, "unknown") == "unknown" else seen[name]
             if name not in seen and (old.change == "gone" or (is_full and seen)):
-                columns[name] = Column(type, "gone")
+                columns[name] = StoredColumn(type, "gone")
             else:
                 appeared = moment if old.change == "gone" else old.appeared
-                columns[name] = Column(type, "new" if moment - appeared < _NEW_FOR else None, appeared)
+                columns[name] = StoredColumn(type, "new" if moment - appeared < _NEW_FOR else None, appeared)
         return msgspec.json.encode(columns).decode()
 
     def keys(self, columns: Collection[str] = ()) -> dict[str, list[Expression]]:
@@ -143,13 +143,14 @@ class Plan:
     def cursor(self) -> Data:
         """As the last run left it, if that still holds."""
         cursor = json.loads(self.state.cursor) if self.state else {}
+        cursor.pop("remembered", None)
         return cursor if cursor.pop("fingerprint", None) == self.fingerprint else {}
 
     def check(self) -> None:
         """All that is wrong with the feed in this catalog, by line."""
         self.feed.fail(*self._faults_of_commands(), *self._faults_of_policies())
 
-    def open(self) -> Reader:
+    def open(self) -> FeedSource:
         """Asks nothing of the source yet."""
         faults = []
         for name, where in variables(self.feed.source, "/source"):
@@ -159,7 +160,7 @@ class Plan:
                 faults.append(Fault(fault.code, fault.message, where, hint=fault.hint))
         self.feed.fail(*faults)
         try:
-            reader = reader_for(self.feed.source, self.feed.path.parent)
+            source = open_source(self.feed.source, self.feed.path.parent)
         except Fault as fault:
             raise InputError(self.feed.document.problem(fault)) from None
         feed, assignments = self.feed, self.assignments
@@ -168,8 +169,9 @@ class Plan:
         ]
         mapped = [column for column, choice in assignments.choices.items() if choice.target or choice.is_key]
         columns = {*mapped, *assignments.defaults, *(column for columns in named for column in columns)}
-        reader.expect(self.model, columns, reads_all=any(one.auto or one.targets for one in feed.roots))
-        return reader
+        source.remembered = json.loads(self.state.cursor).get("remembered", {}) if self.state else {}
+        source.expect(self.model, columns, reads_all=any(one.auto or one.targets for one in feed.roots))
+        return source
 
     def _faults_of_commands(self) -> Iterator[Fault]:
         errors_in = command_checker(self.model)
@@ -177,11 +179,14 @@ class Plan:
             for problem in errors_in(command):
                 yield Fault(problem.code, problem.message, f"/commands/{number}{problem.path}", hint=problem.hint)
         for target in self.feed.targets:
-            body = target.body
-            skeleton = body.skeleton() | {"identifier": identifier(self.feed.system, target.name)}
-            for problem in errors_in(skeleton) if body.has_constant_type else ():
+            template = target.template
+            skeleton = template.skeleton() | {"identifier": identifier(self.feed.system, target.name)}
+            for problem in errors_in(skeleton) if template.has_constant_type else ():
                 yield Fault(
-                    problem.code, problem.message, body.place(tuple(steps_of(problem.path or ""))), hint=problem.hint
+                    problem.code,
+                    problem.message,
+                    template.place(tuple(steps_of(problem.path or ""))),
+                    hint=problem.hint,
                 )
 
     def _faults_of_policies(self) -> Iterator[Fault]:

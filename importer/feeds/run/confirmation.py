@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from importer.feeds.definition.definition import Definition
-from importer.feeds.plugin.source import MOST_READS, Doubt, is_confirmed
-from importer.feeds.run.reading import Reading
+from importer.feeds.plugin import SkipRisk
+from importer.feeds.plugin.records import MOST_READS, is_confirmed
+from importer.feeds.run.source_pass import SourcePass
 from importer.feeds.run.staging import Staging
 from importer.ownership.state import State
 from importer.report.problem import Problem
@@ -13,21 +14,21 @@ from importer.store.rows import Mapping, Sync
 
 
 class Confirmation:
-    def __init__(self, feed: Definition, reading: Reading, staging: Staging, database: Database) -> None:
-        self._feed, self._reading, self._staging, self._database = feed, reading, staging, database
+    def __init__(self, feed: Definition, source_pass: SourcePass, staging: Staging, database: Database) -> None:
+        self._feed, self._source_pass, self._staging, self._database = feed, source_pass, staging, database
 
-    def settle(self, read: Callable[[], Doubt]) -> bool:
+    def settle(self, read: Callable[[], SkipRisk]) -> bool:
         """Whether the staging then has every record that the run must not miss."""
-        doubt = read()
+        skip_risk = read()
         for _ in range(MOST_READS - 1):
-            if self._staging.has_errors or not self._is_needed(doubt):
+            if self._staging.has_errors or not self._is_needed(skip_risk):
                 return True
-            earlier, has_shifted = self._reading.identities, doubt is Doubt.SHIFTED
+            earlier, has_shifted = self._source_pass.digests, skip_risk is SkipRisk.SHIFTED
             with self._staging.superseding():
-                doubt = read()
-            if doubt is Doubt.PAGED or (not has_shifted and is_confirmed(earlier, self._reading.identities)):
+                skip_risk = read()
+            if skip_risk is SkipRisk.PAGED or (not has_shifted and is_confirmed(earlier, self._source_pass.digests)):
                 return True
-        return not self._is_needed(doubt)
+        return not self._is_needed(skip_risk)
 
     def warning(self) -> Problem:
         """For when it does not settle."""
@@ -39,12 +40,12 @@ class Confirmation:
         )
         return self._feed.document.place(Problem("paging", message, "warning"), "/source/paging")
 
-    def _is_needed(self, doubt: Doubt) -> bool:
+    def _is_needed(self, skip_risk: SkipRisk) -> bool:
         if self._feed.cursor:  # the mark would pass a skipped record for good
-            return doubt >= Doubt.MAY_SHIFT
-        if self._feed.mode == "mirror" and doubt and self._lacks_any():
+            return skip_risk >= SkipRisk.MAY_SHIFT
+        if self._feed.mode == "mirror" and skip_risk and self._lacks_any():
             return True
-        return doubt is Doubt.SHIFTED
+        return skip_risk is SkipRisk.SHIFTED
 
     def _lacks_any(self) -> bool:
         """Of the entities that the feed holds in the catalog."""

@@ -4,45 +4,50 @@ from typing import Any
 
 from importer.feeds.expressions.expression import Data, Steps
 from importer.feeds.expressions.keys import identifier
-from importer.feeds.plugin.source import Record
-from importer.feeds.run.configuration import Plan, command_checker
-from importer.feeds.run.problems import Problems
-from importer.feeds.run.reading import Reading, census_of, sample, settle_keys
+from importer.feeds.plugin import Record
+from importer.feeds.run.configuration import Configuration, command_checker
+from importer.feeds.run.problems import ReadProblems
+from importer.feeds.run.source_pass import SourcePass, columns_in, resolve_keys, sample
 from importer.report.problem import Fault
 
 
-def preview(plan: Plan, limit: int) -> Data:
-    plan.check()
-    reader = plan.open()
-    keys = settle_keys(plan, reader)
-    problems = Problems(reader, plan.feed.document.name)
-    records = sample(reader, limit)
-    shown = _Shown(plan, problems)
-    reading = Reading(plan, keys, shown)
-    reading.census = census_of(records)
+def preview(config: Configuration, limit: int) -> Data:
+    config.check()
+    source = config.open()
+    keys = resolve_keys(config, source)
+    problems = ReadProblems(source, config.feed.document.name)
+    records = sample(source, limit)
+    shown = _PreviewSink(config, problems)
+    source_pass = SourcePass(config, source, keys, shown)
+    source_pass.seen = columns_in(records)
     for record in records:  # one by one, so that a later event does not hide an earlier one
         shown.commands.append([])
-        reading.map(iter([record]))
+        source_pass.map(iter([record]))
     return {
-        "feed": plan.feed.name,
-        "commands": plan.feed.commands,
+        "feed": config.feed.name,
+        "commands": config.feed.commands,
         "records": [
-            {"place": reader.place(record.row, record.page), "record": record.data, "commands": commands}
+            {"place": source.place(record.row, record.page), "record": record.data, "commands": commands}
             for record, commands in zip(records, shown.commands, strict=True)
         ],
         "problems": [
             problem.to_dict()
-            for problem in (*problems.all(), *reading.findings(is_full=reading.is_full and len(records) < limit))
+            for problem in (
+                *problems.all(),
+                *source_pass.findings(is_full=source_pass.is_full and len(records) < limit),
+            )
         ],
     }
 
 
-class _Shown:
-    """The mapper's `Sink` in a preview."""
+class _PreviewSink:
+    """The mapper's `CommandSink` in a preview."""
 
-    def __init__(self, plan: Plan, problems: Problems) -> None:
-        self._system, self._errors_in = plan.feed.system, command_checker(plan.model)
-        self._types = {target.name: target.body.fields.get("resourceType", "Asset") for target in plan.feed.targets}
+    def __init__(self, config: Configuration, problems: ReadProblems) -> None:
+        self._system, self._errors_in = config.feed.system, command_checker(config.model)
+        self._types = {
+            target.name: target.template.fields.get("resourceType", "Asset") for target in config.feed.targets
+        }
         self.fail = problems.fail
         self.commands: list[list[Any]] = []
 
@@ -62,7 +67,7 @@ class _Shown:
             {"resourceType": kind, "identifier": identifier(self._system, entity), "syncAction": "REMOVE"}
         )
 
-    def leave_unsaid(self, entity: str, parts: list[Steps]) -> None:
+    def keep_stored(self, entity: str, parts: list[Steps]) -> None:
         """The command shows that by itself."""
 
     def only_if_present(self, entity: str, asset: Data | None = None) -> None:

@@ -3,16 +3,16 @@
 from urllib.parse import unquote
 
 from importer.errors import InputError
-from importer.feeds.plugin.source import Reader, Record
+from importer.feeds.plugin import FeedSource, Record
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote
 
 _MOST = 1000
 
 
-class Problems:
-    def __init__(self, reader: Reader, feed_file: str) -> None:
-        self._reader, self._file = reader, reader.file or feed_file
+class ReadProblems:
+    def __init__(self, source: FeedSource, feed_file: str) -> None:
+        self._source, self._file = source, source.file or feed_file
         self.found: list[Problem] = []
         self._by_cause: dict[str, Problem] = {}
 
@@ -29,22 +29,22 @@ class Problems:
     def name(self, problem: Problem, row: int, page: int, entity: str) -> Problem:
         """`entity` may be only a target's name, or empty."""
         target, *key = entity.split(":")
-        parts = [self._reader.place(row, page), *[f"target {quote(target)}"] * bool(target)]
+        parts = [self._source.place(row, page), *[f"target {quote(target)}"] * bool(target)]
         parts += [f"key {', '.join(quote(unquote(part)) for part in key)}"] * bool(key)
         problem.message = f"{', '.join(parts)}: {problem.message}"
         problem.file, problem.line = (
             self._file,
-            row if self._reader.unit in ("line", "row") and self._reader.file else None,
+            row if self._source.unit in ("line", "row") and self._source.file else None,
         )
         return problem
 
     def place(self, row: int, page: int) -> str:
-        return self._reader.place(row, page)
+        return self._source.place(row, page)
 
     def all(self) -> list[Problem]:
         for problem in self._by_cause.values():
             problem.message += f" (in {problem.count:,} records)" * (problem.count > 1)
         self._by_cause.clear()
-        for warning in self._reader.warnings:
+        for warning in self._source.warnings:
             warning.file = self._file
-        return self.found + self._reader.warnings
+        return self.found + self._source.warnings

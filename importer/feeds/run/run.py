@@ -6,12 +6,12 @@ from collections.abc import Callable
 from importer.applier.options import Options
 from importer.errors import InputError
 from importer.feeds.definition.definition import Definition
-from importer.feeds.run.children import Lineage
-from importer.feeds.run.configuration import Plan, last_commit, state_of
+from importer.feeds.run.children import ChildTracker
+from importer.feeds.run.configuration import Configuration, last_commit, state_of
 from importer.feeds.run.confirmation import Confirmation
-from importer.feeds.run.presence import Presence
-from importer.feeds.run.problems import Problems
-from importer.feeds.run.reading import Reading, settle_keys
+from importer.feeds.run.existence import ExistenceChecks
+from importer.feeds.run.problems import ReadProblems
+from importer.feeds.run.source_pass import SourcePass, resolve_keys
 from importer.feeds.run.staging import Staging
 from importer.jobs.job import Job, now
 from importer.model.model import Model
@@ -28,34 +28,34 @@ from importer.sync.policy import Policy
 from importer.sync.upsert import Upsert
 
 
-class Run:
-    def __init__(self, plan: Plan, database: Database, *, force: bool) -> None:
+class FeedRun:
+    def __init__(self, config: Configuration, database: Database, *, force: bool) -> None:
         self._database, self._is_confirmed = database, True
-        self._plan, self._feed, self._force = plan, plan.feed, force
+        self._config, self._feed, self._force = config, config.feed, force
         self._started = now()
         self._problems: list[Problem] = []
         self._refusals: list[str] = []
-        self._read: tuple[Reading, Staging] | None = None
+        self._read: tuple[SourcePass, Staging] | None = None
 
     def read(self, on_count: Callable[[int], None]) -> None:
         """Whatever goes wrong here is kept for the job, so that the history has the failure."""
-        plan, problems = self._plan, None
+        config, problems = self._config, None
         try:
-            plan.check()
-            reader = plan.open()
-            keys = settle_keys(plan, reader)
-            self._identity, self._refusals = plan.identity(keys), plan.changes_of_identity(keys)
+            config.check()
+            source = config.open()
+            keys = resolve_keys(config, source)
+            self._identity, self._refusals = config.identity(keys), config.changes_of_identity(keys)
             if self._refusals:
                 return
-            problems = Problems(reader, self._feed.document.name)
+            problems = ReadProblems(source, self._feed.document.name)
             staging = Staging(problems)
-            reading = Reading(plan, keys, staging)
-            confirmation = Confirmation(self._feed, reading, staging, self._database)
-            self._is_confirmed = confirmation.settle(lambda: reading.read(reader, on_count))
+            source_pass = SourcePass(config, source, keys, staging)
+            confirmation = Confirmation(self._feed, source_pass, staging, self._database)
+            self._is_confirmed = confirmation.settle(lambda: source_pass.read(on_count))
             self._problems += () if self._is_confirmed else [confirmation.warning()]
             staging.close(last_wins=self._feed.is_stream or self._feed.has_latest)
-            self._problems += reading.findings(is_full=reading.is_full)
-            self._read = reading, staging
+            self._problems += source_pass.findings(is_full=source_pass.is_full)
+            self._read = source_pass, staging
         except InputError as error:
             for problem in error.problems:
                 problem.file = problem.file or self._feed.document.name
@@ -63,51 +63,56 @@ class Run:
         self._problems += problems.all() if problems else ()
 
     def apply(self, job: Job) -> None:
-        plan, feed, store = self._plan, self._feed, job.store
+        config, feed, store = self._config, self._feed, job.store
         job.started = self._started
-        self._note_columns(job)
+        self._save_columns(job)
         job.checkpoint()
         if self._refusals:
-            return job.refuse(*self._refusals, hint=plan.reset_hint)
+            return job.refuse(*self._refusals, hint=config.reset_hint)
         if self._read is None:
             raise InputError(*self._problems)
-        if (last_commit(store, feed.name), state_of(store, feed.name)) != (plan.last_commit, plan.state):
+        if (last_commit(store, feed.name), state_of(store, feed.name)) != (config.last_commit, config.state):
             return job.refuse(
                 f"feed {quote(feed.name)} was run, reset or undone since this read began, so what was read may be"
                 " older than the catalog; nothing was changed (run it again)"
             )
-        reading, staging = self._read
-        if feed.mode == "mirror" and not reading.census.records and not self._force:
+        source_pass, staging = self._read
+        source = source_pass.source
+        if feed.mode == "mirror" and not source_pass.seen.records and not self._force:
             return job.refuse(f"feed {quote(feed.name)} read no record; nothing was withdrawn", hint=FORCE)
-        pk = plan.state.pk if plan.state else next(store.pks)
+        pk = config.state.pk if config.state else next(store.pks)
         errors = [problem for problem in self._problems if problem.severity == "error"]
         job.report.problems += [problem for problem in self._problems if problem.severity != "error"]
-        upsert, presence = None, Presence(job, feed.system, staging)
-        errors = errors or presence.settle()
+        upsert, existence = None, ExistenceChecks(job, feed.system, staging)
+        errors = errors or existence.settle()
         if not self._is_confirmed and feed.mode == "mirror":
             upsert = Upsert(is_first=True)  # it answers only for the records that were read
         elif feed.mode == "upsert" and not errors:
-            upsert = Lineage(store, feed, pk).update(staging, job.model)
-            upsert.is_first = plan.state is None
+            upsert = ChildTracker(store, feed, pk).update(staging, job.model)
+            upsert.is_first = config.state is None
         exceptions = {target.name: target.on_missing for target in feed.targets if target.on_missing}
         policy = Policy(feed.on_missing, self._force, feed.max_share, feed.system, exceptions, feed.edits, feed.adopt)
-        sources: list[Source] = [_PlainCommands(feed), staging.commands(feed.source.get("path", feed.name))]
-        Synchronization(job, feed.name).full(SyncInput(sources, errors, Options(), policy, upsert, presence.enriched))
+        sources: list[Source] = [_PlainCommands(feed), staging.commands(source.file or feed.name)]
+        Synchronization(job, feed.name).full(SyncInput(sources, errors, Options(), policy, upsert, existence.enriched))
         if job.is_kept:
-            cursor = reading.cursor.state if reading.cursor and self._is_confirmed else plan.cursor
+            cursor = source_pass.cursor.state if source_pass.cursor and self._is_confirmed else config.cursor
             cursor = {} if cursor.get("mark") is None else cursor | {"fingerprint": self._fingerprint(job)}
+            if remembered := source.remembered | source.to_remember:
+                cursor["remembered"] = remembered
             store.replace([FeedState(pk, feed.name, json.dumps(self._identity), json.dumps(cursor))])
 
     def _fingerprint(self, job: Job) -> str:
         """Of the mappings that this run used, among the columns that are known after it."""
-        self._plan.columns = Plan.load(job.store, self._feed).columns
-        return self._plan.fingerprint
+        self._config.columns = Configuration.load(job.store, self._feed).columns
+        return self._config.fingerprint
 
-    def _note_columns(self, job: Job) -> None:
+    def _save_columns(self, job: Job) -> None:
         """Also after a failure, which a column that has gone may well explain."""
         if self._read:
-            reading = self._read[0]
-            self._plan.save(job.store, columns=self._plan.columns_after(reading.census.types, is_full=reading.is_full))
+            source_pass = self._read[0]
+            self._config.save(
+                job.store, columns=self._config.columns_after(source_pass.seen.types, is_full=source_pass.is_full)
+            )
 
 
 class _PlainCommands(Objects):

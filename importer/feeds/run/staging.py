@@ -11,8 +11,8 @@ from pyroaring import BitMap64
 
 from importer.feeds.expressions.expression import Data, Steps
 from importer.feeds.mapping.scratch import scratch
-from importer.feeds.plugin.source import Record
-from importer.feeds.run.problems import Problems
+from importer.feeds.plugin import Record
+from importer.feeds.run.problems import ReadProblems
 from importer.model.model import Model
 from importer.readers.json_scanner import MAX_COMMAND_BYTES
 from importer.readers.json_values import scrub_text
@@ -23,10 +23,10 @@ from importer.spool import chunked
 # A row of `given` for each time that a record gave an entity. A delete has no command, and so no number or digest.
 _TABLES = """
 CREATE TABLE given (number INTEGER, entity TEXT, parent TEXT, digest INTEGER, row INTEGER, page INTEGER);
-CREATE TABLE unsaid (entity TEXT, field TEXT, name TEXT);
+CREATE TABLE kept (entity TEXT, field TEXT, name TEXT);
 CREATE TABLE conditional (entity TEXT PRIMARY KEY, asset BLOB);
 CREATE TABLE moves (old TEXT PRIMARY KEY, new TEXT);
-CREATE TABLE doubts (entity TEXT, problem BLOB)
+CREATE TABLE conditional_errors (entity TEXT, problem BLOB)
 """
 _REPEATS = """
 SELECT entity, number, digest, row, page FROM given
@@ -36,9 +36,9 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Staging:
-    """The mapper's `Sink` in a run."""
+    """The mapper's `CommandSink` in a run."""
 
-    def __init__(self, problems: Problems) -> None:
+    def __init__(self, problems: ReadProblems) -> None:
         self._problems = problems
         self.fail = problems.fail
         self._file = tempfile.TemporaryFile(buffering=2**18)  # noqa: SIM115 - lives as long as the staging
@@ -70,8 +70,8 @@ class Staging:
         self._recent.pop(entity, None)
         self._note(None, entity, None, None, record.row, record.page)
 
-    def leave_unsaid(self, entity: str, parts: list[Steps]) -> None:
-        self._index.executemany("INSERT INTO unsaid VALUES (?, ?, ?)", [(entity, *part, "")[:3] for part in parts])
+    def keep_stored(self, entity: str, parts: list[Steps]) -> None:
+        self._index.executemany("INSERT INTO kept VALUES (?, ?, ?)", [(entity, *part, "")[:3] for part in parts])
 
     def only_if_present(self, entity: str, asset: Data | None = None) -> None:
         self._index.execute("INSERT OR IGNORE INTO conditional VALUES (?, ?)", (entity, asset and _encode(asset)))
@@ -86,7 +86,7 @@ class Staging:
         problem = self._problems.name(
             Problem(fault.code, fault.message, hint=fault.hint), record.row, record.page, entity
         )
-        self._index.execute("INSERT INTO doubts VALUES (?, ?)", (entity, _encode(problem)))
+        self._index.execute("INSERT INTO conditional_errors VALUES (?, ?)", (entity, _encode(problem)))
 
     def _note(self, *row: Any) -> None:
         self._rows.append(row)
@@ -172,12 +172,12 @@ class Staging:
     def forget_moves(self, old: Iterable[str]) -> None:
         self._index.executemany("DELETE FROM moves WHERE old = ?", ([entity] for entity in old))
 
-    def doubts(self) -> Iterator[tuple[str, Problem]]:
-        rows = self._index.execute("SELECT * FROM doubts")
+    def conditional_errors(self) -> Iterator[tuple[str, Problem]]:
+        rows = self._index.execute("SELECT * FROM conditional_errors")
         return ((entity, msgspec.json.decode(problem, type=Problem)) for entity, problem in rows)
 
-    def commands(self, name: str) -> "Commands":
-        return Commands(Origin.of_temporary(self._file, name), self._skipped, self._locate)
+    def commands(self, name: str) -> "StagedCommands":
+        return StagedCommands(Origin.of_temporary(self._file, name), self._skipped, self._locate)
 
     def _locate(self, problems: list[Problem]) -> None:
         self._index.execute("CREATE INDEX IF NOT EXISTS by_number ON given (number)")
@@ -201,12 +201,12 @@ class Staging:
         query = "SELECT g.parent, g.entity FROM json_each(?) j CROSS JOIN given g ON g.parent = j.value"
         return set(self._index.execute(query, [_encode(parents).decode()]))
 
-    def unsaid(self) -> Iterator[tuple[str, str, str]]:
+    def kept(self) -> Iterator[tuple[str, str, str]]:
         """(entity, field, name within the field)"""
-        return self._index.execute("SELECT * FROM unsaid")
+        return self._index.execute("SELECT * FROM kept")
 
 
-class Commands:
+class StagedCommands:
     """The staged commands, as a job's `Source`."""
 
     def __init__(self, origin: Origin, skipped: BitMap64, locate: Callable[[list[Problem]], None]) -> None:

@@ -1,1 +1,1 @@
-"""Where records come from: files, change streams, REST APIs and databases."""
+"""The built-in source types. Like any other package's, they are found through entry points."""

@@ -8,6 +8,7 @@ from fastapi import Depends, Query, Response
 
 from importer.errors import InputError, UsageError
 from importer.feeds.manage.columns import ColumnEdit
+from importer.feeds.manage.registry import fixed_fields
 from importer.paging import alphabetical
 from importer.report.problem import Problem
 from importer.service.errors import not_found, refusal_of
@@ -25,6 +26,7 @@ Writing = Annotated[Visit, Depends(Admit("feeds:write"))]
 router = page_router()
 add_section(Section("Feeds", "/feeds", "feeds:read"), Path(__file__).parent / "templates")
 templates.filters["indented_json"] = lambda value: json.dumps(value, indent=2, ensure_ascii=False)
+templates.filters["fixed_fields"] = fixed_fields
 
 _RUNS = 10
 _PROBLEMS = 50

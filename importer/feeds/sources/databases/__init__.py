@@ -1,1 +1,1 @@
-"""What the `sql` and `schema` sources need from each kind of database. None of it can write."""
+"""The `sql` and `schema` sources, and what they need from each kind of database. None of it can write."""

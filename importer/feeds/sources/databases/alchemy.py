@@ -8,10 +8,17 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine.reflection import ObjectKind
 
-from importer.feeds.sources.databases.database import Column, Database, ForeignKey, Rows, Table, failure
+from importer.feeds.sources.databases.database import (
+    ForeignKey,
+    QueryResult,
+    SourceColumn,
+    SourceDatabase,
+    SourceTable,
+    failure,
+)
 
 
-class Alchemy(Database):
+class AlchemyDatabase(SourceDatabase):
     _connection: sa.Connection
 
     def __init__(self, url: sa.URL, **options: Any) -> None:
@@ -35,7 +42,7 @@ class Alchemy(Database):
             self._connection.exec_driver_sql("SET TRANSACTION READ ONLY")
 
     @contextmanager
-    def query(self, query: str, cursor: str | None, since: Any) -> Iterator[Rows]:
+    def query(self, query: str, cursor: str | None, since: Any) -> Iterator[QueryResult]:
         statement = self._statement(query.replace(":", "\\:"), cursor, since)
         with self._connection.execute(statement, execution_options={"yield_per": 2000}) as result:
             yield list(result.keys()), self._rows(result)
@@ -50,18 +57,18 @@ class Alchemy(Database):
     def schemas(self) -> dict[str, str | None]:
         return dict.fromkeys(sa.inspect(self._connection).get_schema_names())
 
-    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[Table]:
+    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]:
         inspector = sa.inspect(self._connection)
         return self._reflect(inspector, schema, self._listed(inspector, schema, is_wanted), {})
 
-    def _listed(self, inspector: sa.Inspector, schema: str, is_wanted: Callable[[str], bool]) -> list[Table]:
-        tables = [Table(name, is_view=False) for name in inspector.get_table_names(schema)]
-        views = [Table(name, is_view=True) for name in inspector.get_view_names(schema)]
+    def _listed(self, inspector: sa.Inspector, schema: str, is_wanted: Callable[[str], bool]) -> list[SourceTable]:
+        tables = [SourceTable(name, is_view=False) for name in inspector.get_table_names(schema)]
+        views = [SourceTable(name, is_view=True) for name in inspector.get_view_names(schema)]
         return [table for table in (*tables, *views) if is_wanted(table.name)]
 
     def _reflect(
-        self, inspector: sa.Inspector, schema: str, tables: list[Table], types: dict[tuple[str, str], str]
-    ) -> Iterator[Table]:
+        self, inspector: sa.Inspector, schema: str, tables: list[SourceTable], types: dict[tuple[str, str], str]
+    ) -> Iterator[SourceTable]:
         """Fills them in. `types` has the declared ones, by table and column: the inspector knows only some."""
         dialect, names = self._engine.dialect, [one.name for one in tables]
         if not names:  # an empty filter would mean all
@@ -76,7 +83,7 @@ class Alchemy(Database):
             )
         for table in tables:
             key = schema, table.name
-            table.trouble = None if key in columns else "the database does not describe it"
+            table.unreadable_reason = None if key in columns else "the database does not describe it"
             table.comment = comments[key]["text"] if key in comments else None
             table.primary_key = primary_keys[key]["constrained_columns"] if key in primary_keys else []
             for one in foreign_keys.get(key, ()):
@@ -85,7 +92,7 @@ class Alchemy(Database):
             for column in columns.get(key, ()):
                 type = types.get((table.name, column["name"])) or _type_name(column["type"], dialect)
                 details = column["nullable"], column.get("default"), column.get("comment")
-                table.columns.append(Column(column["name"], type, *details))
+                table.columns.append(SourceColumn(column["name"], type, *details))
             yield table
 
 

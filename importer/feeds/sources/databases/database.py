@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from importer.errors import UNREACHABLE
 from importer.report.problem import Fault
 
-Rows = tuple[list[str], Iterable[Sequence[Any]]]
+QueryResult = tuple[list[str], Iterable[Sequence[Any]]]
 """The columns' names, and the rows."""
 
 
-class Column(NamedTuple):
+class SourceColumn(NamedTuple):
     name: str
     type: str | None
     nullable: bool
@@ -30,19 +30,19 @@ class ForeignKey(NamedTuple):
 
 
 @dataclass
-class Table:
+class SourceTable:
     name: str
     is_view: bool
     comment: str | None = None
-    columns: list[Column] = field(default_factory=list)
+    columns: list[SourceColumn] = field(default_factory=list)
     primary_key: list[str] = field(default_factory=list)
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     partition_of: str | None = None
-    trouble: str | None = None
+    unreadable_reason: str | None = None
     """Why its columns cannot be read."""
 
 
-class Database(ABC):
+class SourceDatabase(ABC):
     """Its methods raise `Fault`, and work while it is `open`."""
 
     ignores_case = False
@@ -51,7 +51,7 @@ class Database(ABC):
     def open(self) -> AbstractContextManager[None]: ...
 
     @abstractmethod
-    def query(self, query: str, cursor: str | None, since: Any) -> AbstractContextManager[Rows]:
+    def query(self, query: str, cursor: str | None, since: Any) -> AbstractContextManager[QueryResult]:
         """Rows whose column `cursor` is below `since` may be left out."""
 
     @abstractmethod
@@ -59,7 +59,7 @@ class Database(ABC):
         """Each with its comment."""
 
     @abstractmethod
-    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[Table]: ...
+    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]: ...
 
     def is_read_by_default(self, schema: str) -> bool:
         return schema not in ("information_schema", "pg_catalog", "performance_schema", "mysql", "sys")

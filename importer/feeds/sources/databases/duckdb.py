@@ -9,7 +9,14 @@ from typing import Any
 import duckdb
 import sqlalchemy as sa
 
-from importer.feeds.sources.databases.database import Column, Database, ForeignKey, Rows, Table, failure
+from importer.feeds.sources.databases.database import (
+    ForeignKey,
+    QueryResult,
+    SourceColumn,
+    SourceDatabase,
+    SourceTable,
+    failure,
+)
 
 # A read-only database would still let COPY and EXPORT write files. MULTI is a PIVOT.
 _READING = ("SELECT", "MULTI", "PRAGMA", "CALL", "LOAD", "SET")
@@ -28,7 +35,7 @@ FROM duckdb_constraints() {_HERE} AND constraint_type IN ('PRIMARY KEY', 'FOREIG
 """
 
 
-class DuckDb(Database):
+class DuckDbDatabase(SourceDatabase):
     ignores_case = True
     _connection: duckdb.DuckDBPyConnection
 
@@ -50,7 +57,7 @@ class DuckDb(Database):
             raise failure(error, is_connected=is_connected) from None
 
     @contextmanager
-    def query(self, query: str, cursor: str | None, since: Any) -> Iterator[Rows]:
+    def query(self, query: str, cursor: str | None, since: Any) -> Iterator[QueryResult]:
         statements = self._connection.extract_statements(query)
         if not statements or any(one.type.name not in _READING for one in statements):
             raise failure("this is no query that only reads", is_connected=True)
@@ -73,19 +80,19 @@ class DuckDb(Database):
         query = "SELECT schema_name, comment FROM duckdb_schemas() WHERE database_name = current_database() ORDER BY 1"
         return dict(self._connection.execute(query).fetchall())
 
-    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[Table]:
+    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]:
         def rows(query: str) -> list[Any]:
             return [row for row in self._connection.execute(query, [schema]).fetchall() if is_wanted(row[0])]
 
-        tables = {row[0]: Table(*row) for row in rows(_TABLES)}
+        tables = {row[0]: SourceTable(*row) for row in rows(_TABLES)}
         for table, *column in rows(_COLUMNS):
             if table in tables and column[0] is not None:
-                tables[table].columns.append(Column(*column))
+                tables[table].columns.append(SourceColumn(*column))
         for table, name, columns, other, references in rows(_KEYS):
             if other is None:
                 tables[table].primary_key = columns
             else:
                 tables[table].foreign_keys.append(ForeignKey(name, columns, None, other, references))
         for one in tables.values():
-            one.trouble = None if one.columns else "DuckDB cannot bind it"
+            one.unreadable_reason = None if one.columns else "DuckDB cannot bind it"
             yield one

@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from importer.feeds.sources.databases.alchemy import Alchemy
-from importer.feeds.sources.databases.database import Column, Table
+from importer.feeds.sources.databases.alchemy import AlchemyDatabase
+from importer.feeds.sources.databases.database import SourceColumn, SourceTable
 
 _BIT, _TIMES = 16, (7, 10, 12)  # the protocol's codes for BIT, and for TIMESTAMP, DATE and DATETIME
 _TABLES = """
@@ -21,7 +21,7 @@ FROM information_schema.columns WHERE table_schema = :schema AND table_name = :t
 """
 
 
-class MySql(Alchemy):
+class MySqlDatabase(AlchemyDatabase):
     def __init__(self, url: sa.URL) -> None:
         if "+" not in url.drivername and not find_spec("MySQLdb"):
             url = url.set(drivername=f"{url.drivername}+pymysql")
@@ -50,16 +50,18 @@ class MySql(Alchemy):
         named = self._engine.dialect.default_schema_name
         return schema == named if named else super().is_read_by_default(schema)
 
-    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[Table]:
+    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]:
         inspector, described = sa.inspect(self._connection), []
         for name, kind, comment in self._connection.execute(sa.text(_TABLES), {"schema": schema}).all():
             if not is_wanted(name):
                 continue
-            table = Table(name, "VIEW" in kind, None if "VIEW" in kind else comment or None)
-            if trouble := self._refusal(inspector, schema, name):
+            table = SourceTable(name, "VIEW" in kind, None if "VIEW" in kind else comment or None)
+            if unreadable_reason := self._refusal(inspector, schema, name):
                 rows = self._connection.execute(sa.text(_COLUMNS), {"schema": schema, "table": name})
-                table.columns = [Column(name, type, bool(nullable), *rest) for name, type, nullable, *rest in rows]
-                table.trouble = None if table.columns else trouble
+                table.columns = [
+                    SourceColumn(name, type, bool(nullable), *rest) for name, type, nullable, *rest in rows
+                ]
+                table.unreadable_reason = None if table.columns else unreadable_reason
                 yield table
             else:
                 described.append(table)

@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from importer.feeds.sources.databases.alchemy import Alchemy
-from importer.feeds.sources.databases.database import Table
+from importer.feeds.sources.databases.alchemy import AlchemyDatabase
+from importer.feeds.sources.databases.database import SourceTable
 
 _ORDERED_TYPES = (20, 21, 23, 1700, 1082, 1114, 1184)  # the integers, numeric, date and the timestamps
 _IN_SCHEMA = "JOIN pg_namespace n ON n.oid = c.relnamespace AND n.nspname = :schema"
@@ -27,7 +27,7 @@ JOIN pg_class c ON c.oid = copy.conrelid {_IN_SCHEMA}
 """
 
 
-class Postgres(Alchemy):
+class PostgresDatabase(AlchemyDatabase):
     def __init__(self, url: sa.URL) -> None:
         if "+" not in url.drivername:
             url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
@@ -53,13 +53,15 @@ class Postgres(Alchemy):
         query = "SELECT nspname, obj_description(oid, 'pg_namespace') FROM pg_namespace WHERE nspname !~ '^pg_'"
         return {row[0]: row[1] for row in self._connection.exec_driver_sql(f"{query} ORDER BY nspname")}
 
-    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[Table]:
+    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]:
         def rows(query: str) -> Any:
             return self._connection.execute(sa.text(query), {"schema": schema})
 
         # Or a foreign key would not name the schema that it refers to.
         self._connection.exec_driver_sql("SET LOCAL search_path = pg_catalog")
-        tables = [Table(name, view, partition_of=parent) for name, view, parent in rows(_TABLES) if is_wanted(name)]
+        tables = [
+            SourceTable(name, view, partition_of=parent) for name, view, parent in rows(_TABLES) if is_wanted(name)
+        ]
         copies = set(map(tuple, rows(_COPIED_KEYS)))
         types = {(table, column): type for table, column, type in rows(_TYPES)}
         for table in self._reflect(sa.inspect(self._connection), schema, tables, types):

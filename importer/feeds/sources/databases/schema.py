@@ -1,46 +1,72 @@
 """The tables and views of a database."""
 
-from collections.abc import Callable, Generator
+import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import zip_longest
-from typing import Any
+from pathlib import Path
 
-from importer.feeds.expressions.expression import Data, Expression
-from importer.feeds.plugin.source import Record
-from importer.feeds.sources.databases.database import Table
-from importer.feeds.sources.databases.source import DatabaseReader
+from importer.feeds.expressions.expression import Data
+from importer.feeds.plugin import Address, Draft
+from importer.feeds.sources.databases.database import SourceTable
+from importer.feeds.sources.databases.schema_targets import schema_targets
+from importer.feeds.sources.databases.source import DatabaseSource, database_url
 from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, quote
 
+_FILE_SIGNATURES = {"sqlite": rb"SQLite format 3\x00", "duckdb": rb"(?s).{8}DUCK..\x00"}
 
-class Tables(DatabaseReader):
+
+class SchemaSource(DatabaseSource):
+    schema = Path(__file__).with_name("schema.schema.json")
     unit = "table"
+    is_general = True
+    domain_type = "Physical Data Dictionary"
+    fixed_fields_note = (
+        "The database\N{RIGHT SINGLE QUOTATION MARK}s own tables and columns become assets. The runs above name those"
+        " that came and went."
+    )
 
-    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
-        records = []
-        with self._open() as database:
+    @classmethod
+    def recognize(cls, address: Address) -> Draft | None:
+        for backend, signature in _FILE_SIGNATURES.items():
+            if re.match(signature, address.head):
+                return Draft({"url": f"{backend}:///{address.path}"})
+        if address.scheme in ("", "http", "https"):
+            return None
+        url = database_url(address.given)
+        backend, file = url.get_backend_name(), Path(url.database or "database")
+        settings: Data = {"url": f"{backend}:///{file.absolute()}" if backend in _FILE_SIGNATURES else address.given}
+        if backend.startswith("postgres"):  # a partition repeats its table's columns, and comes and goes by the month
+            settings["partitions"] = False
+        return Draft(settings, file.stem)
+
+    def default_targets(self, domain: Data) -> list[Data]:
+        return schema_targets(domain)
+
+    def records(self) -> list[Data]:
+        records, database = [], self._database
+        with database.open():
             present = database.schemas()
             for schema in self.settings.get("schemas") or filter(database.is_read_by_default, present):
                 if schema not in present:
-                    raise Fault(
-                        "not-found", f"the database has no schema {quote(schema)}{did_you_mean(schema, present)}"
-                    )
+                    advice = did_you_mean(schema, present)
+                    raise Fault("not-found", f"the database has no schema {quote(schema)}{advice}")
                 for table in sorted(database.tables(schema, partial(self._is_wanted, schema)), key=lambda t: t.name):
-                    if table.trouble:
-                        self.warn(f"{quote(table.name)} is listed without columns: {table.trouble}")
+                    if table.unreadable_reason:
+                        self.warn(f"{quote(table.name)} is listed without columns: {table.unreadable_reason}")
                     if table.partition_of is None or self.settings.get("partitions", True):
                         records.append(_record(schema, present[schema], table))
         _resolve_references(records, str.lower if database.ignores_case else str)
-        for number, record in enumerate(records, 1):
-            yield Record(record, number)
+        return records
 
     def _is_wanted(self, schema: str, name: str) -> bool:
         patterns = self.settings.get("exclude", ())
         return not any(fnmatchcase(one, pattern) for pattern in patterns for one in (name, f"{schema}.{name}"))
 
 
-def _record(schema: str, schema_comment: str | None, table: Table) -> Data:
+def _record(schema: str, schema_comment: str | None, table: SourceTable) -> Data:
     return {
         "schema": schema,
         "schemaComment": schema_comment,
@@ -72,7 +98,7 @@ def _full_name(*names: str) -> str:
     return ".".join('"' + name.replace('"', '""') + '"' if "." in name or '"' in name else name for name in names)
 
 
-def _foreign_keys(schema: str, table: Table) -> list[Data]:
+def _foreign_keys(schema: str, table: SourceTable) -> list[Data]:
     """SQLite's need no name, and may share one."""
     names = [key.name or "_".join([table.name, *key.columns, key.table, "fkey"]) for key in table.foreign_keys]
     return [

@@ -6,7 +6,7 @@ from importer.feeds.expressions.expression import Data
 _COMMENT = "attributes.Description from source system"
 
 
-def targets(domain: Data) -> list[Data]:
+def schema_targets(domain: Data) -> list[Data]:
     schema = {
         "name": "schema",
         "key": ["schema"],

@@ -1,18 +1,17 @@
 """From a source's URL to its database."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from importer.feeds.expressions.expression import Data
-from importer.feeds.plugin.source import Reader
-from importer.feeds.sources.databases.alchemy import Alchemy
-from importer.feeds.sources.databases.database import Database
-from importer.feeds.sources.databases.mysql import MySql
-from importer.feeds.sources.databases.postgres import Postgres
-from importer.feeds.sources.databases.sqlite import SQLite
+from importer.feeds.plugin import FeedSource
+from importer.feeds.sources.databases.alchemy import AlchemyDatabase
+from importer.feeds.sources.databases.database import SourceDatabase
+from importer.feeds.sources.databases.mysql import MySqlDatabase
+from importer.feeds.sources.databases.postgres import PostgresDatabase
+from importer.feeds.sources.databases.sqlite import SQLiteDatabase
+from importer.remote.secrets import secrets_in_url
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
@@ -30,7 +29,7 @@ def database_url(text: str) -> sa.URL:
     raise Fault("bad-value", message, "/source/url")
 
 
-class DatabaseReader(Reader):
+class DatabaseSource(FeedSource):
     def __init__(self, settings: Data, folder: Path) -> None:
         super().__init__(settings, folder)
         url = database_url(self.secrets.reveal(settings["url"], is_public=True))
@@ -47,25 +46,25 @@ class DatabaseReader(Reader):
         except (ValueError, TypeError):  # their text would quote it
             raise Fault("bad-value", "a parameter of this URL has a wrong value", "/source/url") from None
 
-    @contextmanager
-    def _open(self) -> Iterator[Database]:
-        try:
-            with self._database.open():
-                yield self._database
-        except Fault as fault:
-            raise self.error(fault.code, fault.message) from None
+    def without_url_secret(self, prefix: str) -> tuple[Data, str]:
+        url = database_url(self.settings["url"])
+        if secrets_in_url(bare := url._replace(password=None).render_as_string()):
+            return super().without_url_secret(prefix)
+        variable = "PGPASSWORD" if url.drivername.startswith("postgres") else f"{prefix}_PASSWORD"
+        settings = self.settings | {"url": bare, "password": {"env": variable}}
+        return settings, f"put the password in the environment variable {variable}"
 
 
-def _database(url: sa.URL, folder: Path) -> Database:
+def _database(url: sa.URL, folder: Path) -> SourceDatabase:
     match _EXTRAS.get(backend := url.get_backend_name(), backend):
         case "postgres":
-            return Postgres(url)
+            return PostgresDatabase(url)
         case "mysql":
-            return MySql(url)
+            return MySqlDatabase(url)
         case "sqlite":
-            return SQLite(url, folder)
+            return SQLiteDatabase(url, folder)
         case "duckdb":
-            from importer.feeds.sources.databases.duckdb import DuckDb
+            from importer.feeds.sources.databases.duckdb import DuckDbDatabase
 
-            return DuckDb(url, folder)
-    return Alchemy(url)
+            return DuckDbDatabase(url, folder)
+    return AlchemyDatabase(url)

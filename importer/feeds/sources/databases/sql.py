@@ -2,26 +2,29 @@
 
 import base64
 import math
-from collections.abc import Generator
+from collections.abc import Iterator
 from datetime import date, time
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
-from importer.feeds.expressions.expression import Expression
-from importer.feeds.plugin.source import Record
-from importer.feeds.sources.databases.source import DatabaseReader
+from importer.feeds.expressions.expression import Data
+from importer.feeds.sources.databases.source import DatabaseSource
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
 
-class Query(DatabaseReader):
-    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
-        query, column = self.settings["query"].strip().rstrip(";"), cursor.column if cursor else None
-        with self._open() as database, database.query(query, column, since) as (names, rows):
+class SqlSource(DatabaseSource):
+    schema = Path(__file__).with_name("sql.schema.json")
+    unit = "row"
+
+    def records(self) -> Iterator[Data]:
+        query = self.settings["query"].strip().rstrip(";")
+        with self._database.open(), self._database.query(query, self.cursor_column, self.since) as (names, rows):
             for name in (name for n, name in enumerate(names) if name in names[:n]):
                 raise Fault("ambiguous", f"the query gives two columns called {quote(name)}; rename one with AS")
-            for number, row in enumerate(rows, 1):
-                yield Record(dict(zip(names, map(_plain, row), strict=True)), number)
+            for row in rows:
+                yield dict(zip(names, map(_plain, row), strict=True))
 
 
 def _plain(value: Any) -> Any:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from importer.feeds.sources.databases.alchemy import Alchemy
-from importer.feeds.sources.databases.database import Table
+from importer.feeds.sources.databases.alchemy import AlchemyDatabase
+from importer.feeds.sources.databases.database import SourceTable
 
 
-class SQLite(Alchemy):
+class SQLiteDatabase(AlchemyDatabase):
     ignores_case = True
 
     def __init__(self, url: sa.URL, folder: Path) -> None:
@@ -18,7 +18,7 @@ class SQLite(Alchemy):
         address = (folder / (url.database or "")).absolute().as_uri() + "?mode=ro"
         super().__init__(url, creator=lambda: sqlite3.connect(address, uri=True, check_same_thread=False))
 
-    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[Table]:
+    def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]:
         """The inspector gives a type's affinity. A view may outlive its table, or need an extension."""
         inspector = sa.inspect(self._connection)
         tables = self._listed(inspector, schema, is_wanted)
@@ -31,6 +31,6 @@ class SQLite(Alchemy):
             except sa.exc.OperationalError as error:
                 if getattr(error.orig, "sqlite_errorcode", None) != sqlite3.SQLITE_ERROR:
                     raise
-                table.trouble = str(error.orig)
+                table.unreadable_reason = str(error.orig)
                 yield table
-        yield from self._reflect(inspector, schema, [table for table in tables if not table.trouble], types)
+        yield from self._reflect(inspector, schema, [table for table in tables if not table.unreadable_reason], types)

@@ -1,13 +1,14 @@
 """A file of Debezium change events: envelopes, with or without their schema, or flattened rows."""
 
-from collections.abc import Generator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from importer.feeds.expressions.expression import Data, Expression, is_true
-from importer.feeds.plugin.source import Change, Record, table_of
+from importer.feeds.expressions.expression import Data, is_true
+from importer.feeds.plugin import Address, Draft, Record
+from importer.feeds.plugin.records import ChangeEvent, table_of
 from importer.feeds.sources.debezium.values import Placeholder, declared_schema, decoded, field_of, fillers
-from importer.feeds.sources.documents.json_files import JsonLines
+from importer.feeds.sources.documents.json_files import JsonLinesSource
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
@@ -24,7 +25,9 @@ _MONGODB = (
 )
 
 
-class Debezium(JsonLines):
+class DebeziumSource(JsonLinesSource):
+    schema = Path(__file__).with_name("cdc.schema.json")
+    is_stream, is_general = True, False
     _if_one_document = "; a change stream has one whole event on each line"
 
     def __init__(self, settings: Data, folder: Path) -> None:
@@ -32,8 +35,13 @@ class Debezium(JsonLines):
         self._placeholder = Placeholder(settings.get("placeholder"))
         self._declared = declared_schema(settings.get("types", {}))
         self._has_whole_rows = settings.get("replicaIdentity") == "full"
+        self.row_key = [column.strip('"') for column in settings.get("key", ()) if not column.startswith("_cdc.")]
 
-    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+    @classmethod
+    def recognize(cls, address: Address) -> Draft | None:
+        return Draft({"path": str(address.path)}) if any(map(_is_event, address.json_lines)) else None
+
+    def records(self) -> Iterator[Record]:
         last_deletes: dict[str, Record] = {}
         tombstones = _Tombstones()
         for number, line in self._values():
@@ -59,7 +67,7 @@ class Debezium(JsonLines):
         if op == "m":  # a message: there is no row
             return None
         cdc = {"_cdc": {"op": op, "time": source.get("ts_ms") or event.get("ts_ms"), "source": source}}
-        change = Change(is_truncate=op == "t", is_untyped=schema is None)
+        change = ChangeEvent(is_truncate=op == "t", is_untyped=schema is None)
         row, schema = {} if op == "t" else _row(event, source), schema or self._declared
         old = row if op == "d" else event.get("before") if op == "u" else None
         if isinstance(old, dict):
@@ -67,7 +75,7 @@ class Debezium(JsonLines):
             change.fillers = (*fillers(old, schema), *self._placeholder.columns(old))
             change.before = self._decoded(old, schema)[0] | cdc if op == "u" else None
         data, unavailable = self._decoded(row, schema)
-        return Record(data | cdc, number, 0, op == "d", change, unavailable)
+        return Record(data | cdc, number, is_deleted=op == "d", change=change, unavailable=unavailable)
 
     def _decoded(self, row: Data, schema: Any) -> tuple[Data, tuple[str, ...]]:
         unavailable = self._placeholder.columns(row)
@@ -87,7 +95,7 @@ class Debezium(JsonLines):
                 self.warn(f"this row's key changed, and no delete just before says whose {column} it keeps", record.row)
 
 
-def is_event(line: Any) -> bool:
+def _is_event(line: Any) -> bool:
     if not isinstance(line, dict):
         return False
     return line.keys() == {"schema", "payload"} or _is_envelope(line) or bool(line.keys() & {"__op", "__deleted"})

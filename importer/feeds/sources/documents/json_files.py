@@ -1,71 +1,47 @@
 """JSON and JSON Lines files."""
 
 import json
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from importer.errors import UNREACHABLE, InputError
-from importer.feeds.expressions.expression import Data, Expression, as_record
 from importer.feeds.expressions.routes import Each
-from importer.feeds.plugin.source import Reader, Record, records_in
+from importer.feeds.plugin import Address, Draft, FileSource, Record
 from importer.feeds.sources.documents.json_stream import JsonStream
+from importer.feeds.sources.documents.records import DocumentSource, records_path
 from importer.readers.json_document import MAX_DOCUMENT_BYTES, parse_json
-from importer.readers.json_file import undecodable
-from importer.readers.json_scanner import Scanner, as_text
-from importer.readers.origin import Origin
+from importer.readers.json_scanner import Scanner
 from importer.report.problem import Fault
 
-_LIMIT = f"the limit of {MAX_DOCUMENT_BYTES >> 20} MB"
+_COMMAND = {"resourceType", "identifier"}
 
 
-class FileReader(Reader):
+class JsonLinesSource(FileSource):
+    schema = Path(__file__).with_name("jsonl.schema.json")
     unit = "line"
-
-    def __init__(self, settings: Data, folder: Path) -> None:
-        super().__init__(settings, folder)
-        self.file = settings["path"]
-        self.path = folder / settings["path"]
-
-    @contextmanager
-    def _naming_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            for problem in error.problems:
-                problem.file, problem.command = self.file, None
-                problem.code = UNREACHABLE if problem.code == "unreadable" else problem.code
-            raise
-
-    @contextmanager
-    def _text(self) -> Iterator[Any]:
-        with self._naming_errors():
-            origin = Origin.of_path(self.path)
-            try:
-                with as_text(origin.open()) as stream:
-                    yield stream
-            except UnicodeError:
-                raise InputError(undecodable(origin)) from None
-
-
-class JsonLines(FileReader):
+    is_general = True
     _if_one_document = "; for a file that is one array or object, the source's type is json"
 
-    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+    @classmethod
+    def recognize(cls, address: Address) -> Draft | None:
+        return Draft({"path": str(address.path)}) if address.json_lines else None
+
+    def records(self) -> Iterator[Record]:
         for number, value in self._values():
             if type(value) is not dict:
-                raise self.error(
-                    "schema", "this line is no object" + self._if_one_document * isinstance(value, list), number
-                )
+                advice = self._if_one_document if isinstance(value, list) else ""
+                raise self.error("schema", f"this line is no object{advice}", number)
             yield Record(value, number)
 
     def _values(self) -> Iterator[tuple[int, Any]]:
-        with self._text() as stream:
+        with self.open_text() as stream:
             stream.reconfigure(newline=None)
             for number, line in enumerate(iter(lambda: stream.readline(MAX_DOCUMENT_BYTES), ""), 1):
                 if len(line) == MAX_DOCUMENT_BYTES:
-                    raise self.error("limit", f"this line is longer than {_LIMIT}", number)
+                    raise self.error(
+                        "limit", f"this line is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MB", number
+                    )
                 if not line.isspace():
                     try:
                         yield number, parse_json(line)
@@ -74,49 +50,38 @@ class JsonLines(FileReader):
                         raise self.error(fault.code, fault.message + advice, number) from None
 
 
-class DocumentReader(FileReader):
-    unit = "record"
+class JsonSource(DocumentSource):
+    schema = Path(__file__).with_name("json.schema.json")
 
-    def __init__(self, settings: Data, folder: Path) -> None:
-        super().__init__(settings, folder)
-        self._records = Expression(settings["records"], where="/source/records") if "records" in settings else None
+    @classmethod
+    def recognize(cls, address: Address) -> Draft | None:
+        if not address.is_json or address.json_lines:
+            return None
+        settings = {"path": str(address.path)}
+        if address.records:
+            return Draft(settings | {"records": address.records})
+        source = cls({"type": "json", **settings}, Path())
+        with source.reporting(), source.open_text() as stream:
+            outline = JsonStream(stream).outline()
+        if isinstance(outline, list) and any(isinstance(one, dict) and one.keys() >= _COMMAND for one in outline):
+            raise Fault("schema", "this is a file of commands, which needs no feed: `importer run` and `sync` read it")
+        return Draft(settings if (path := records_path(outline)) == "@" else settings | {"records": path})
 
-
-class Json(DocumentReader):
-    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
-        with self._text() as stream:
+    def records(self) -> Iterator[Any]:
+        with self.open_text() as stream:
             is_array = stream.read(4096).lstrip().startswith("[")
             stream.seek(0)
-            values = self._streamed(stream) if is_array and not self._records else self._selected(stream)
-            for number, value in enumerate(values, 1):
-                yield Record(as_record(value), number)
-
-    def outline(self) -> Any:
-        with self._text() as stream, self._placing_faults():
-            return JsonStream(stream).outline()
-
-    def _streamed(self, stream: Any) -> Iterator[Any]:
-        scanner = Scanner(stream, json.JSONDecoder())
-        try:
-            for _, start, end in scanner:
-                try:
-                    # The scanner lets NaN and lone surrogates through.
-                    yield parse_json(scanner.text[start:end])
-                except Fault as fault:
-                    raise self.error(fault.code, fault.message, scanner.place(start)[0]) from None
-        except InputError as error:
-            error.problems[0].message = error.problems[0].message.replace("command", "record")
-            raise
-
-    def _selected(self, stream: TextIO) -> Iterator[Any]:
-        with self._placing_faults():
+            if is_array and not self._records:
+                yield from self._elements(stream)
+                return
             for piece in JsonStream(stream).pieces(self._records.route if self._records else (Each.ARRAY,)):
-                records = records_in(piece, self._records)
-                yield from records if isinstance(records, list) else [records]
+                yield from self._records_of(piece)
 
-    @contextmanager
-    def _placing_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except Fault as fault:
-            raise self.error(fault.code, fault.message, getattr(fault, "line", None)) from None
+    def _elements(self, stream: TextIOWrapper) -> Iterator[Any]:
+        """Of a plain array, which the scanner reads three times as fast as `JsonStream`."""
+        scanner = Scanner(stream, json.JSONDecoder(), noun="record")
+        for _, start, end in scanner:
+            try:
+                yield parse_json(scanner.text[start:end])  # the scanner lets NaN and lone surrogates through
+            except Fault as fault:
+                raise self.error(fault.code, fault.message, scanner.place(start)[0]) from None

@@ -12,13 +12,13 @@ from rapidfuzz import fuzz
 from importer.errors import UNREACHABLE
 from importer.feeds.expressions.expression import Data, Expression, column_expression, is_true
 from importer.feeds.expressions.routes import Each, Route
-from importer.feeds.plugin.source import records_in
+from importer.feeds.sources.documents.records import records_in
 from importer.feeds.sources.rest.failures import failures_in, is_graphql
 from importer.feeds.sources.rest.signs import (
     HEADERS,
-    Kind,
     Place,
     Sign,
+    SignKind,
     expression_of,
     is_entity,
     keys_of,
@@ -38,7 +38,7 @@ _RANGE = re.compile(r"(?!bytes)[^/]*/\s*([0-9]{1,18})")
 
 
 @dataclass
-class Answer:
+class ApiAnswer:
     response: Response
     document: Any
     records: list[Any] | Data
@@ -49,27 +49,27 @@ class Answer:
     def value(self, expression: Expression) -> Any:
         return value_in(self.response, self.document, expression)
 
-    def paths(self, *kinds: Kind) -> list[str]:
+    def paths(self, *kinds: SignKind) -> list[str]:
         return [sign.path for sign in self.signs if sign.kind in kinds]
 
     @property
     def totals(self) -> dict[str, int]:
-        return {sign.path: whole_number(sign.value) or 0 for sign in self.signs if sign.kind is Kind.TOTAL}
+        return {sign.path: whole_number(sign.value) or 0 for sign in self.signs if sign.kind is SignKind.TOTAL}
 
     @property
     def cursors(self) -> list[str]:
-        return [] if self.paths(Kind.END) else self.paths(Kind.CURSOR)
+        return [] if self.paths(SignKind.END) else self.paths(SignKind.CURSOR)
 
     def signs_of_more(self) -> list[str]:
         """Taking it for a first page."""
         above = [path for path, total in self.totals.items() if self.size is not None and total > self.size]
         is_counted = any(total == self.size and "total" in path.lower() for path, total in self.totals.items())
         return [
-            *self.paths(Kind.WAY_ON, Kind.MORE),
+            *self.paths(SignKind.NEXT_PAGE, SignKind.MORE),
             *above,
-            *self.paths(Kind.PAGES),
+            *self.paths(SignKind.PAGES),
             *self.cursors,
-            *(() if is_counted or self.paths(Kind.END) else self.paths(Kind.FULL)),
+            *(() if is_counted or self.paths(SignKind.END) else self.paths(SignKind.FULL)),
         ]
 
 
@@ -105,10 +105,10 @@ class RecordsPath:
         """The objects around the records, whose flags are the paging's concern."""
         self._array: str | None = None
 
-    def of(self, response: Response) -> Answer:
+    def of(self, response: Response) -> ApiAnswer:
         document = response.document()
         if document is NO_CONTENT:
-            return Answer(response, document, [], [])
+            return ApiAnswer(response, document, [], [])
         records = self._records(document)
         noun, members = self._noun(document, records), self._members(document, records)
         count = len(records) if members is None else len(members)
@@ -118,7 +118,7 @@ class RecordsPath:
         listed = [*records, *(members or ())] if isinstance(records, list) else []
         self._refuse_partial_lists(document, listed, signs)
         counting = [sign for sign in signs if self._counts(sign.path)]
-        return Answer(response, document, records, counting, count if is_counted else None)
+        return ApiAnswer(response, document, records, counting, count if is_counted else None)
 
     def _signs_around(self, document: Any, noun: str, count: int) -> Iterator[Sign]:
         records = expression_of((self._array,) if self._array else self._place)
@@ -197,15 +197,15 @@ def _member(value: Any, step: str | int) -> Any:
 def _signs_in_headers(response: Response, noun: str, count: int) -> Iterator[Sign]:
     yield from signs_in(_headers_of(response), noun, count, (HEADERS,))
     if response.next_link:
-        yield Sign(Kind.WAY_ON, f"{HEADERS}.link", response.next_link)
+        yield Sign(SignKind.NEXT_PAGE, f"{HEADERS}.link", response.next_link)
     path = column_expression((HEADERS, "content-range"))
     if part := _RANGE.fullmatch(response.headers.get("content-range", "")):
-        yield Sign(Kind.TOTAL, path, part[1])
+        yield Sign(SignKind.TOTAL, path, part[1])
     elif response.status == 206:
-        yield Sign(Kind.FULL, path, "206 Partial Content")
+        yield Sign(SignKind.FULL, path, "206 Partial Content")
 
 
-def alike(document: Any, path: str) -> list[str]:
+def similar_paths(document: Any, path: str) -> list[str]:
     """The paths in an answer that `path` may be a misspelling of."""
     paths = (expression_of(place) for place, value in scalars(document) if is_true(value))
     return [other for other in paths if fuzz.ratio(other, path) >= 85]

@@ -4,7 +4,7 @@ import re
 
 import httpx
 
-from importer.feeds.expressions.expression import Data, Text
+from importer.feeds.expressions.expression import Data, TextTemplate
 from importer.feeds.expressions.keys import text_of
 from importer.feeds.sources.rest.answers import value_in
 from importer.feeds.sources.rest.signs import HEADERS
@@ -50,7 +50,7 @@ class _Login:
         )
         self._sent = [
             {
-                name: Text(text, where=where + pointer("send", part, name))
+                name: TextTemplate(text, where=where + pointer("send", part, name))
                 for name, text in settings.get("send", {}).get(part, {}).items()
             }
             for part in Grant._fields
@@ -61,7 +61,7 @@ class _Login:
             response = client.send(self._request)
             return Grant(*({name: self._filled(text, response) for name, text in one.items()} for one in self._sent))
 
-    def _filled(self, text: Text, response: Response) -> str:
+    def _filled(self, text: TextTemplate, response: Response) -> str:
         filled = ""
         for part in text.parts:
             if isinstance(part, str):

@@ -7,9 +7,9 @@ from typing import Any
 
 from importer.feeds.expressions.expression import Data, Expression, is_true
 from importer.feeds.expressions.keys import text_of
-from importer.feeds.sources.rest.answers import IGNORE_IT, Answer, RecordsPath, alike
-from importer.feeds.sources.rest.signs import Kind, whole_number
-from importer.feeds.sources.rest.tally import Tally, are_the_same
+from importer.feeds.sources.rest.answers import IGNORE_IT, ApiAnswer, RecordsPath, similar_paths
+from importer.feeds.sources.rest.signs import SignKind, whole_number
+from importer.feeds.sources.rest.tally import PageTally, are_the_same
 from importer.remote.client import NO_CONTENT, Request, Response, StatusError, follow, with_parameters
 from importer.report.problem import Fault
 from importer.report.wording import quote
@@ -22,7 +22,7 @@ _MOST_EMPTY_PAGES = 1000
 _NO_SUCH_PAGE, _BAD_REQUEST = (404, 416), (400, 422)
 
 
-class Paging:
+class Paginator:
     def __init__(self, settings: Data, where: str) -> None:
         def expression(name: str, default: str | None = None) -> Expression | None:
             text = settings.get(name, default)
@@ -42,8 +42,8 @@ class Paging:
         self._ends_with_no_content: bool = settings.get("endsWithNoContent", False)
         self._may_start_at_zero = self.kind == "page" and "start" not in settings
 
-    def pages(self, bare: Request, send: Send, selection: RecordsPath, tally: Tally) -> Iterator[list[Any]]:
-        def ask(request: Request) -> Answer:
+    def pages(self, bare: Request, send: Send, selection: RecordsPath, tally: PageTally) -> Iterator[list[Any]]:
+        def ask(request: Request) -> ApiAnswer:
             answer = selection.of(send(request))
             if not isinstance(answer.records, list):
                 raise Fault("bad-value", "a page's records are an array, and this is one object")
@@ -70,7 +70,7 @@ class Paging:
             request = (
                 self._linked(bare, answer, position) if self.kind in ("next", "link") else self._at(bare, position)
             )
-            goes_on = more or not tally.is_at_total or answer.paths(Kind.WAY_ON, Kind.MORE)
+            goes_on = more or not tally.is_at_total or answer.paths(SignKind.NEXT_PAGE, SignKind.MORE)
             if self.kind not in COUNTED or (goes_on and more is not False):
                 previous, answer = answer, ask(request)
                 if answer.document is NO_CONTENT and not self._ends_with_no_content:
@@ -83,7 +83,7 @@ class Paging:
     def _at(self, bare: Request, position: Any) -> Request:
         return _with(bare, self._limit | ({} if position is None else {self._param: position}))
 
-    def _linked(self, bare: Request, answer: Answer, link: Any) -> Request:
+    def _linked(self, bare: Request, answer: ApiAnswer, link: Any) -> Request:
         """Servers leave keys out of their links."""
         first, url = _with(bare, self._limit), follow(answer.response.url, text_of(link), "the next page")
         kept = [
@@ -93,7 +93,7 @@ class Paging:
         ]
         return replace(first, url=with_parameters(url, kept))
 
-    def _next(self, position: Any, answer: Answer) -> Any:
+    def _next(self, position: Any, answer: ApiAnswer) -> Any:
         if self.kind in ("offset", "page"):
             return position + (len(answer.records) if self.kind == "offset" else 1)
         if self._path is None:
@@ -110,7 +110,7 @@ class Paging:
             )
         return int(last) + self._increment if self._increment else last
 
-    def _more(self, answer: Answer, is_first: bool) -> bool | None:
+    def _more(self, answer: ApiAnswer, is_first: bool) -> bool | None:
         if self._has_more is None:
             return None
         flag = answer.value(self._has_more)
@@ -118,7 +118,7 @@ class Paging:
             raise Fault("paging", f"the answer has no flag at {quote(self._has_more.text)}")
         return None if flag is None else is_true(flag)
 
-    def _totals(self, answer: Answer, is_first: bool) -> dict[str, int]:
+    def _totals(self, answer: ApiAnswer, is_first: bool) -> dict[str, int]:
         """By path. The one that the feed names stands in for those that the answer seems to have."""
         if self._total is None:
             return answer.totals
@@ -129,7 +129,7 @@ class Paging:
             raise Fault("paging", f"the answer has no total at {quote(self._total.text)}")
         return {}
 
-    def _is_repeat(self, records: list[Any], tally: Tally, totals: dict[str, int]) -> bool:
+    def _is_repeat(self, records: list[Any], tally: PageTally, totals: dict[str, int]) -> bool:
         """Past the end, some servers send their last page again."""
         tally.expect(totals, is_empty=not records)
         earlier = tally.page_like(records)
@@ -140,7 +140,9 @@ class Paging:
             raise Fault("paging", message + ' If it is, give "total" or "hasMore" to confirm the end')
         return bool(earlier)
 
-    def _is_last(self, answer: Answer, position: Any, more: bool | None, tally: Tally, positions: set[str]) -> bool:
+    def _is_last(
+        self, answer: ApiAnswer, position: Any, more: bool | None, tally: PageTally, positions: set[str]
+    ) -> bool:
         if self.kind in COUNTED:
             return not answer.records
         if position is None or more is False:
@@ -148,8 +150,8 @@ class Paging:
         return not answer.records and (text_of(position) in positions or (not more and tally.is_at_total))
 
     def _past_the_end(
-        self, request: Request, ask: Callable[[Request], Answer], more: bool | None, tally: Tally
-    ) -> Answer | None:
+        self, request: Request, ask: Callable[[Request], ApiAnswer], more: bool | None, tally: PageTally
+    ) -> ApiAnswer | None:
         """The page after the announced end, if it has new records: a total may be capped, or the size of a page."""
         try:
             answer = ask(request)
@@ -167,16 +169,16 @@ class Paging:
         return answer if tally.has_news(list(answer.records)) else None
 
     def _refuse_gap(
-        self, bare: Request, ask: Callable[[Request], Answer], answer: Answer, position: Any, tally: Tally
+        self, bare: Request, ask: Callable[[Request], ApiAnswer], answer: ApiAnswer, position: Any, tally: PageTally
     ) -> None:
         """A server that filters its pages may leave one empty. Others link on from any page, so the next decides."""
-        for path in answer.paths(Kind.WAY_ON)[:1] if self.kind in ("offset", "page") else ():
+        for path in answer.paths(SignKind.NEXT_PAGE)[:1] if self.kind in ("offset", "page") else ():
             size = max([tally.first_page_size, *self._limit.values(), 1]) if self.kind == "offset" else 0
             if self._past_the_end(self._at(bare, position + size), ask, False, tally):
                 advice = f'page by its link: "type": next, "path": {quote(path)}'
                 raise Fault("paging", f"this page is empty, and a later one has records; {advice}")
 
-    def _refuse_page_zero(self, bare: Request, ask: Callable[[Request], Answer], first: list[Any]) -> None:
+    def _refuse_page_zero(self, bare: Request, ask: Callable[[Request], ApiAnswer], first: list[Any]) -> None:
         """Where pages count from 0, nothing else would show that one is left out."""
         number = 0 if self._has_first_params else 1
         advice = 'give "start": 0 if pages count from there, or else 1'
@@ -192,41 +194,44 @@ class Paging:
             raise Fault("paging", f"{self._param}={number} has records of its own; {advice}")
         self._may_start_at_zero = not first
 
-    def _is_default(self, bare: Request, ask: Callable[[Request], Answer], page: list[Any]) -> bool:
+    def _is_default(self, bare: Request, ask: Callable[[Request], ApiAnswer], page: list[Any]) -> bool:
         try:
             return are_the_same(list(ask(self._at(bare, None)).records), page)
         except Fault:
             return False
 
-    def _refuse_missing_page(self, previous: Answer, more: bool | None, tally: Tally) -> None:
+    def _refuse_missing_page(self, previous: ApiAnswer, more: bool | None, tally: PageTally) -> None:
         """An answer without content cannot show the end, so the page before it must not have promised more."""
-        links_on = self.kind not in COUNTED or previous.paths(Kind.WAY_ON)
+        links_on = self.kind not in COUNTED or previous.paths(SignKind.NEXT_PAGE)
         if more or (links_on and not tally.is_at_total):
             advice = 'if its pages always end like that, give the paging "endsWithNoContent": true'
             raise Fault("paging", f"the server announced this page, and answered 204 No Content; {advice}")
         self._refuse_early_end(previous, more, tally)
 
-    def _confirm_end(self, answer: Answer, more: bool | None, tally: Tally) -> None:
+    def _confirm_end(self, answer: ApiAnswer, more: bool | None, tally: PageTally) -> None:
         if tally.pages == 1 and self.kind not in COUNTED and more is None:
             self._refuse_overlooked(answer)
         self._refuse_early_end(answer, more, tally)
         tally.confirm_end(more, is_announced=self.kind not in COUNTED)
 
-    def _refuse_early_end(self, answer: Answer, more: bool | None, tally: Tally) -> None:
-        for path in answer.paths(Kind.MORE) if more is None else ():
+    def _refuse_early_end(self, answer: ApiAnswer, more: bool | None, tally: PageTally) -> None:
+        for path in answer.paths(SignKind.MORE) if more is None else ():
             raise Fault("paging", f"the pages end, and {quote(path)} says that there is more; {IGNORE_IT}")
         reached = tally.pages + (max((self._start or 0) - 1, 0) if self.kind == "page" else 0)
         for kind, path, value in answer.signs:
-            if kind is Kind.PAGES and "max" not in path.lower() and (pages := whole_number(value) or 0) > reached:
+            if kind is SignKind.PAGES and "max" not in path.lower() and (pages := whole_number(value) or 0) > reached:
                 message = f"the pages end after {reached:,} of {pages:,}, by {quote(path)}"
                 raise Fault("paging", f"{message}; {IGNORE_IT}")
 
-    def _refuse_overlooked(self, answer: Answer) -> None:
+    def _refuse_overlooked(self, answer: ApiAnswer) -> None:
         """A misspelt path would end every read after its first page."""
         path = self._path
         if path and path.paths and _has(answer.document, path.paths[0]):
             return
-        found = [*(alike(answer.document, path.text) if path else ()), *answer.paths(Kind.WAY_ON, Kind.PAGES)]
+        found = [
+            *(similar_paths(answer.document, path.text) if path else ()),
+            *answer.paths(SignKind.NEXT_PAGE, SignKind.PAGES),
+        ]
         for sign in [*found, *answer.cursors]:
             where = f"at {quote(path.text)}" if path else "in a Link header"
             raise Fault("paging", f"the answer has no next page {where}, but it has {quote(sign)}; {IGNORE_IT}")

@@ -44,8 +44,8 @@ _PAGE_IN_LINK = re.compile(r"[?&](?:p|page|page_?number|offset|\$?skip)=([0-9]{1
 _PAGE_SIZES = [{"limit"}, {"per", "page"}, {"page", "size"}, {"max", "result"}, {"pagelen"}]
 
 
-class Kind(Enum):
-    WAY_ON = auto()
+class SignKind(Enum):
+    NEXT_PAGE = auto()
     """A link or a token for the next page."""
     MORE = auto()
     """A flag that says so."""
@@ -60,7 +60,7 @@ class Kind(Enum):
 
 
 class Sign(NamedTuple):
-    kind: Kind
+    kind: SignKind
     path: str
     """As an expression."""
     value: Any
@@ -107,12 +107,12 @@ def _cuts_short(path: Steps, value: Any, holder: Data, lists: dict[str, list[Any
     if not name <= _FURTHER | _PLACES | _RECORDS | _COUNTS | noun | {"last"}:
         return False
     kind = _kind(path, value, noun, count)
-    if kind is Kind.TOTAL:
+    if kind is SignKind.TOTAL:
         is_of_a_page = len(name) > 1 or any(words(other) & _WINDOW for other in holder)
         return is_of_a_page and name <= {"total", "count"} and 0 < count < (whole_number(value) or 0)
-    if kind is Kind.WAY_ON:
+    if kind is SignKind.NEXT_PAGE:
         return bool(name & {"page", "token", "cursor"}) or bool(re.match(r"https?://|[/?]", text_of(value)))
-    return kind is Kind.MORE and type(value) is bool and path[-1] != "last"
+    return kind is SignKind.MORE and type(value) is bool and path[-1] != "last"
 
 
 def scalars(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
@@ -166,22 +166,22 @@ def _singular(word: str) -> str:
     return re.sub("(?<=ch)es$|(?<=..[^su])s$", "", re.sub("ies$", "y", word))
 
 
-def _kind(path: Steps, value: Any, noun: frozenset[str], count: int) -> Kind | None:
+def _kind(path: Steps, value: Any, noun: frozenset[str], count: int) -> SignKind | None:
     name = words(path[-1])
     if kind := _kind_by_name(path, name, value, noun, count):
         return kind
     # Whatever it is called, a link to a later page shows that there is one.
     is_link = isinstance(value, str) and not any(words(step) & _BACKWARDS for step in path)
-    return Kind.PAGES if is_link and any(int(number) > 1 for number in _PAGE_IN_LINK.findall(value)) else None
+    return SignKind.PAGES if is_link and any(int(number) > 1 for number in _PAGE_IN_LINK.findall(value)) else None
 
 
-def _kind_by_name(path: Steps, name: frozenset[str], value: Any, noun: frozenset[str], count: int) -> Kind | None:
+def _kind_by_name(path: Steps, name: frozenset[str], value: Any, noun: frozenset[str], count: int) -> SignKind | None:
     if not _is_next(name, noun) and (name & _BACKWARDS or name & _OTHER_THINGS) and not name & _CONTINUE:
         return None
     if _is_flag(path[-1], value, noun):
         return _flag(name, is_true(value), noun)
     if any(_is_next(words(step), noun) for step in path[-3:]) or (name & _CONTINUE and not name & _BACKWARDS):
-        return Kind.WAY_ON if is_true(value) and text_of(value) != "-1" else Kind.END
+        return SignKind.NEXT_PAGE if is_true(value) and text_of(value) != "-1" else SignKind.END
     if not is_true(value):
         return None
     if (number := whole_number(value)) is not None and (kind := _count(path, number, noun, count)):
@@ -190,7 +190,7 @@ def _kind_by_name(path: Steps, name: frozenset[str], value: Any, noun: frozenset
     is_opaque = number is None and (
         name == {"offset"} or (name & {"token", "key", "state"} and name & {"page", "paging"})
     )
-    return Kind.CURSOR if is_pointer or is_opaque else None
+    return SignKind.CURSOR if is_pointer or is_opaque else None
 
 
 def _is_flag(key: str, value: Any, noun: frozenset[str]) -> bool:
@@ -202,14 +202,14 @@ def _is_flag(key: str, value: Any, noun: frozenset[str]) -> bool:
     return "more" in name and name <= {"more"} | _PLACES | _RECORDS | _COUNTS | noun
 
 
-def _flag(name: frozenset[str], is_set: bool, noun: frozenset[str]) -> Kind | None:
+def _flag(name: frozenset[str], is_set: bool, noun: frozenset[str]) -> SignKind | None:
     is_about_others = name & _OTHERS and name & (_PLACES | _RECORDS | noun)
     if name & _MORE or is_about_others or name in ({"timed", "out"}, {"limit", "reached"}):
         if name & {"no", "not"}:
-            return Kind.END if is_set else Kind.MORE
-        return Kind.MORE if is_set else Kind.END if name & _FURTHER else None
+            return SignKind.END if is_set else SignKind.MORE
+        return SignKind.MORE if is_set else SignKind.END if name & _FURTHER else None
     if name & _END and name <= _END | _PLACES | _RECORDS | noun | {"stream", "reached"}:
-        return Kind.END if is_set else Kind.MORE
+        return SignKind.END if is_set else SignKind.MORE
     return None
 
 
@@ -223,17 +223,17 @@ def _is_next(name: frozenset[str], noun: frozenset[str]) -> bool:
     return not rest & _OTHER_THINGS and (not rest or bool(rest & (_PLACES | _RECORDS | noun)))
 
 
-def _count(path: Steps, number: int, noun: frozenset[str], count: int) -> Kind | None:
+def _count(path: Steps, number: int, noun: frozenset[str], count: int) -> SignKind | None:
     name, around = words(path[-1]), words(path[-2]) if len(path) > 1 else frozenset()
     if around & _COUNTS and name <= _RECORDS | noun:  # as in total.value
         name |= around
     if around == {"page"} and name in ({"total"}, {"count"}) and 1 < number < count:
-        return Kind.PAGES
+        return SignKind.PAGES
     if name in _PAGE_SIZES:
-        return Kind.FULL if number == count else None
+        return SignKind.FULL if number == count else None
     if "page" in name:
         is_count = name & {"total", "count", "last", "max"} or path[-1].lower().endswith("pages")
-        return Kind.PAGES if is_count and number > 1 and not name & {"per", "size", "item", "record"} else None
+        return SignKind.PAGES if is_count and number > 1 and not name & {"per", "size", "item", "record"} else None
     if not name & _COUNTS or name <= _VAGUE or any(words(step) & _OTHER_THINGS for step in path):
         return None
     # Beside an array of columns, row_count is about something else.
@@ -241,7 +241,7 @@ def _count(path: Steps, number: int, noun: frozenset[str], count: int) -> Kind |
     about = _COUNTS | _RECORDS | noun | {"paging", "pagination", "api"} | ({"row"} if is_nameless else set())
     if not (name <= about or ("total" in name and (is_nameless or path[0] == HEADERS))):
         return None
-    return Kind.MORE if name & {"remaining", "left"} else Kind.TOTAL
+    return SignKind.MORE if name & {"remaining", "left"} else SignKind.TOTAL
 
 
 def _next_links(value: Any, place: Place) -> Iterator[Sign]:
@@ -256,4 +256,4 @@ def _next_links(value: Any, place: Place) -> Iterator[Sign]:
                 if re.fullmatch(r"(.*\W)?next([-_]?page)?\W*", text_of(link.get(key)), re.IGNORECASE):
                     relation = json.dumps(link[key]).replace("`", "\\`")
                     path = f"{expression_of((*place, name))}[?{key} == `{relation}`] | [0].{address}"
-                    yield Sign(Kind.WAY_ON, path, link[address])
+                    yield Sign(SignKind.NEXT_PAGE, path, link[address])

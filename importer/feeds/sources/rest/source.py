@@ -1,9 +1,9 @@
 """A REST API: an endpoint's pages and, for each record, its child endpoints."""
 
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import chain, product, tee
 from pathlib import Path
@@ -12,23 +12,27 @@ from urllib.parse import quote as percent_encode
 
 import httpx
 
-from importer.feeds.expressions.expression import Data, Expression, Text, as_record
+from importer.errors import InputError
+from importer.feeds.expressions.expression import Data, Expression, TextTemplate, as_record
 from importer.feeds.expressions.keys import text_of
-from importer.feeds.plugin.source import MOST_READS, Doubt, Reader, Record, identity, is_confirmed
+from importer.feeds.plugin import Address, Draft, FeedSource, Record, SkipRisk
+from importer.feeds.plugin.records import MOST_READS, is_confirmed, record_digest
+from importer.feeds.sources.documents.records import records_path
 from importer.feeds.sources.rest.answers import IGNORE_IT, RecordsPath
 from importer.feeds.sources.rest.auth import credentials
-from importer.feeds.sources.rest.paging import COUNTED, Paging, Send
-from importer.feeds.sources.rest.tally import Tally
-from importer.readers.json_scanner import TOO_DEEP
+from importer.feeds.sources.rest.paging import COUNTED, Paginator, Send
+from importer.feeds.sources.rest.probing import find_paging
+from importer.feeds.sources.rest.tally import PageTally
 from importer.remote.auth import Authenticator
-from importer.remote.client import Client, Request, Response, StatusError, origin_of, web_url, with_parameters
+from importer.remote.client import Client, Request, StatusError, origin_of, web_url, with_parameters
 from importer.remote.secrets import Secrets, is_secret
 from importer.report.problem import Fault, pointer
 from importer.report.wording import quote
 
 
-class Rest(Reader):
-    unit = "record"
+class RestSource(FeedSource):
+    schema = Path(__file__).with_name("rest.schema.json")
+    is_general = True
 
     def __init__(self, settings: Data, folder: Path) -> None:
         super().__init__(settings, folder)
@@ -37,29 +41,45 @@ class Rest(Reader):
         self._root = _Endpoint(settings, "/source", self.url, self.secrets, None)
         self._shifted_reads = 0
 
-    def records(self, cursor: Expression | None = None, since: Any = None) -> Generator[Record, None, None]:
+    @classmethod
+    def recognize(cls, address: Address) -> Draft | None:
+        if address.scheme not in ("http", "https"):
+            return None
+        auth = {"auth": {"bearer": {"env": address.token}}} if address.token else {}
+        source = cls({"type": "rest", "url": address.given, **auth}, Path())
+        advice = "; --token NAME sends the bearer token in that environment variable"
+        with source.reporting(), closing(source._client(advice)) as client:
+            response = source._authenticator.send(client, source._root.request(source.url, {}))
+            source.settings["records"] = records = address.records or records_path(response.document(), "@")
+            answer = RecordsPath(Expression(records)).of(response)
+        name = Path(source.url.path).stem or Path(source.url.host).stem
+        if isinstance(answer.records, list) and (paging := find_paging(answer, source._gives_a_second_page)):
+            return Draft(source.settings | {"paging": paging}, name, sample_size=500)
+        # It may have pages that no answer told of, so it starts in the mode that withdraws no record.
+        return Draft(source.settings, name, "upsert", sample_size=500)
+
+    def _gives_a_second_page(self, paging: Data) -> bool:
+        trial = RestSource(self.settings | {"paging": paging, "retries": 0}, self.folder)
+        with suppress(InputError), closing(trial.read()) as records:
+            return any(record.page == 2 for record in records)
+        return False
+
+    def records(self) -> Iterator[Record]:
         page, tally = 1, self._root.tally()
         try:
             with closing(self._client('; check "auth"')) as client, _pool(self.settings.get("concurrency", 4)) as pool:
                 send = partial(self._authenticator.send, client)
-                for records in self._root.pages(self.url, {"_cursor": since}, send, tally):
+                for records in self._root.pages(self.url, {"_cursor": self.since}, send, tally):
                     complete = partial(self._complete, send, page)
                     numbered = enumerate(records if isinstance(records, list) else [records], 1)
                     yield from (pool.map if self._root.children else map)(complete, numbered)
                     page += 1
         except Fault as fault:
             raise self.error(fault.code, f"page {page}: {fault.message}") from None
-        except RecursionError:
-            raise self.error("limit", f"page {page}: {TOO_DEEP}") from None
-        self.doubt = tally.doubt
-        self._shifted_reads += self.doubt is Doubt.SHIFTED
+        self.skip_risk = tally.skip_risk
+        self._shifted_reads += self.skip_risk is SkipRisk.SHIFTED
         if self._shifted_reads == MOST_READS:
             raise self.error("paging", f"{tally.shift}, as in each of {MOST_READS} reads, so a record may be skipped")
-
-    def first_answer(self) -> Response:
-        advice = "; --token NAME sends the bearer token in that environment variable"
-        with closing(self._client(advice)) as client:
-            return self._authenticator.send(client, self._root.request(self.url, {}))
 
     def _client(self, auth_advice: str) -> Client:
         limits = {name: self.settings[name] for name in ("timeout", "retries") if name in self.settings}
@@ -82,7 +102,7 @@ class _Endpoint:
             return Expression(settings[name], where=f"{where}/{name}") if name in settings else None
 
         self._base, self._secrets = base, secrets
-        self._url = Text(settings["url"], where=f"{where}/url") if parent else None
+        self._url = TextTemplate(settings["url"], where=f"{where}/url") if parent else None
         self._method = settings.get("method", "POST" if "body" in settings else "GET")
         self._headers: dict[str, str] = (parent._headers if parent else {}) | {
             name: text_of(secrets.reveal(value)) for name, value in settings.get("headers", {}).items()
@@ -97,7 +117,7 @@ class _Endpoint:
         self._selection = RecordsPath(records, settings.get("ignore", ()), is_paged="paging" in settings)
         self._is_reshaped = bool(records and records.reshapes)
         self._is_optional: bool = settings.get("optional", False)
-        self._paging = Paging(settings["paging"], f"{where}/paging") if "paging" in settings else None
+        self._paging = Paginator(settings["paging"], f"{where}/paging") if "paging" in settings else None
         if self._is_reshaped and self._paging and self._paging.kind in COUNTED:
             message = 'this paging counts a page\'s records, so take them all; a target has "where" and "each"'
             raise Fault("paging", message, f"{where}/records")
@@ -108,7 +128,7 @@ class _Endpoint:
             for name, child in settings.get("children", {}).items()
         }
 
-    def _check_url(self, url: Text, where: str) -> None:
+    def _check_url(self, url: TextTemplate, where: str) -> None:
         for filler in ("a", "b"):
             text = "".join(part if isinstance(part, str) else filler for part in url.parts)
             try:
@@ -128,7 +148,7 @@ class _Endpoint:
             items = [self._compile(item, where + pointer(n)) for n, item in enumerate(value)]
             return lambda data: [item(data) for item in items]
         elif isinstance(value, str):
-            return partial(_parameter, Text(value, where=where))
+            return partial(_parameter, TextTemplate(value, where=where))
         return lambda data: value
 
     def request(self, url: httpx.URL, context: Data) -> Request:
@@ -139,10 +159,10 @@ class _Endpoint:
         url = with_parameters(url, params)
         return Request(url, self._method, self._headers, self._body(context), kept=tuple(self._keys))
 
-    def tally(self) -> Tally:
-        return Tally(can_shift=bool(self._paging and self._paging.can_shift), is_filtered=self._is_reshaped)
+    def tally(self) -> PageTally:
+        return PageTally(can_shift=bool(self._paging and self._paging.can_shift), is_filtered=self._is_reshaped)
 
-    def pages(self, url: httpx.URL, context: Data, send: Send, tally: Tally) -> Iterator[list[Any] | Data]:
+    def pages(self, url: httpx.URL, context: Data, send: Send, tally: PageTally) -> Iterator[list[Any] | Data]:
         request = self.request(url, context)
         if self._paging and self._paging.kind != "none":
             yield from self._paging.pages(request, send, self._selection, tally)
@@ -165,12 +185,12 @@ class _Endpoint:
                 refusal.message += '; if that means that there are none, give the child "optional": true'
             raise
         for _ in range(MOST_READS - 1):
-            if tally.doubt < Doubt.MAY_SHIFT:
+            if tally.skip_risk < SkipRisk.MAY_SHIFT:
                 return pages
             has_shifted, tally = tally.shift, self.tally()
             ahead, again = tee(self.pages(url, context, send, tally))
             if not has_shifted and is_confirmed(
-                map(identity, chain(*pages)), map(identity, chain.from_iterable(ahead))
+                map(record_digest, chain(*pages)), map(record_digest, chain.from_iterable(ahead))
             ):
                 return pages
             pages = list(again)
@@ -222,7 +242,7 @@ def _pool(size: int) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _parameter(text: Text, data: Data) -> Any:
+def _parameter(text: TextTemplate, data: Data) -> Any:
     """Without its filter a request would give other records, so only a cursor with no mark yet is left out."""
     value = text.value(data)
     for placeholder in text.expressions if value is None else ():

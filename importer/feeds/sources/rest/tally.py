@@ -5,13 +5,14 @@ from typing import Any
 
 import msgspec
 
-from importer.feeds.plugin.source import Doubt, identity
+from importer.feeds.plugin import SkipRisk
+from importer.feeds.plugin.records import record_digest
 from importer.feeds.sources.rest.answers import IGNORE_IT
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
 
-class Tally:
+class PageTally:
     def __init__(self, *, can_shift: bool, is_filtered: bool) -> None:
         """If the records are `is_filtered`, only a total that the feed names can be about them."""
         self.pages = self._received = self._repeats = 0
@@ -27,10 +28,10 @@ class Tally:
         self._records: set[int] = set()
 
     @property
-    def doubt(self) -> Doubt:
+    def skip_risk(self) -> SkipRisk:
         if not self.pages or not self._can_shift:
-            return Doubt.PAGED if self.pages else Doubt.NONE
-        return Doubt.SHIFTED if self.shift else Doubt.ONE_PAGE if self._is_one_answer else Doubt.MAY_SHIFT
+            return SkipRisk.PAGED if self.pages else SkipRisk.NONE
+        return SkipRisk.SHIFTED if self.shift else SkipRisk.ONE_PAGE if self._is_one_answer else SkipRisk.MAY_SHIFT
 
     @property
     def is_at_total(self) -> bool:
@@ -65,8 +66,8 @@ class Tally:
 
     def has_news(self, records: list[Any]) -> bool:
         """Past the end, a server may send its first page or its last records."""
-        known = {identity(record) for page in (self._first_page, *self._last_pages) for record in page}
-        return any(identity(record) not in known for record in records)
+        known = {record_digest(record) for page in (self._first_page, *self._last_pages) for record in page}
+        return any(record_digest(record) not in known for record in records)
 
     def add(self, records: list[Any]) -> None:
         self.pages += 1
@@ -94,8 +95,8 @@ class Tally:
 
 def are_the_same(page: list[Any], other: list[Any]) -> bool:
     """A signed link or a time of reading makes the same records differ."""
-    ids = list(map(identity, page))
-    return page == other or (ids == list(map(identity, other)) and len(set(ids)) == len(ids) > 1)
+    ids = list(map(record_digest, page))
+    return page == other or (ids == list(map(record_digest, other)) and len(set(ids)) == len(ids) > 1)
 
 
 def _digest(value: Any) -> int:

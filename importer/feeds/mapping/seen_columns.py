@@ -4,13 +4,22 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from importer.errors import InputError
 from importer.feeds.expressions.expression import CONTEXT, VALUE, Data, Expression, Steps
-from importer.report.problem import Fault
+from importer.report.problem import Fault, Problem
 from importer.report.wording import did_you_mean, quote
 
 MOST_COLUMNS = 5000  # an object whose keys are data has no end of them
 _CLOSELY_READ = 200
-_TYPES = {bool: "boolean", int: "integer", float: "number", list: "array", dict: "object", type(None): "unknown"}
+_TYPES = {
+    str: "text",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    list: "array",
+    dict: "object",
+    type(None): "unknown",
+}
 _SPELLINGS = {
     "integer": re.compile(r"-?(0|[1-9][0-9]*)"),
     "number": re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+"),
@@ -19,7 +28,7 @@ _SPELLINGS = {
 }
 
 
-class Census:
+class SeenColumns:
     def __init__(self) -> None:
         self.types: dict[str, str] = {}
         """Each column's estimated type. A nested column's name is its path, such as "columns.name"."""
@@ -47,6 +56,10 @@ class Census:
     def _learn(self, data: Data, prefix: str) -> list[str]:
         columns = {name: value for name, value in data.items() if name not in CONTEXT}
         for name, value in columns.items():
+            for one in (name, *value) if type(value) is list else (name, value):
+                if type(one) not in _TYPES:
+                    message = f"column {quote(name)} has a {type(one).__name__}; a record holds only what JSON can"
+                    raise InputError(Problem("plugin", message))
             if prefix + name in self.types or len(self.types) < MOST_COLUMNS:
                 self.types[prefix + name] = _widest(self.types.get(prefix + name, "unknown"), _type_of(value))
         return [name for name, value in columns.items() if isinstance(value, list | dict)]
@@ -67,7 +80,7 @@ def _widest(one: str, other: str) -> str:
     return "number" if types == {"integer", "number"} else "array" if "array" in types else "text"
 
 
-class Expectations:
+class ExpectedPaths:
     """The paths that some expressions read, until a record has each."""
 
     def __init__(self, expressions: list[Expression], optional: set[Steps]) -> None:

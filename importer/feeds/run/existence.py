@@ -26,7 +26,7 @@ def resources_of(store: Store, system: str, entities: list[str]) -> dict[str, in
     return {entity: pk for entity, pk in store.pluck(Mapping, "entity system", pairs, "entity resource") if pk}
 
 
-class Presence:
+class ExistenceChecks:
     def __init__(self, job: Job, system: str, staging: Staging) -> None:
         self._job, self._system, self._staging = job, system, staging
         self.enriched = BitMap64()
@@ -39,9 +39,9 @@ class Presence:
             self._staging.withhold(set(chunk) - resources_of(self._job.store, self._system, chunk).keys())
         self._find_enriched()
         errors = []
-        for doubts in chunked(self._staging.doubts()):
-            present = resources_of(self._job.store, self._system, [entity for entity, _ in doubts])
-            errors += [problem for entity, problem in doubts if entity in present]
+        for conditional_errors in chunked(self._staging.conditional_errors()):
+            present = resources_of(self._job.store, self._system, [entity for entity, _ in conditional_errors])
+            errors += [problem for entity, problem in conditional_errors if entity in present]
         return errors[:20]
 
     def _move(self) -> None:

@@ -4,10 +4,11 @@ import msgspec
 from msgspec.structs import replace
 
 from importer.feeds.expressions.expression import Data
-from importer.feeds.mapping.mapper import Mapper, Sink
-from importer.feeds.mapping.old_rows import FULL_ROWS, Match, OldRow, doubt
+from importer.feeds.mapping.mapper import CommandSink, Mapper
+from importer.feeds.mapping.old_rows import FULL_ROWS, OldRow, WhereMatch, filler_fault
 from importer.feeds.mapping.scratch import scratch
-from importer.feeds.plugin.source import Change, Record, table_of
+from importer.feeds.plugin import Record
+from importer.feeds.plugin.records import ChangeEvent, table_of
 from importer.report.problem import Fault
 from importer.report.wording import listing, quote
 
@@ -22,17 +23,16 @@ class _Event(msgspec.Struct, array_like=True):
     record: Record
     origin: str | None = None
     """The entity that the row was before its key changed, which holds its unavailable values."""
-    doubt: str | None = None
+    doubtful_column: str | None = None
     """Of a delete that may be about another row: the column that may be a filler."""
 
 
 _decode = msgspec.json.Decoder(_Event).decode
 
 
-class Events:
-    def __init__(self, roots: list[Mapper], row_key: list[str], sink: Sink) -> None:
-        self._roots, self._sink = roots, sink
-        self._row_key = {column.strip('"') for column in row_key if not column.startswith("_cdc.")}
+class ChangeStream:
+    def __init__(self, roots: list[Mapper], row_key: set[str], sink: CommandSink) -> None:
+        self._roots, self._row_key, self._sink = roots, row_key, sink
         self._rows = scratch(self, _TABLES)
         self._has_aside = False
         self._departed: dict[tuple[Mapper, str], _Event | None] = {}
@@ -41,7 +41,7 @@ class Events:
         self._truncates: dict[Mapper, list[Record]] = {root: [] for root in roots}
 
     def add(self, record: Record) -> None:
-        change = record.change or Change()
+        change = record.change or ChangeEvent()
         try:
             if change.is_truncate:
                 return self._truncate(record)
@@ -60,8 +60,8 @@ class Events:
                 self._confirm_truncate(root, record)
         for entity, root, encoded in self._rows.execute("SELECT * FROM latest ORDER BY rowid"):
             event = _decode(encoded)
-            if event.doubt:
-                self._sink.fail_if_present(event.record, entity, doubt(event.doubt))
+            if event.doubtful_column:
+                self._sink.fail_if_present(event.record, entity, filler_fault(event.doubtful_column))
             elif event.record.is_deleted:
                 self._roots[root].delete(event.record, entity, event.record.data)
             else:
@@ -69,7 +69,7 @@ class Events:
                     self._sink.move(event.origin, entity)
                 self._roots[root].map(event.record, event.record.data)
 
-    def _put(self, root: Mapper, record: Record, change: Change) -> None:
+    def _put(self, root: Mapper, record: Record, change: ChangeEvent) -> None:
         event = self._completed(root, record, change) if record.unavailable else _Event(record)
         data, unavailable = event.record.data, event.record.unavailable
         if root.may_concern(data) if root.is_deleted(data, unavailable) else root.admits(data, unavailable):
@@ -79,7 +79,7 @@ class Events:
             self._has_aside = True
             self._write("aside", root, entity, event)
 
-    def _completed(self, root: Mapper, record: Record, change: Change) -> _Event:
+    def _completed(self, root: Mapper, record: Record, change: ChangeEvent) -> _Event:
         """With the unavailable values that the stream has shown."""
         if change.before and change.is_whole:
             record = _filled(record, {name: value for name, value in change.before.items() if value is not None})
@@ -97,7 +97,7 @@ class Events:
     def _delete(self, record: Record, old: OldRow) -> None:
         """For an update, only what its new row no longer has the key of."""
         matches = {root: old.matches(root) for root in self._owners(old.data, is_needed=record.is_deleted)}
-        owners = [root for root, match in matches.items() if match is not Match.NO]
+        owners = [root for root, match in matches.items() if match is not WhereMatch.NO]
         keyed = {root: entity for root in owners if (entity := root.entity(old.data))}
         if record.is_deleted and not keyed:
             for root in owners:
@@ -109,13 +109,13 @@ class Events:
             self._departed[root, table_of(old.data)] = last = self._last(entity)
             column = old.doubtful_column(root, last.record.data if last else None)
             if column and record.is_deleted:
-                raise doubt(column)
-            column = column or (old.unsure_column(root) if matches[root] is Match.UNSURE else None)
+                raise filler_fault(column)
+            column = column or (old.unsure_column(root) if matches[root] is WhereMatch.UNSURE else None)
             kept = self._read("latest", entity) if column else None
             if column and kept and not kept.record.is_deleted:
-                raise doubt(column)
+                raise filler_fault(column)
             if not kept:
-                self._keep(root, entity, _Event(Record(old.data, record.row, is_deleted=True), doubt=column))
+                self._keep(root, entity, _Event(Record(old.data, record.row, is_deleted=True), doubtful_column=column))
 
     def _owners(self, row: Data, *, is_needed: bool) -> list[Mapper]:
         """The targets that stand for the row itself, not for something that it shares with other rows."""
