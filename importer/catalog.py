@@ -4,22 +4,24 @@ import copy
 import getpass
 import os
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
-from typing import IO, TYPE_CHECKING, Any, Self, Unpack
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import structlog
 
 from importer.applier.operations import deletion
 from importer.applier.options import ListMode, Options, Overwrite
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
-from importer.jobs import mapping_jobs, model_jobs
+from importer.jobs import model_jobs
 from importer.jobs.inputs import Validation, prepare
 from importer.jobs.job import Job, JobRequest
+from importer.jobs.mapping_jobs import Expected, edit_mappings, remove_mappings
 from importer.jobs.pruning import Pruned, prune
-from importer.jobs.runner import perform
+from importer.jobs.runner import Work, perform
 from importer.jobs.undo import undo
 from importer.kinds import noun
 from importer.log import log
@@ -27,6 +29,7 @@ from importer.model.builtin import seed, stored_model
 from importer.model.loading import Document
 from importer.model.model import UUID, Model
 from importer.ownership.state import Edits
+from importer.paging import Window
 from importer.readers.inputs import Input, digests, open_inputs
 from importer.readers.model_file import ModelInput, model_digest
 from importer.readers.source import Source
@@ -54,11 +57,20 @@ if TYPE_CHECKING:
     from importer.feeds.feeds import Feeds
 
 
+class JobOptions(TypedDict, total=False):
+    """What every verb that writes takes."""
+
+    dry_run: bool
+    job_id: str | None
+    """A UUID under which the job is done at most once."""
+    expect: str | None
+    """The `plan` of a dry run, whose changes the job must make."""
+
+
 class Catalog:
     """A catalog in SQLite or PostgreSQL. Threads may share it, and unless it is pooled it holds no connection.
 
-    Verbs that write return a `Report`, also when the input is wrong. They take `dry_run`; `job_id`, a UUID
-    under which the job is done at most once; and `expect`, the `plan` of a dry run whose changes it must make.
+    Verbs that write return a `Report`, also when the input is wrong.
     """
 
     def __init__(
@@ -124,17 +136,18 @@ class Catalog:
         continue_on_error: bool = False,
         relations: ListMode = "replace",
         attributes: ListMode = "replace",
-        dry_run: bool = False,
-        job_id: str | None = None,
-        expect: str | None = None,
+        **how: Unpack[JobOptions],
     ) -> Report:
         """Apply files, or iterables of commands, one after another."""
         merge = Overwrite(relations=relations, attributes=attributes)
         options = Options(continue_on_error, merge, chunk_size=self._chunk_size)
         sources, unopened = open_inputs(inputs)
         given = (digests(sources, unopened), bool(continue_on_error), merge)
-        request = self.request("run", _names(sources), dry_run, job_id, expect=expect, given=given)
-        return self.perform(request, lambda job: job.apply(prepare(job, sources), unopened, options))
+
+        def work(job: Job) -> None:
+            job.apply(prepare(job, sources), unopened, options)
+
+        return self._job("run", _names(sources), work, how, given=given)
 
     def validate(
         self,
@@ -164,18 +177,16 @@ class Catalog:
         max_share: float | None = None,
         continue_on_error: bool = False,
         attributes: ListMode = "replace",
-        dry_run: bool = False,
-        job_id: str | None = None,
-        expect: str | None = None,
+        **how: Unpack[JobOptions],
     ) -> Report:
         """Apply the inputs and withdraw what this sync no longer states; with `batch`, leave that to `finalize`.
 
         `on_missing`, `edits` and `max_share` stay as they were last time, unless they are given.
         """
         check_id(id)
-        job_id = _job_id(job_id)
-        if batch and not dry_run:
-            self.spoil(id, job_id)
+        how["job_id"], joins_cycle = _job_id(how.get("job_id")), batch and not how.get("dry_run")
+        if joins_cycle:
+            self.spoil(id, how["job_id"])
         if batch and on_missing not in (None, "remove"):
             raise UsageError("a batch withdraws nothing; give on-missing to finalize")
         policy = Policy(
@@ -184,16 +195,16 @@ class Catalog:
         sources, unopened = open_inputs(inputs)
         options = Options(continue_on_error, chunk_size=self._chunk_size)
         given = (digests(sources, unopened), bool(continue_on_error), policy)
-        request = self.request("batch" if batch else "sync", _names(sources), dry_run, job_id, id, expect, given)
 
         def work(job: Job) -> None:
             statement = SyncInput(prepare(job, sources, is_sync=True), unopened, options, policy)
-            (Synchronization.batch if batch else Synchronization.full)(Synchronization(job, id), statement)
+            sync = Synchronization(job, id)
+            (sync.batch if batch else sync.full)(statement)
 
         try:
-            return self.perform(request, work)
+            return self._job("batch" if batch else "sync", _names(sources), work, how, sync=id, given=given)
         except JobIdInUse:
-            if batch and not dry_run:
+            if joins_cycle:
                 self.spoil(id)
             raise
 
@@ -211,17 +222,18 @@ class Catalog:
         force: bool = False,
         max_share: float | None = None,
         batches: int | None = None,
-        dry_run: bool = False,
-        job_id: str | None = None,
-        expect: str | None = None,
+        **how: Unpack[JobOptions],
     ) -> Report:
         """End a cycle of batches. If their number is given, the cycle must have had just so many."""
         check_id(id)
         if batches is not None and batches < 1:
             raise UsageError(f"a cycle has at least one batch, not {batches}")
         policy = Policy(on_missing, force, max_share)
-        request = self.request("finalize", "", dry_run, job_id, id, expect, given=(policy, batches))
-        return self.perform(request, lambda job: Synchronization(job, id).finalize(policy, batches))
+
+        def work(job: Job) -> None:
+            Synchronization(job, id).finalize(policy, batches)
+
+        return self._job("finalize", "", work, how, sync=id, given=(policy, batches))
 
     def syncs(self) -> list[dict[str, Any]]:
         with self.snapshot() as snapshot:
@@ -233,28 +245,16 @@ class Catalog:
         with self.snapshot() as snapshot:
             return snapshot.syncs.details(id, offset, limit)
 
-    def revert_edits(
-        self,
-        sync: str,
-        id: str,
-        field: str | None = None,
-        *,
-        dry_run: bool = False,
-        job_id: str | None = None,
-        expect: str | None = None,
-    ) -> Report:
+    def revert_edits(self, sync: str, id: str, field: str | None = None, **how: Unpack[JobOptions]) -> Report:
         """Give a resource what a sync last stated: in one `field` of its `edits`, or in all."""
         check_id(sync)
-        selector = Selector(id=id)
-        request = self.request("revert edits", str(id).lower(), dry_run, job_id, sync, expect, given=(id, field))
-        return self.perform(request, lambda job: stewardship.revert_edits(job, sync, selector, field))
+        work = partial(stewardship.revert_edits, sync=sync, selector=Selector(id=id), field=field)
+        return self._job("revert edits", str(id).lower(), work, how, sync=sync, given=(id, field))
 
-    def forget(self, id: str, *, dry_run: bool = False, job_id: str | None = None, expect: str | None = None) -> Report:
+    def forget(self, id: str, **how: Unpack[JobOptions]) -> Report:
         """Stop tracking a sync. No resource is touched."""
         check_id(id)
-        return self.perform(
-            self.request("forget", "", dry_run, job_id, id, expect), lambda job: Synchronization(job, id).forget()
-        )
+        return self._job("forget", "", lambda job: Synchronization(job, id).forget(), how, sync=id)
 
     def export(
         self, community: str | None = None, *, domain: str | None = None, type: str | None = None, ids: bool = False
@@ -309,7 +309,11 @@ class Catalog:
     def history(self, **selection: Unpack[SelectorArguments]) -> list[dict[str, Any]]:
         """Who changed a resource, when and how, oldest first."""
         with self.snapshot() as snapshot:
-            return snapshot.history.timeline(Selector(**selection))
+            return [
+                {key: value for key, value in job.to_dict().items() if key not in ("commands", "summary", "errors")}
+                | {"changes": [change.to_dict() for change in changes]}
+                for job, changes in snapshot.history.timeline(Selector(**selection))
+            ]
 
     def delete(
         self,
@@ -327,36 +331,26 @@ class Catalog:
             lambda job: deletion.delete_one(job.store, job.model, selector.find(job.store), recursive=recursive),
         )
 
-    def merge(
-        self, old: str, new: str, *, dry_run: bool = False, job_id: str | None = None, expect: str | None = None
-    ) -> Report:
+    def merge(self, old: str, new: str, **how: Unpack[JobOptions]) -> Report:
         """Move people's work from the asset with the id `old` to the one with `new`, and delete the old one."""
         assets = Selector(id=old), Selector(id=new)
-        request = self.request("merge", f"{old} into {new}".lower(), dry_run, job_id, expect=expect)
-        return self.perform(request, lambda job: stewardship.merge(job, *assets))
+        return self._job("merge", f"{old} into {new}".lower(), lambda job: stewardship.merge(job, *assets), how)
 
     def mappings(self, system: str | None = None, *, orphaned: bool = False) -> Iterator[dict[str, Any]]:
         require_storable(system)
         with self.snapshot() as snapshot:
             yield from snapshot.mappings.records(system, orphaned=orphaned)
 
-    def prune_mappings(
-        self, system: str | None = None, *, dry_run: bool = False, job_id: str | None = None, expect: str | None = None
-    ) -> Report:
+    def prune_mappings(self, system: str | None = None, **how: Unpack[JobOptions]) -> Report:
         """Delete the mappings whose resource is gone."""
         require_storable(system)
-        request = self.request("prune mappings", system or "", dry_run, job_id, expect=expect)
-        return self.perform(request, lambda job: mapping_jobs.remove_mappings(job, system, orphaned=True))
+        return self._job("prune mappings", system or "", partial(remove_mappings, system=system, orphaned=True), how)
 
-    def load_model(
-        self, *files: ModelInput, dry_run: bool = False, job_id: str | None = None, expect: str | None = None
-    ) -> Report:
+    def load_model(self, *files: ModelInput, **how: Unpack[JobOptions]) -> Report:
         """Add and update types, statuses, roles and users, from model files or saved REST listings."""
         subject = ", ".join(os.fspath(file) if isinstance(file, str | os.PathLike) else "<model>" for file in files)
-        request = self.request(
-            "model load", subject, dry_run, job_id, expect=expect, given=list(map(model_digest, files))
-        )
-        return self.perform(request, lambda job: model_jobs.load_models(job, files))
+        given = list(map(model_digest, files))
+        return self._job("model load", subject, lambda job: model_jobs.load_models(job, files), how, given=given)
 
     def dump_model(self) -> Document:
         with self.database.read() as store:
@@ -373,26 +367,20 @@ class Catalog:
     def jobs(self, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
         """Newest first, failed ones too."""
         with self.snapshot() as snapshot:
-            return snapshot.history.described(limit, offset)
+            found = snapshot.history.find(Window(offset) if limit is None else Window(offset, limit, count_limit=0))
+            undone = snapshot.history.undone()
+        return [job.to_dict() | {"undoneBy": undone.get(job.uuid)} for job in found.items]
 
     def job(self, id: str, *, changes: bool = True) -> Report:
         """A job's report, with its changes unless they are pruned. `id` may be a job id's start, or "last"."""
+        require_storable(id)
         with self.snapshot() as snapshot:
             return snapshot.history.report(snapshot.history.require(id), with_changes=changes)
 
-    def undo(
-        self,
-        id: str,
-        *,
-        force: bool = False,
-        dry_run: bool = False,
-        job_id: str | None = None,
-        expect: str | None = None,
-    ) -> Report:
+    def undo(self, id: str, *, force: bool = False, **how: Unpack[JobOptions]) -> Report:
         """Put back what a job changed, as a new job. "last" is the last job that changed something."""
         require_storable(id)
-        request = self.request("undo", id, dry_run, job_id, expect=expect, given=(id, force))
-        return self.perform(request, lambda job: undo(job, id, force=force))
+        return self._job("undo", id, lambda job: undo(job, id, force=force), how, given=(id, force))
 
     def prune_history(
         self,
@@ -408,9 +396,9 @@ class Catalog:
         with self._writing(commit=not dry_run) as store:
             return prune(store, keep or 0, older_than, expect)
 
-    # The verbs that only the service has. `how` is `dry_run`, `job_id` and `expect`.
+    # The verbs that only the service has.
 
-    def delete_resource(self, kind: int, id: str, **how: Any) -> Report:
+    def delete_resource(self, kind: int, id: str, **how: Unpack[JobOptions]) -> Report:
         """With its contents, as in Collibra, and only if it is of this kind."""
 
         def work(job: Job) -> None:
@@ -419,28 +407,30 @@ class Catalog:
                 raise InputError(Problem("not-found", f"no {noun(kind)} {quote(id)}"))
             deletion.delete_one(job.store, job.model, found[0], recursive=True)
 
-        return self.perform(self.request("delete", f"{noun(kind)} {id}", **how), work)
+        return self._job("delete", f"{noun(kind)} {id}", work, how)
 
-    def edit_mappings(self, expected: mapping_jobs.Expected, commands: Source, **how: Any) -> Report:
+    def edit_mappings(self, expected: Expected, commands: Source, **how: Unpack[JobOptions]) -> Report:
         """Mapping commands create or update as need be, whereas a POST only creates and a PATCH only updates."""
-        request = self.request("edit mappings", "", **how)
-        return self.perform(request, lambda job: mapping_jobs.edit_mappings(job, commands, expected))
+        return self._job("edit mappings", "", lambda job: edit_mappings(job, commands, expected), how)
 
-    def remove_mappings(self, system: str, **how: Any) -> Report:
-        request = self.request("remove mappings", system, **how)
-        return self.perform(request, lambda job: mapping_jobs.remove_mappings(job, system, orphaned=False))
+    def remove_mappings(self, system: str, **how: Unpack[JobOptions]) -> Report:
+        return self._job("remove mappings", system, lambda job: remove_mappings(job, system, orphaned=False), how)
 
-    def end_spoiled_cycle(self, id: str, **how: Any) -> Report:
+    def end_spoiled_cycle(self, id: str, **how: Unpack[JobOptions]) -> Report:
         """A finalization that can withdraw nothing: it fails unless the cycle is still spoiled when its turn comes."""
-        request = self.request("finalize", "", sync=id, **how)
-        return self.perform(request, lambda job: Synchronization(job, id).end_spoiled_cycle())
+        return self._job("finalize", "", lambda job: Synchronization(job, id).end_spoiled_cycle(), how, sync=id)
+
+    def _job(
+        self, verb: str, subject: str, work: Work, how: JobOptions, sync: str | None = None, given: object = None
+    ) -> Report:
+        return self.perform(self.request(verb, subject, sync=sync, given=given, **how), work)
 
     def request(
         self,
         verb: str,
         subject: str,
-        dry_run: bool,
-        job_id: str | None,
+        dry_run: bool = False,
+        job_id: str | None = None,
         sync: str | None = None,
         expect: str | None = None,
         given: object = None,
@@ -450,7 +440,7 @@ class Catalog:
         request = JobRequest(_job_id(job_id), verb, printable(subject), self._actor, dry_run, sync, expect, digest)
         return replace(request, with_tally=self._with_tally)
 
-    def perform(self, request: JobRequest, work: Callable[[Job], None]) -> Report:
+    def perform(self, request: JobRequest, work: Work) -> Report:
         """Do some work as one job. Feeds build their verbs on this and `request`."""
         with structlog.contextvars.bound_contextvars(job=request.id):
             with self._writing(commit=not request.dry_run) as store:

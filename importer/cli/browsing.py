@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 @click.option(
     "--separator", default=",", metavar="CHAR", callback=character, help="Between CSV cells; a comma by default."
 )
-@click.option("--json", is_flag=True, expose_value=False, help="The default.")
+@options.always_json
 @verb
 def export(catalog: "Catalog", format: str | None, path: str | None, separator: str, ids: bool, **part: Any) -> None:
     """Print the sorted commands, or the table, that rebuild the catalog.

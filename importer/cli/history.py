@@ -46,7 +46,7 @@ def _row(job: dict[str, Any]) -> list[object]:
         output.moment(job["finished"]),
         job["actor"],
         what,
-        job["result"] + ", undone" * bool(job["undoneBy"]),
+        job["result"] + (", undone" if job["undoneBy"] else ""),
         "+{} ~{} -{}".format(*totals),
     ]
 

@@ -86,7 +86,7 @@ def list_keys(as_json: bool) -> None:
 
 
 def _describe(key: "Key") -> dict[str, Any]:
-    from importer.jobs.records import timestamp
+    from importer.report.record import timestamp
 
     moments = {"created": key.created, "expires": key.expires, "revoked": key.revoked}
     stamps = {field: moment and timestamp(moment) for field, moment in moments.items()}

@@ -11,8 +11,6 @@ from importer.cli.tables import table_options
 if TYPE_CHECKING:
     from importer.catalog import Catalog
 
-_always_json = click.option("--json", is_flag=True, expose_value=False, help="The default.")
-
 
 @click.group()
 def model() -> None:
@@ -39,7 +37,7 @@ def load(catalog: "Catalog", files: tuple[str, ...], as_json: bool, **settings: 
 
 
 @model.command()
-@_always_json
+@options.always_json
 @verb
 def dump(catalog: "Catalog") -> None:
     """Print the whole model as a model file.
@@ -53,7 +51,7 @@ def dump(catalog: "Catalog") -> None:
 
 @model.command()
 @options.files
-@_always_json
+@options.always_json
 @verb
 @table_options
 def infer(catalog: "Catalog", files: list[Any]) -> None:

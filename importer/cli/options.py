@@ -19,6 +19,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+always_json = click.option("--json", is_flag=True, expose_value=False, help="The default.")
 expect = click.option(
     "--expect", metavar="CHECKSUM", help="Change nothing, and exit with 3, unless the changes are this dry run's plan."
 )

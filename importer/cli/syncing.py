@@ -1,6 +1,5 @@
 """sync, finalize and syncs."""
 
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -34,7 +33,7 @@ _finalization = options.together(
 
 class _SyncCommand(click.Command):
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
-        """A batch with a mistyped option is a lost one, and its cycle has to hear of that."""
+        """A batch with a mistyped option never runs, so it spoils its cycle."""
         given = list(arguments)
         try:
             return super().parse_args(context, arguments)
@@ -43,7 +42,7 @@ class _SyncCommand(click.Command):
                 with context.obj.running():
                     catalog = context.obj.catalog()
                     known = {sync["id"] for sync in catalog.syncs()}
-                    for id in islice(filter(known.__contains__, given), 1):
+                    if id := next((argument for argument in given if argument in known), None):
                         catalog.spoil(id)
             raise
 
@@ -157,7 +156,7 @@ def _row(sync: dict[str, Any]) -> list[object]:
         ", ".join(plural(count, kind.lower()) for kind, count in sync["owns"].items() if count),
         sync["missing"],
         last and f"{output.moment(last['finished'])} {last['result']}",
-        cycle and plural(cycle["batches"], "batch") + ", spoiled" * cycle["spoiled"],
+        cycle and plural(cycle["batches"], "batch") + (", spoiled" if cycle["spoiled"] else ""),
     ]
 
 

@@ -134,7 +134,7 @@ def _invocation(context: click.Context) -> Iterator[str]:
 
 @click.command()
 @click.argument("files", nargs=1, metavar="FILE", callback=lambda context, parameter, file: (file,))
-@click.option("--json", is_flag=True, expose_value=False, help="The default.")
+@options.always_json
 @verb
 @table_options
 def template(catalog: "Catalog", files: list[Any]) -> None:

@@ -8,7 +8,6 @@ from importer.changes import later_work
 from importer.changes.change_set import CONTENT, ChangeSet
 from importer.errors import InputError
 from importer.jobs.job import Job
-from importer.jobs.records import find_job, undone_by
 from importer.ownership.batches import OPEN
 from importer.report.hint import Hint
 from importer.report.problem import Problem
@@ -31,11 +30,11 @@ _MOST_NAMED = 5
 
 def undo(job: Job, key: str, *, force: bool) -> None:
     store = job.store
-    target = _last_that_changed_something(store) if key == "last" else find_job(store, key)
+    target = _last_that_changed_something(store) if key == "last" else jobs.find(store, key)
     job.subject = target.uuid
     if target.pruned:
         raise InputError(Problem("not-found", f"the history of job {target.uuid} has been pruned"))
-    if done := undone_by(store).get(target.uuid):
+    if done := jobs.undone_by(store).get(target.uuid):
         job.warn("repeat", f"job {target.uuid} has been undone before, by job {done}")
     changes = ChangeSet(store, target.number)
     if changes.is_empty:

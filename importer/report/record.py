@@ -1,5 +1,8 @@
 """A job as the history lists it."""
 
+from datetime import UTC, datetime
+from typing import Any
+
 import msgspec
 
 from importer.report.report import Result, Summary
@@ -30,3 +33,23 @@ class JobRecord(msgspec.Struct):
     @property
     def is_kept(self) -> bool:
         return self.result in ("success", "partial")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "job": self.uuid,
+            "verb": self.verb,
+            "subject": self.subject,
+            "sync": self.sync,
+            "actor": self.actor,
+            "started": timestamp(self.started),
+            "finished": timestamp(self.finished),
+            "result": self.result,
+            "commands": self.commands,
+            "summary": self.summary,
+            "errors": self.errors,
+            "pruned": self.pruned,
+        }
+
+
+def timestamp(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -6,6 +6,7 @@ takes uploads declares `form: TheForm` after its caller instead.
 
 import re
 from collections.abc import AsyncIterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from tempfile import SpooledTemporaryFile
 from typing import IO, Annotated
@@ -171,13 +172,10 @@ async def _read_multipart(request: Request, boundary: bytes, form: Form) -> None
 
 
 async def read_form(request: Request, service: TheService) -> AsyncIterator[Form]:
-    form = Form()
     allow_body(request, service.settings.max_upload)
-    try:
+    with closing(Form()) as form:
         await form.read(request)
         yield form
-    finally:
-        form.close()
 
 
 TheForm = Annotated[Form, Depends(read_form)]

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from itertools import chain, islice
-from typing import Any
 
 from pyroaring import BitMap64
 
 from importer.changes import later_work
 from importer.changes.change_set import CONTENT, ChangeSet
-from importer.jobs import records
 from importer.kinds import COMPLEX_RELATION
 from importer.paging import Page, Window
 from importer.report.change import ACTIONS, Action, Change
@@ -19,7 +17,14 @@ from importer.resolvers.selector import Selector
 from importer.snapshot.group import QueryGroup
 from importer.store import jobs, rows, versions
 from importer.views.diff import described, model_with_past
+from importer.views.plan import listed_changes
 from importer.views.tally import tally
+
+_RowsByJob = defaultdict[int, defaultdict[type, BitMap64]]
+
+
+def _rows_by_job() -> _RowsByJob:
+    return defaultdict(lambda: defaultdict(BitMap64))
 
 
 class History(QueryGroup):
@@ -28,7 +33,7 @@ class History(QueryGroup):
 
     def require(self, key: str) -> JobRecord:
         """By its id, the start of its id, or "last". Raises `InputError` unless that is one job."""
-        return records.find_job(self._store, key)
+        return jobs.find(self._store, key)
 
     def ids_starting_with(self, prefix: str) -> list[str]:
         """The first few."""
@@ -38,11 +43,6 @@ class History(QueryGroup):
         """Newest first; all of them, or those with this `sync` or `verb`."""
         return jobs.page(self._store, window, None, **equal)
 
-    def described(self, limit: int | None, offset: int) -> list[dict[str, Any]]:
-        """As `importer jobs --json` lists them."""
-        undone, found = self.undone(), jobs.latest(self._store, limit, offset)
-        return [records.describe_job(job) | {"undoneBy": undone.get(job.uuid)} for job in found]
-
     def last_to_change_resources(self, **equal: str) -> JobRecord | None:
         return jobs.last_to_change_resources(self._store, **equal)
 
@@ -51,10 +51,14 @@ class History(QueryGroup):
 
     def undone(self) -> dict[str, str]:
         """The id of each job that stands undone, with that of its undo."""
-        return records.undone_by(self._store)
+        return jobs.undone_by(self._store)
 
     def report(self, job: JobRecord, *, with_changes: bool = False) -> Report:
-        return records.report_of(self._store, job, with_changes=with_changes)
+        report = jobs.report(self._store, job)
+        if with_changes and not job.pruned:
+            report.changes, plan = listed_changes(self._changes(job), job.started)
+            report.plan = plan if job.is_kept else None
+        return report
 
     def changes(self, job: JobRecord, window: Window, *actions: Action) -> Page[Change]:
         """It costs little, however large the job."""
@@ -86,24 +90,36 @@ class History(QueryGroup):
         touched = versions.rows_about(self._store, self._pks(resource), job.number, most)
         return list(islice(described(self._changes(job).within(touched)), most))
 
-    def timeline(self, selector: Selector) -> list[dict[str, Any]]:
-        """All the jobs `about` a resource with all their `changes_about` it, oldest first."""
-        return records.history_of(self._store, selector)
+    def timeline(self, selector: Selector) -> list[tuple[JobRecord, list[Change]]]:
+        """All the jobs `about` a resource with all their changes about it, oldest first, in one pass."""
+        store = self._store
+        pks = self._pks(str(selector.id or "")) or self._pks(selector.find(store).uuid)
+        touched = _rows_by_job()
+        for row, column in versions.REFERENCES:
+            for version in store.find(row, column, pks):
+                touched[version.job][row].add(version.pk)
+            for version, until in store.find_past(row, column, pks):
+                touched[version.job][row].add(version.pk)
+                touched[until][row].add(version.pk)
+        return self._described(touched)[::-1]
 
     def in_way_of_undo(self, job: JobRecord, window: Window) -> Page[tuple[JobRecord, Change]]:
         """The later jobs' changes to what an undo would put back, the newest job first."""
-        changes = self._changes(job)
+        changes, touched = self._changes(job), _rows_by_job()
         in_the_way = chain(*(later_work.drift(changes, row) for row in CONTENT), later_work.dependents(changes))
-        page = window.of(sorted((-max(numbers), CONTENT.index(type(row)), row.pk) for row, numbers in in_the_way))
-        by_job: defaultdict[int, defaultdict[type, BitMap64]] = defaultdict(lambda: defaultdict(BitMap64))
-        for negated, index, pk in page.items:
-            by_job[-negated][CONTENT[index]].add(pk)
+        found = [(max(numbers), type(row), row.pk) for row, numbers in in_the_way]
+        page = window.of(sorted(found, key=lambda one: (-one[0], CONTENT.index(one[1]), one[2])))
+        for number, row, pk in page.items:
+            touched[number][row].add(pk)
+        return page.with_items((later, change) for later, its in self._described(touched) for change in its)
+
+    def _described(self, touched: _RowsByJob) -> list[tuple[JobRecord, list[Change]]]:
+        """Each job with its changes to these rows, newest first."""
         model = model_with_past(self._store)
-        return page.with_items(
-            (later, change)
-            for later in jobs.numbered(self._store, by_job)
-            for change in described(self._changes(later).within(by_job[later.number]), model)
-        )
+        return [
+            (job, [] if job.pruned else list(described(self._changes(job).within(touched[job.number]), model)))
+            for job in jobs.numbered(self._store, touched)
+        ]
 
     def _changes(self, job: JobRecord) -> ChangeSet:
         return ChangeSet(self._store, job.number)

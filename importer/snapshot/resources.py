@@ -39,10 +39,6 @@ class Resources(QueryGroup):
         sizes = lookups.sizes(self._store, [row.pk for row in rows]) if rows else {}
         return {row.uuid: sizes.get(row.pk, 0) for row in rows}
 
-    def containers(self, kind: int) -> list[ResourceView]:
-        """All communities or all domains, in the order of an export."""
-        return self._resources(list(queries.in_name_order(self._store, kind)))
-
     def related(self, id: str, window: Window, only: str | None = None) -> list[Related]:
         """One page for each way in which resources are related to this one, or `only` for the way with this key."""
         row = self._row(id)

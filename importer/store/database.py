@@ -111,13 +111,14 @@ class Database:
         try:
             yield
         except Exception as error:
-            # Ctrl-C in the middle of a query makes the clean-up fail too, and that is not the news.
+            # Ctrl-C in the middle of a query makes the clean-up fail too, and it is the Ctrl-C that should be reported.
             if interrupt := _interrupt_behind(error):
                 raise interrupt from None
             if not isinstance(error, failures):
                 raise
-            reason = " ".join(str(getattr(error, "orig", error)).partition("\n")[0].split())
-            if reason == "file is not a database":
+            cause = getattr(error, "orig", error)
+            reason = " ".join(str(cause).partition("\n")[0].split())
+            if getattr(cause, "sqlite_errorname", "") == "SQLITE_NOTADB":
                 raise CatalogError(f"{self.dialect.label} is not a catalog: {reason}") from None
             raise CatalogError(f"cannot use the catalog {self.dialect.label}: {reason}") from None
 

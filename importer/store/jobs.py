@@ -8,13 +8,19 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec.structs import asdict
 
+from importer.errors import InputError
 from importer.paging import Page, Window
+from importer.report.hint import Hint
+from importer.report.problem import Problem
 from importer.report.record import JobRecord
 from importer.report.report import Report
+from importer.report.wording import listing, quote
 from importer.store import tables, versions
 from importer.store.rows import Resource
 from importer.store.store import Store
 from importer.store.tables import job
+
+_SHORTEST_PREFIX = 4
 
 
 def next_number(store: Store) -> int:
@@ -38,10 +44,28 @@ def report(store: Store, record: JobRecord) -> Report:
     return Report.from_dict(json.loads(store.connection.execute(query).scalar_one()))
 
 
-def undos(store: Store) -> list[tuple[str, str]]:
-    """Each undo that succeeded, with the job that it undid; newest first."""
+def find(store: Store, key: str) -> JobRecord:
+    """By its id, the start of its id, or `last`."""
+    if key == "last":
+        found = latest(store, 1)
+    else:
+        found = starting_with(store, key.lower()) if len(key) >= _SHORTEST_PREFIX else []
+    if not found:
+        hint = Hint("list-jobs", "`importer jobs` lists them")
+        raise InputError(Problem("not-found", f"no job {quote(key)}", hint=hint))
+    if len(found) > 1:
+        raise InputError(Problem("ambiguous", f"{quote(key)} starts the ids {listing(one.uuid for one in found)}"))
+    return found[0]
+
+
+def undone_by(store: Store) -> dict[str, str]:
+    """Each job that stands undone, with the undo. An undo that is undone itself does not count."""
     query = sa.select(job.c.uuid, job.c.subject).filter_by(verb="undo", result="success")
-    return [(undo, undone) for undo, undone in store.connection.execute(query.order_by(job.c.number.desc()))]
+    undone: dict[str, str] = {}
+    for undo, target in store.connection.execute(query.order_by(job.c.number.desc())):
+        if undo not in undone:
+            undone.setdefault(target, undo)
+    return undone
 
 
 def syncs_of(store: Store, numbers: Collection[int]) -> dict[int, str | None]:

@@ -1,4 +1,4 @@
-"""The few names that a table's cells cannot simply be taken for."""
+"""What reading a table needs to know about the stored names."""
 
 from collections.abc import Collection, Iterator
 
@@ -12,7 +12,7 @@ _NOT_PLAIN = "[^ -+.-:<-~-]"  # all but printable ASCII without the comma and th
 
 
 def unusual_names(store: Store) -> Iterator[str]:
-    """Those with a list's separator, or with a character beyond ASCII."""
+    """The names that hold a comma, a semicolon or a character beyond ASCII, and so can be misread in a cell."""
     name = resource.c.name
     condition = name.bool_op("GLOB")(f"*{_NOT_PLAIN}*") if store.is_sqlite else name.regexp_match(_NOT_PLAIN)
     return (found for (found,) in store.stream(sa.select(name).where(condition)))

@@ -1,4 +1,4 @@
-"""Reads that are more than a look-up by key."""
+"""The unpaged reads that jobs and exports need, mostly as sets of keys."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator

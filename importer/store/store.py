@@ -48,7 +48,7 @@ class Store:
 
     @property
     def pks(self) -> Iterator[int]:
-        """The keys that no row of any table has ever had."""
+        """Fresh keys, which no row of any table has ever had."""
         if self._pks is None:
             self.first_pk = self.connection.execute(sa.select(tables.counter)).scalar_one()
             self._pks = count(self.first_pk)
@@ -73,7 +73,7 @@ class Store:
             savepoint.commit()
 
     def find(self, row: type[Row], by: str, keys: Collection[Any]) -> list[Row]:
-        """The rows whose indexed columns `by` (apart by spaces) match a key."""
+        """The rows whose indexed columns `by` (separated by spaces) match a key."""
         return list(starmap(row, self.pluck(row, by, keys, "*")))
 
     def pluck(self, row: type[Any], by: str, keys: Collection[Any], columns: str) -> list[tuple[Any, ...]]:
@@ -138,7 +138,7 @@ class Store:
             counted: sa.Select[Any] = query.with_only_columns(sa.literal_column("1"), maintain_column_froms=True)
             counted = counted if window.count_limit < 0 else counted.limit(window.count_limit)
             total = self.connection.execute(sa.select(sa.func.count()).select_from(counted.subquery())).scalar_one()
-        cursor = rows[-1][-len(keys) :] if has_more else None
+        cursor = rows[-1][-len(keys) :] if has_more and rows else None
         return Page([item(*row[: -len(keys)]) for row in rows], total, window, cursor)
 
     def insert(self, rows: Sequence[Versioned]) -> None:

@@ -50,7 +50,7 @@ def _columns(row: type[msgspec.Struct]) -> list[sa.Column[Any]]:
 
 
 def _table(name: str, columns: list[sa.Column[Any]], key: str, unique: str = "", indexed: str = "") -> sa.Table:
-    """`unique` and `indexed` list indexes apart by spaces, and the columns of one by commas."""
+    """`unique` and `indexed` list indexes separated by spaces; commas separate the columns of one."""
     indexes = [
         sa.Index(f"{PREFIX}{name}_by_{spec.split(',')[0]}", *spec.split(","), unique=is_unique)
         for specs, is_unique in ((unique, True), (indexed, False))

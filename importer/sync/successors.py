@@ -6,14 +6,28 @@ from collections.abc import Iterator
 from pyroaring import BitMap64
 
 from importer.kinds import ASSET
+from importer.ownership.state import State
 from importer.report.wording import nearest
-from importer.store.rows import Relation, Resource
+from importer.store import jobs, queries
+from importer.store.rows import Mark, Relation, Resource
 from importer.store.store import Store
 
 _Family = tuple[int, int, int, int, int]
 """An asset type and a domain; then a relation type and its source and target, with 0 for the asset itself."""
 
 _MOST_COMPARED = 200
+
+
+def likely_successor(store: Store, asset: Resource, keepers: list[State]) -> Resource | None:
+    """Of an asset that syncs keep as missing: among those that came in the cycle in which it went, or since."""
+    marks = store.find(Mark, "pk", [asset.pk])
+    for state in keepers:
+        last_listed = jobs.last_cycle_before(store, state.name, marks[0].job) if marks else 0
+        newcomers = queries.created_beside(store, asset, max(last_listed, asset.created_in)) & state.author.lists
+        gone_too = {mark.pk for mark in store.scan(Mark, job=marks[0].job)} if marks else state.absent
+        if found := successors(store, BitMap64(gone_too) & state.absent, newcomers).get(asset.pk):
+            return found
+    return None
 
 
 def successors(store: Store, missing: BitMap64, newcomers: BitMap64) -> dict[int, Resource]:

@@ -22,7 +22,7 @@ class CommandWriter:
         self._relation_key = cache(lambda pk: self._model.relation_key(self._model[pk]))
 
     def resources(self, resources: list[Resource]) -> Iterator[Raw]:
-        """Each relation stands once, on its source."""
+        """Each relation is listed once, in its source's command."""
         store = self._namer.store
         assets = [resource.pk for resource in resources if resource.kind == ASSET]
         related: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -63,7 +63,7 @@ class CommandWriter:
     def _assets(self, pks: list[int]) -> list[Raw]:
         namer = self._namer
         assets = [namer[pk] for pk in pks]
-        if assets[1:]:
+        if len(assets) > 1:
             assets.sort(key=lambda asset: (namer.path(asset), namer[asset.parent].uuid))
         return list(map(namer.identifier, assets))
 

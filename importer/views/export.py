@@ -57,18 +57,18 @@ class _Portable(Namer):
 
 
 def _complex_relations(namer: _Portable, writer: CommandWriter, selection: Selection) -> Iterator[Raw]:
-    """One with no pair goes by its legs or, if another has the same, by its id."""
+    """One without an external id is identified by its legs or, if another has the same legs, by its id."""
     by_id: Spool[Raw] = Spool(Raw)  # last, so that a rebuilt catalog exports in the same order
-    twins = _twins(namer.store)
+    ambiguous = _with_same_legs(namer.store)
     for chunk in chunked(selection.resources(COMPLEX_RELATION)):
         namer.load_pairs([resource.pk for resource in chunk])
         for resource, command in zip(chunk, writer.resources(chunk), strict=True):
             if "id" in command["identifier"]:
-                if resource.pk in twins or "relations" not in command:
+                if resource.pk in ambiguous or "relations" not in command:
                     by_id.append(command)
                     continue
                 # An identifier also finds a relation that has further legs. With none, the legs have to be exact.
-                if _is_full(namer.model, resource):
+                if _has_all_legs(namer.model, resource):
                     command["identifier"] = {"relations": command["relations"]}
                 else:
                     del command["identifier"]
@@ -76,15 +76,15 @@ def _complex_relations(namer: _Portable, writer: CommandWriter, selection: Selec
     yield from by_id
 
 
-def _twins(store: Store) -> set[int]:
+def _with_same_legs(store: Store) -> set[int]:
     holders: defaultdict[int, list[int]] = defaultdict(list)
     for resource in queries.in_name_order(store, COMPLEX_RELATION):
         legs = facts.legs_in(facts.decode(resource.facts))
         holders[hash(frozenset((leg, frozenset(assets)) for leg, assets in legs.items()))].append(resource.pk)
-    return {pk for pks in holders.values() if pks[1:] for pk in pks}
+    return {pk for pks in holders.values() if len(pks) > 1 for pk in pks}
 
 
-def _is_full(model: Model, resource: Resource) -> bool:
+def _has_all_legs(model: Model, resource: Resource) -> bool:
     held = facts.legs_in(facts.decode(resource.facts))
     return all(len(held.get(leg.pk, ())) == leg.max for leg in model.legs(resource.type))
 

@@ -20,7 +20,7 @@ class Namer:
         self._rows: dict[int, Resource] = {}
 
     def load(self, pks: Iterable[int | None]) -> None:
-        """Ready these resources, with their containers and legs. Those of earlier calls may be let go."""
+        """Fetch these resources, with their containers and legs. Those of earlier calls may be evicted."""
         if len(self._rows) > _CAPACITY:
             self._rows.clear()
         wanted = {pk for pk in pks if pk}

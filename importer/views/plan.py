@@ -19,11 +19,11 @@ def listed_changes(changes: ChangeSet, started: int) -> tuple[Spool[Change], str
     listed: Spool[Change] = Spool(Change)
     for change in described(changes):
         listed.append(change)
-    return listed, checksum_of(_timeless(change, started) for change in listed)
+    return listed, checksum_of(_comparable(change, started) for change in listed)
 
 
 def checksum(changes: ChangeSet, started: int) -> str:
-    return checksum_of(_timeless(change, started) for change in described(changes))
+    return checksum_of(_comparable(change, started) for change in described(changes))
 
 
 def checksum_of(items: Iterable[object]) -> str:
@@ -38,7 +38,8 @@ def _hash(item: object) -> bytes:
     return hashlib.blake2b(_encode(item), digest_size=_BYTES).digest()
 
 
-def _timeless(change: Change, started: int) -> object:
+def _comparable(change: Change, started: int) -> object:
+    """Without what differs between a dry run and its job: the time, and new ids."""
     fields = change.fields
     if "lastSyncDate" in fields and fields["lastSyncDate"]["after"] == started:
         fields = {field: values for field, values in fields.items() if field != "lastSyncDate"}

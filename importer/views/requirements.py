@@ -1,4 +1,4 @@
-"""What a validation took as given."""
+"""What `validate --assume-existing` assumed to exist."""
 
 from typing import Any
 

@@ -27,7 +27,7 @@ class Selection:
     def __init__(self, store: Store, model: Model, container: Resource | None, type: Entry | None = None) -> None:
         self._store = store
         self.is_of_assets = type is not None or (container is not None and container.kind == DOMAIN)
-        """Whether it is a steward's share, in which containers and mappings are only the setting."""
+        """Whether it is one domain or one type, so that a table has rows for assets only."""
         self.container, self.type = container, type
         self._chosen = None if container is None else queries.with_descendants(store, BitMap64([container.pk]))
         if type is not None:

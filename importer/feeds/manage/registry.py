@@ -11,10 +11,10 @@ from importer.feeds.expressions.expression import Data
 from importer.feeds.manage.errors import FeedError
 from importer.feeds.plugin.discovery import source_type
 from importer.feeds.run.configuration import VERB, Configuration, definition_of, last_success, state_of
-from importer.jobs.records import describe_job, timestamp
 from importer.log import log
 from importer.report.hint import Hint
 from importer.report.problem import Fault, Problem
+from importer.report.record import timestamp
 from importer.report.wording import did_you_mean, quote
 from importer.resolvers.selector import require_storable
 from importer.store import feeds, jobs
@@ -67,7 +67,7 @@ def describe(store: Store, row: Feed) -> Data:
         "nextRun": timestamp(int(schedule.next_after(datetime.now(UTC)).timestamp() * 1000))
         if schedule and is_due
         else None,
-        "lastRun": describe_job(runs[0]) if runs else None,
+        "lastRun": runs[0].to_dict() if runs else None,
         "lastSuccess": timestamp(success.finished) if success else None,
         "failures": failed,
         "failingSince": timestamp(failing_since) if failing_since else None,
@@ -79,7 +79,7 @@ def describe(store: Store, row: Feed) -> Data:
 
 def recent_runs(store: Store, name: str, limit: int) -> list[Data]:
     return [
-        describe_job(job) | {"errors": [error.to_dict() for error in jobs.report(store, job).errors[:5]]}
+        job.to_dict() | {"errors": [error.to_dict() for error in jobs.report(store, job).errors[:5]]}
         for job in jobs.latest(store, limit, sync=name, verb=VERB)
     ]
 

@@ -2,17 +2,17 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi import Body as JsonBody
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from pydantic import Field
 
 from importer.errors import InputError
 from importer.feeds.feeds import MOST_PREVIEWED
 from importer.feeds.manage.columns import ColumnEdit
+from importer.report.wording import quote
 from importer.service.auth import Needs, TheService
 from importer.service.errors import Refusal
 from importer.service.feeds import runs
-from importer.service.feeds.wire import Body, FeedWriter, Paged, ProblemRoute, ToRead, ToWrite
+from importer.service.feeds.wire import FeedWriter, PageRequest, ProblemRoute, StrictBody, ToRead, ToWrite
 from importer.service.jobs.job import QueuedJob
 from importer.service.service import Service
 
@@ -23,40 +23,40 @@ _CHANGES_THE_MODEL = [Depends(Needs("model:write"))]
 _RUNS_LISTED = 1000
 
 
-class ColumnChange(Body):
+class ColumnChange(StrictBody):
     target: str | None = Field(None, description="An attribute type's name or id. Null unmaps the column.")
     key: bool | None = None
     setDefault: bool = False
 
 
-class Assignment(Body):
+class ColumnAssignment(StrictBody):
     column: str
     target: str | None = None
     key: bool | None = None
 
 
-class NewDefault(Body):
+class NewDefault(StrictBody):
     sourceType: str
     column: str
     target: str
     key: bool = False
 
 
-class DefaultChange(Body):
+class DefaultChange(StrictBody):
     sourceType: str = ""
     column: str = ""
     target: str = ""
     key: bool = False
 
 
-class RunRequest(Body):
+class RunRequest(StrictBody):
     dryRun: bool = False
     force: bool = False
     expect: str | None = None
 
 
 @router.get("/feeds")
-def list_feeds(feeds: ToRead, page: Paged) -> Json:
+def list_feeds(feeds: ToRead, page: PageRequest) -> Json:
     return page.of(feeds.all())
 
 
@@ -88,13 +88,16 @@ def run_feed(
 ) -> Json:
     """409 while the feed has a run that is not over."""
     body = body or RunRequest()
-    job = runs.start(service, caller.key.name, name, force=body.force, dry_run=body.dryRun, expect=body.expect)
+    feed = service.catalog.feeds.stored(name).name
+    job = runs.submit(service, caller.key.name, feed, force=body.force, dry_run=body.dryRun, expect=body.expect)
+    if job is None:
+        raise Refusal(409, "conflict", f"feed {quote(name)} has a run that is not over")
     response.headers["Location"] = f"{router.prefix}/runs/{job.id}"
     return _run(service, job)
 
 
 @router.get("/feeds/{name}/runs")
-def list_runs(feeds: ToRead, name: str, page: Paged) -> Json:
+def list_runs(feeds: ToRead, name: str, page: PageRequest) -> Json:
     """The last 1,000 that have ended, newest first."""
     return page.of(feeds.runs(name, _RUNS_LISTED))
 
@@ -112,12 +115,12 @@ def _run(service: Service, job: QueuedJob) -> Json:
 
 
 @router.get("/columns")
-def list_all_columns(feeds: ToRead, page: Paged) -> Json:
+def list_all_columns(feeds: ToRead, page: PageRequest) -> Json:
     return page.of([{"feed": feed["name"], **column} for feed in feeds.all() for column in feeds.columns(feed["name"])])
 
 
 @router.get("/feeds/{name}/columns")
-def list_columns(feeds: ToRead, name: str, page: Paged) -> Json:
+def list_columns(feeds: ToRead, name: str, page: PageRequest) -> Json:
     return page.of(feeds.columns(name))
 
 
@@ -129,7 +132,7 @@ def map_column(feeds: ToWrite, name: str, column: str, body: ColumnChange) -> Js
 
 
 @router.put("/feeds/{name}/mapping")
-def replace_mapping(feeds: ToWrite, name: str, body: list[Assignment]) -> list[Json]:
+def replace_mapping(feeds: ToWrite, name: str, body: list[ColumnAssignment]) -> list[Json]:
     """Unmaps the columns that it leaves out. Key marks change only where they are given."""
     return feeds.map(name, [ColumnEdit(one.column, one.target or "", one.key) for one in body], replace=True)
 
@@ -137,7 +140,7 @@ def replace_mapping(feeds: ToWrite, name: str, body: list[Assignment]) -> list[J
 @router.get("/defaults")
 def list_defaults(
     feeds: ToRead,
-    page: Paged,
+    page: PageRequest,
     target: str | None = None,
     sourceType: str | None = None,
     column: str | None = None,
@@ -169,14 +172,14 @@ def remove_default(feeds: ToWrite, id: int) -> None:
 
 
 @router.get("/target-columns")
-def list_target_columns(feeds: ToRead, page: Paged, name: str = "") -> Json:
+def list_target_columns(feeds: ToRead, page: PageRequest, name: str = "") -> Json:
     """The attribute types whose name holds `name`."""
     return page.of(feeds.target_columns(name))
 
 
 @router.post("/target-columns", status_code=201, dependencies=_CHANGES_THE_MODEL)
 def add_target_column(
-    feeds: ToWrite, body: Annotated[Json, JsonBody(examples=[{"name": "Tier", "kind": "numeric"}])]
+    feeds: ToWrite, body: Annotated[Json, Body(examples=[{"name": "Tier", "kind": "numeric"}])]
 ) -> Json:
     """An attribute type, as in a model file. Needs model:write too."""
     return feeds.add_target_column(body)
@@ -188,7 +191,7 @@ def export_defaults(feeds: ToRead) -> Json:
 
 
 @router.post("/import", dependencies=_CHANGES_THE_MODEL)
-def import_defaults(feeds: ToWrite, body: Annotated[Json, JsonBody()], force: bool = False) -> Json:
+def import_defaults(feeds: ToWrite, body: Annotated[Json, Body()], force: bool = False) -> Json:
     """Merges in an export. 409 if a default collides, unless `force`. Needs model:write too."""
     report = feeds.load(body, force=force)
     if not report.ok:

@@ -1,7 +1,5 @@
 """The feeds' web pages."""
 
-import json
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, Query, Response
@@ -16,7 +14,7 @@ from importer.service.feeds import effects, runs
 from importer.service.jobs.job import QueuedJob
 from importer.service.web import advice, previews
 from importer.service.web.jobs import heading_of, problems_of
-from importer.service.web.pages import Section, add_section, page_router, redirect, templates
+from importer.service.web.pages import page_router, redirect, templates
 from importer.service.web.paging import PageNumber, window
 from importer.service.web.visits import Admit, Visit
 
@@ -24,8 +22,6 @@ Reading = Annotated[Visit, Depends(Admit("feeds:read"))]
 Writing = Annotated[Visit, Depends(Admit("feeds:write"))]
 
 router = page_router()
-add_section(Section("Feeds", "/feeds", "feeds:read"), Path(__file__).parent / "templates")
-templates.filters["indented_json"] = lambda value: json.dumps(value, indent=2, ensure_ascii=False)
 templates.filters["fixed_fields"] = fixed_fields
 
 _RUNS = 10
@@ -107,7 +103,7 @@ def run_page(visit: Reading, name: str, id: str) -> Response:
         report=report,
         problems=problems,
         mergeable=mergeable,
-        standing=previews.standing(service, job, report) if job.task.dry_run else None,
+        preview=previews.status(service, job, report) if job.task.dry_run else None,
         is_live=not job.is_finished,
     )
 
@@ -116,7 +112,7 @@ def run_page(visit: Reading, name: str, id: str) -> Response:
 def apply_dry_run(visit: Writing, name: str, id: str) -> Response:
     """The run reads the source again, and is refused unless it makes the dry run's changes."""
     service, preview = visit.service, _run_of(visit, name, id)
-    now = previews.standing(service, preview, service.jobs.report(preview.id))
+    now = previews.status(service, preview, service.jobs.report(preview.id))
     if not preview.task.dry_run or not now.can_be_applied:
         return redirect(f"/feeds/{name}/runs/{(now.applied or preview).id}")  # which says why
     job = runs.submit(service, visit.caller.key.name, name, **now.approved.options)

@@ -3,8 +3,7 @@
 import sqlalchemy as sa
 from dbos import error as dbos_error
 
-from importer.report.wording import quote
-from importer.service.errors import Refusal, not_found
+from importer.service.errors import not_found
 from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.service import Service
@@ -28,16 +27,6 @@ def submit(
         return service.jobs.submit(actor, Task(VERB, [feed], options, dry_run=dry_run), id=id)
     except (dbos_error.DBOSQueueDeduplicatedError, sa.exc.IntegrityError):
         return None
-
-
-def start(service: Service, actor: str, feed: str, *, force: bool, dry_run: bool, expect: str | None) -> QueuedJob:
-    """At someone's request."""
-    started = submit(
-        service, actor, service.catalog.feeds.stored(feed).name, force=force, dry_run=dry_run, expect=expect
-    )
-    if started is None:
-        raise Refusal(409, "conflict", f"feed {quote(feed)} has a run that is not over")
-    return started
 
 
 def require(service: Service, id: str) -> QueuedJob:

@@ -36,11 +36,11 @@ ToRead = Annotated[Feeds, Depends(_to_read)]
 ToWrite = Annotated[Feeds, Depends(_to_write)]
 
 
-class Body(BaseModel):
+class StrictBody(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class _Paging:
+class PageParameters:
     def __init__(
         self, offset: Annotated[int, Query(ge=0, le=10**9)] = 0, limit: Annotated[int, Query(ge=1, le=1000)] = 100
     ) -> None:
@@ -51,7 +51,7 @@ class _Paging:
         return {"total": len(items), "offset": self.offset, "limit": self.limit, "results": results}
 
 
-Paged = Annotated[_Paging, Depends()]
+PageRequest = Annotated[PageParameters, Depends()]
 
 
 class ProblemRoute(APIRoute):

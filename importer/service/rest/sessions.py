@@ -1,5 +1,6 @@
 """Sessions, OAuth tokens, and what the server says of itself and of the caller."""
 
+from contextlib import closing
 from importlib.metadata import version
 from typing import Annotated, Literal
 
@@ -80,12 +81,9 @@ _GRANT = {
 @oauth.post("/rest/oauth/v2/token", openapi_extra=takes(_GRANT, "application/x-www-form-urlencoded"))
 async def issue_token(request: Request, service: TheService) -> Response:
     """The client credentials grant. Its errors are those of RFC 6749, which OAuth libraries read."""
-    form = Form()
-    try:
+    with closing(Form()) as form:
         await form.read(request)
         grant, name, secret = map(form.text, ("grant_type", "client_id", "client_secret"))
-    finally:
-        form.close()
     if not secret:
         name, secret = auth.basic_credentials(request) or ("", "")
     key = await run_in_threadpool(service.keys.check, secret, name)

@@ -31,7 +31,7 @@ class Domain(NamedTuple):
 
 
 def menu(vocabulary: v.Vocabulary, asset_type: str) -> dict[str, list[tuple[str, str]]]:
-    """By group, what a column can be: each as `--map` has it, and as people read it."""
+    """The choices for a column, by group: each one's value for `--map`, and its label."""
     model = vocabulary.model
     type = vocabulary.entry(sections.ASSET_TYPES, asset_type)
     sides = (v.RelationSide(entry, way) for entry in model.section(sections.RELATION_TYPES) for way in (True, False))
@@ -52,7 +52,7 @@ def menu(vocabulary: v.Vocabulary, asset_type: str) -> dict[str, list[tuple[str,
 def fields_of_proposal(
     proposal: Proposal, constants: dict[str, str], domains: list[Domain], *, may_add_types: bool
 ) -> Fields:
-    """`constants` are those that were given, by field."""
+    """The form's first values. `constants` are those that the user gave, by field."""
     fields: Fields = {}
     for number, choice in enumerate(proposal.choices):
         fields[f"column_{number}"] = (NEW if may_add_types else SKIP) if choice.is_new else choice.field or SKIP
@@ -103,7 +103,7 @@ def options_of(
 
 
 def _join(columns: list[ColumnChoice], rows: Rows) -> str:
-    """As they were joined before, since another order would give other names."""
+    """The columns that make up the name. They keep an earlier order, since another would give other names."""
     keys = sorted(v.fold(choice.key) for choice in columns)
     earlier = (source for source, field in rows.options.mapped_pairs() if field == v.NAME)
     same = (source for source in earlier if sorted(map(v.fold, joined_headers(source))) == keys)

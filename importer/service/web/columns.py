@@ -6,9 +6,10 @@ from typing import Any
 from fastapi import Response
 
 from importer.errors import InputError, UsageError
+from importer.filters import ResourceFilter
 from importer.kinds import COMMUNITY, DOMAIN
 from importer.model import entry as sections
-from importer.paging import alphabetical
+from importer.paging import Window, alphabetical
 from importer.readers.origin import Origin
 from importer.readers.tables import vocabulary as v
 from importer.readers.tables.inference.proposal import Proposal, is_self_explanatory
@@ -40,9 +41,12 @@ class ColumnStep:
             self._origin = Origin.of_temporary(copy, file.name)
         with service.catalog.snapshot() as snapshot:
             self._model = snapshot.model
-            self._communities = [one.name for one in snapshot.resources.containers(COMMUNITY)]
-            domains = snapshot.resources.containers(DOMAIN)
+            communities, domains = (
+                snapshot.resources.find(ResourceFilter(kind), Window()).items for kind in (COMMUNITY, DOMAIN)
+            )
+        self._communities = [one.name for one in communities]
         self._domains = [Domain(one.id, one.name, one.parent.name if one.parent else "") for one in domains]
+        self._domains.sort(key=lambda domain: (domain.community, domain.name))
         self._rows = self._read(file.options)
         if len(self._rows.header.names) > MOST_COLUMNS:
             raise UsageError(f"columns are chosen for a table of up to {MOST_COLUMNS} columns")
@@ -59,7 +63,7 @@ class ColumnStep:
         return bool(self._remembered) or not is_self_explanatory(self._rows)
 
     def _propose(self) -> tuple[Proposal, dict[str, str]]:
-        """With the given constants, by field."""
+        """The proposal, and the constants that the user gave, by field."""
         vocabulary, constants = self._rows.vocabulary, {}
         for name, value in (self._rows.options.constants or {}).items():
             meaning = vocabulary.meaning(name) or vocabulary.usual(name)
@@ -91,7 +95,7 @@ class ColumnStep:
             menu=menu,
             on_menu={field for items in menu.values() for field, _ in items},
             domains=self._domains,
-            communities=sorted(self._communities, key=alphabetical),
+            communities=self._communities,
             asset_types=names[sections.ASSET_TYPES],
             domain_types=names[sections.DOMAIN_TYPES],
             is_remembered=bool(self._remembered),

@@ -1,9 +1,11 @@
 """The templates' filters. Only `rich_text` and `moment` give markup; all else is escaped as any text is."""
 
+import json
 import os
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 import nh3
@@ -88,6 +90,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "rich_text": rich_text,
     "moment": moment,
     "clip": clip,
+    "indented_json": partial(json.dumps, indent=2, ensure_ascii=False),
     "sentence": sentence,
     "field_label": field_label,
     "contrast": contrast,

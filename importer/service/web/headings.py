@@ -1,4 +1,4 @@
-"""A job in a line, whether the queue knows it or the catalog's history."""
+"""A job as the pages title and list it, whether it comes from the queue or from the catalog's history."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -52,7 +52,7 @@ class Heading:
     is_preview: bool = False
     summary: Summary | None = None
     record: JobRecord | None = None
-    """In the history, while that has its changes."""
+    """Its entry in the history, unless that is pruned."""
     undone_by: str | None = None
 
     @classmethod
@@ -81,7 +81,7 @@ class Heading:
 
     @property
     def totals(self) -> dict[str, int]:
-        """Of the actions that it took at all."""
+        """How many things it added, updated and removed. Zeros are left out."""
         sums = {action: sum(counts[action] for counts in (self.summary or {}).values()) for action in ACTIONS}
         return {action: total for action, total in sums.items() if total}
 

@@ -15,7 +15,6 @@ from importer.service.web import columns, import_form, previews, sync_settings
 from importer.service.web.import_form import Fields
 from importer.service.web.pages import page_router
 from importer.service.web.visits import MOST_FILES, Admit, Visit, Writing
-from importer.snapshot.syncs import DEFAULT_SETTINGS
 
 router = page_router()
 
@@ -96,7 +95,8 @@ def _files(visit: Visit, fields: Fields) -> list[File]:
 def _form(visit: Visit, fields: Fields, error: str = "", status: int = 200) -> Response:
     with visit.snapshot() as snapshot:
         known = sorted(snapshot.syncs.names(), key=lambda name: (name != fields.get("sync"), alphabetical(name)))
-        settings, choices = snapshot.syncs.settings(known[:_MOST_SUGGESTIONS]), sync_settings.choices(snapshot.model)
+        syncs = {name: sync_settings.labels(snapshot, name) for name in known[:_MOST_SUGGESTIONS]}
+        defaults, choices = sync_settings.labels(snapshot, ""), sync_settings.choices(snapshot.model)
     if (chosen := fields.get("on_missing")) and chosen not in dict(choices["on_missing"]):  # such as a status by its id
         choices["on_missing"].append((chosen, chosen))
     files = import_form.kept_files(fields)
@@ -106,8 +106,8 @@ def _form(visit: Visit, fields: Fields, error: str = "", status: int = 200) -> R
         fields=fields,
         error=error,
         files=files if previews.are_kept(visit.service, files) else [],
-        syncs={name: sync_settings.labels(values) for name, values in settings.items()},
-        defaults=sync_settings.labels(DEFAULT_SETTINGS),
+        syncs=syncs,
+        defaults=defaults,
         choices=choices,
         limit=visit.service.settings.max_upload,
         most_files=MOST_FILES,

@@ -92,9 +92,7 @@ def show_job(
         diff=_diff(visit, heading, only, window(page)),
         only=only,
         feed=_feed_of(visit, heading),
-        feed_standing=previews.standing(service, job, report)
-        if heading.verb == "feed" and heading.is_preview
-        else None,
+        feed_preview=previews.status(service, job, report) if heading.verb == "feed" and heading.is_preview else None,
         later_work=later_work,
         is_cancel_late=job.canceled_too_late or (cancel is not None and job.state == "done"),
         is_pruned=bool(recorded and recorded.pruned),
@@ -136,7 +134,7 @@ def heading_of(visit: Visit, job: QueuedJob, report: Report | None) -> Heading:
 
 
 def problems_of(job: QueuedJob, report: Report | None) -> list[Problem]:
-    """Errors first. The page of a job that missed its plan says so itself, and none of its warnings came true."""
+    """Errors first. None for a job that was refused because its preview was out of date: its page says that."""
     if report is None or (job.was_overtaken and report.is_remedied_by("preview-again")):
         return []
     return sorted(report.problems, key=lambda problem: _SEVERITIES.index(problem.severity))
@@ -147,12 +145,12 @@ def _next_steps(visit: Visit, job: QueuedJob, report: Report | None) -> dict[str
     if not job.task.dry_run or not previews.can_be_previewed(job.task):
         may_run_again = previews.can_run_again(visit.service, job) and _may(visit, job.task)
         has_files = previews.are_kept(visit.service, job.task.files)
-        return {"standing": None, "may_run_again": may_run_again, "has_files": has_files, "overrides": overrides}
-    standing = previews.standing(visit.service, job, report)
+        return {"preview": None, "may_run_again": may_run_again, "has_files": has_files, "overrides": overrides}
+    preview = previews.status(visit.service, job, report)
     return {
-        "standing": standing,
-        "application": standing.applied and heading_of(visit, standing.applied, None),
-        "settings": {} if standing.applied else sync_settings.of_task(visit.service, job.task),
+        "preview": preview,
+        "application": preview.applied and heading_of(visit, preview.applied, None),
+        "settings": {} if preview.applied else sync_settings.of_task(visit.service, job.task),
         "may_apply": _may(visit, job.task),
         "overrides": overrides,
     }

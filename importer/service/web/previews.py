@@ -18,34 +18,34 @@ router = page_router()
 _NOT_PREVIEWED = ("feed", "end_spoiled_cycle")
 """A feed's previews have a queue and pages of their own, and ending a cycle changes no resource."""
 _OF_FILES = ("run", "sync")
-_IN_VAIN = ("canceled", "error", "failed", "refused")
+_UNSUCCESSFUL = ("canceled", "error", "failed", "refused")
 
 _applying = threading.Lock()  # so that a double click gives one job
 
 
 def scopes_for(service: Service, task: Task) -> list[str]:
     """A table may add attribute types, and an undo needs the scope of whatever else it would put back."""
-    scopes = ["catalog:write"] + ["model:write"] * any("new_attributes" in file.options for file in task.files)
+    needs = {"catalog:write": True, "model:write": any("new_attributes" in file.options for file in task.files)}
     if task.verb == "undo":
         with service.catalog.snapshot() as snapshot:
             if target := snapshot.history.get(task.arguments[0]):
-                scopes += ["model:write"] * any(snapshot.history.model_changes(target).values())
-                scopes += ["feeds:write"] * snapshot.history.changed_feeds(target)
-    return scopes
+                needs["model:write"] = any(snapshot.history.model_changes(target).values())
+                needs["feeds:write"] = snapshot.history.changed_feeds(target)
+    return [scope for scope, is_needed in needs.items() if is_needed]
 
 
 def can_be_previewed(task: Task) -> bool:
-    """A batch that never arrived is a job too, but has no file."""
+    """An import needs its files, which the job of a lost batch lacks."""
     return task.verb not in _NOT_PREVIEWED and bool(task.files or task.verb not in _OF_FILES)
 
 
 def can_run_again(service: Service, job: QueuedJob) -> bool:
-    """Whether it came to nothing, and the service still has its task."""
-    return _was_in_vain(job) and can_be_previewed(job.task) and service.jobs.submitted(job.id) is not None
+    """Whether it failed or was stopped, and the service still has its task."""
+    return _was_unsuccessful(job) and can_be_previewed(job.task) and service.jobs.submitted(job.id) is not None
 
 
-def _was_in_vain(job: QueuedJob) -> bool:
-    return (job.result or job.state) in _IN_VAIN
+def _was_unsuccessful(job: QueuedJob) -> bool:
+    return (job.result or job.state) in _UNSUCCESSFUL
 
 
 def overrides(task: Task, report: Report | None) -> dict[str, bool]:
@@ -62,27 +62,28 @@ def overrides(task: Task, report: Report | None) -> dict[str, bool]:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """What has happened since a preview."""
+class PreviewStatus:
+    """Whether a preview has been applied, and whether it still can be."""
 
     approved: Task
+    """The job that would make its changes."""
     applied: QueuedJob | None
     overtaken: QueuedJob | None
-    """The last try to apply it, if that found that the preview no longer holds."""
+    """The last attempt to apply it, if that was refused because the catalog had changed."""
     has_files: bool
 
     @property
     def can_be_applied(self) -> bool:
-        """A preview from before there were plans has none to hold its job to."""
+        """A preview that an earlier release stored has no plan, so nothing would bind its job."""
         return "expect" in self.approved.options and self.has_files and not self.applied and not self.overtaken
 
 
-def standing(service: Service, preview: QueuedJob, report: Report | None) -> Standing:
+def status(service: Service, preview: QueuedJob, report: Report | None) -> PreviewStatus:
     approved = preview.task.approved(report.plan if report else None)
     tries = service.jobs.submitted_after(preview.id, approved)
-    applied = next((job for job in tries if not _was_in_vain(job)), None)
+    applied = next((job for job in tries if not _was_unsuccessful(job)), None)
     overtaken = next((job for job in tries[:1] if job.was_overtaken), None)
-    return Standing(approved, applied, overtaken, are_kept(service, approved.files))
+    return PreviewStatus(approved, applied, overtaken, are_kept(service, approved.files))
 
 
 def are_kept(service: Service, files: list[File]) -> bool:
@@ -104,7 +105,7 @@ def apply(visit: Writing, id: str) -> Response:
     if preview.result not in ("success", "partial"):
         raise Refusal(409, "conflict", "only a preview that has succeeded can be applied")
     with _applying:
-        now = standing(visit.service, preview, visit.service.jobs.report(preview.id))
+        now = status(visit.service, preview, visit.service.jobs.report(preview.id))
         if now.can_be_applied:
             return visit.submit(now.approved)
         return redirect(f"/jobs/{(now.applied or preview).id}")  # which says why
@@ -112,7 +113,7 @@ def apply(visit: Writing, id: str) -> Response:
 
 @router.post("/jobs/{id}/again")
 def preview_again(visit: Writing, id: str) -> Response:
-    """Of a preview, or of a job that came to nothing."""
+    """Of a preview, or of a job that failed or was stopped."""
     job = visit.job(id)
     if not can_run_again(visit.service, job):
         job = find(visit, job.id)

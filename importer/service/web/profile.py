@@ -1,4 +1,4 @@
-"""What there is to tell of one resource."""
+"""A resource's containers, attributes and responsibilities, as its page shows them."""
 
 from typing import NamedTuple
 

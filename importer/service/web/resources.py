@@ -15,7 +15,7 @@ from importer.service.web import profile
 from importer.service.web.headings import Heading, of_history
 from importer.service.web.pages import page_router, redirect
 from importer.service.web.paging import PageNumber, window
-from importer.service.web.search import Filter
+from importer.service.web.search import SearchFields
 from importer.service.web.visits import Reading
 from importer.snapshot.snapshot import Snapshot
 from importer.snapshot.values import ResourceView
@@ -25,7 +25,7 @@ router = page_router()
 _FEW = 10
 
 
-class Contents(Filter):
+class Contents(SearchFields):
     communities: PageNumber = 1
     mappings: PageNumber = 1
 

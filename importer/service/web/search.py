@@ -25,7 +25,7 @@ _KINDS = {"assets": ASSET, "domains": DOMAIN, "communities": COMMUNITY}
 _BY_ID = 10
 
 
-class Filter(BaseModel):
+class SearchFields(BaseModel):
     """The fields of the `search` macro."""
 
     q: Text = ""
@@ -54,7 +54,7 @@ class Filter(BaseModel):
         return {"filter": self, "types": types, "statuses": statuses}
 
 
-class Search(Filter):
+class Search(SearchFields):
     kind: Literal["assets", "domains", "communities"] | None = None
     ids: PageNumber = 1
     orphans: PageNumber = 1

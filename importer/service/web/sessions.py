@@ -1,12 +1,14 @@
 """Signing in and out, and where the front door leads."""
 
+from contextlib import closing
+
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from importer.service import auth
 from importer.service.auth import TheService
 from importer.service.bodies import Form
-from importer.service.web.pages import SECTIONS, local, page_router, redirect, render
+from importer.service.web.pages import NAVIGATION, local, page_router, redirect, render
 from importer.service.web.visits import SignedIn, login_of
 
 router = page_router()
@@ -14,7 +16,7 @@ router = page_router()
 
 @router.get("/")
 def home(visit: SignedIn) -> Response:
-    for section in SECTIONS:
+    for section in NAVIGATION:
         if visit.caller.key.allows(section.scope):
             return redirect(section.path)
     return visit.render("no_pages.html")
@@ -30,12 +32,9 @@ def sign_in_form(request: Request, service: TheService, next: str = "/") -> Resp
 
 @router.post("/sign-in")
 async def sign_in(request: Request, service: TheService) -> Response:
-    form = Form()
-    try:
+    with closing(Form()) as form:
         await form.read(request)
         name, secret, next = (form.text(field).strip() for field in ("name", "secret", "next"))
-    finally:
-        form.close()
     key = await run_in_threadpool(service.keys.check, secret, name)
     if key is None:
         return render(request, "sign_in.html", 403, next=local(next), name=name, is_refused=True)

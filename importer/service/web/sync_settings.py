@@ -8,6 +8,7 @@ from importer.model.model import Model
 from importer.paging import alphabetical
 from importer.service.jobs.task import Task
 from importer.service.service import Service
+from importer.snapshot.snapshot import Snapshot
 from importer.sync.policy import Policy
 
 TITLES = {"on_missing": "When a resource is missing", "edits": "When someone has edited a value"}
@@ -29,8 +30,10 @@ def label(setting: str, value: str) -> str:
     return _LABELS[setting].get(value) or f"Mark it {value.partition(':')[2]}"
 
 
-def labels(settings: dict[str, str]) -> dict[str, str]:
-    return {setting: label(setting, settings[setting]) for setting in TITLES}
+def labels(snapshot: Snapshot, sync: str, *, finalizing: bool = False) -> dict[str, str]:
+    """By setting, what a sync has from last time. A new one has the defaults."""
+    settings = snapshot.syncs.settings(sync, finalizing=finalizing)
+    return {setting: label(setting, getattr(settings, setting)) for setting in TITLES}
 
 
 def choices(model: Model) -> dict[str, list[tuple[str, str]]]:
@@ -55,6 +58,6 @@ def of_task(service: Service, task: Task) -> dict[str, str]:
     if task.verb not in ("sync", "finalize") or task.options.get("batch"):
         return {}
     with service.catalog.snapshot() as snapshot:
-        [last_time] = snapshot.syncs.settings(task.arguments[:1], finalizing=task.verb == "finalize").values()
-    shown = TITLES if task.verb == "sync" else ["on_missing"]
-    return {TITLES[setting]: label(setting, task.options.get(setting) or last_time[setting]) for setting in shown}
+        last_time = labels(snapshot, task.arguments[0], finalizing=task.verb == "finalize")
+    given = {setting: label(setting, value) for setting in TITLES if (value := task.options.get(setting))}
+    return {TITLES[one]: (last_time | given)[one] for one in (TITLES if task.verb == "sync" else ["on_missing"])}

@@ -5,7 +5,7 @@ def things(visit: Reading): ...     # or Writing, or Annotated[Visit, Depends(Ad
 """
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -16,7 +16,7 @@ from importer.report.wording import listing, quote
 from importer.service import auth
 from importer.service.auth import Caller, TheService
 from importer.service.bodies import Form, Part, allow_body
-from importer.service.errors import Refusal, not_found
+from importer.service.errors import Refusal, required
 from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.service import Service
@@ -58,9 +58,7 @@ class Visit:
         ids = queue.ids_starting_with(wanted) if len(wanted) >= _SHORTEST_JOB_ID else []
         if len(ids) > 1:
             raise Refusal(409, "ambiguous", f"{quote(id)} starts the ids of the jobs {listing(ids)}")
-        if ids and (found := queue.get(ids[0])):
-            return found
-        raise not_found("job", id)
+        return required(queue.get(ids[0]) if ids else None, "job", id)
 
     def submit(self, task: Task) -> Response:
         """Queue a job, and go to its page."""
@@ -103,13 +101,11 @@ class Admit:
             raise auth.unauthorized("sign in first")
         visit = Visit(request, service, Caller(login.key, login), _UploadForm() if self._too_large else Form())
         visit.require(*self._scopes)
-        try:
+        with closing(visit.form):
             if request.method != "GET":
                 await self._read_form(visit)
                 visit.caller.check_csrf(visit.form.text("csrf"))
             yield visit
-        finally:
-            visit.form.close()
 
     async def _read_form(self, visit: Visit) -> None:
         if self._too_large:
