@@ -26,6 +26,12 @@ def bitmap(pks: Iterable[int]) -> BitMap64:
     return result
 
 
+def below(pks: BitMap64, limit: int) -> BitMap64:
+    smaller = pks.copy()
+    smaller.remove_range(limit, 2**63)
+    return smaller
+
+
 def union(bitmaps: Iterable[BitMap64]) -> BitMap64:
     return BitMap64.union(BitMap64(), *bitmaps)
 

@@ -1,4 +1,4 @@
-"""Whether the relations and legs of some assets still fit their types."""
+"""Whether relations and legs fit the asset types that the model allows them. A *misfit* is one that does not."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

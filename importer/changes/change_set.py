@@ -9,12 +9,13 @@ from pyroaring import BitMap64
 
 from importer.kinds import MAPPING, RELATION
 from importer.report.change import ACTIONS, Action
-from importer.spool import chunked
+from importer.spool import chunked, union
 from importer.store import rows, versions
 from importer.store.rows import Content, Row, Versioned, same
 from importer.store.store import Store
 
 CONTENT: tuple[type[Content], ...] = (rows.Resource, rows.Relation, rows.Mapping, rows.ModelEntry)
+_KINDS: dict[type, int] = {rows.Mapping: MAPPING, rows.Relation: RELATION}
 
 
 class RowChange(NamedTuple, Generic[Row]):
@@ -37,11 +38,8 @@ class RowChange(NamedTuple, Generic[Row]):
     @property
     def kind(self) -> int | None:
         """One of `importer.kinds`; None for a model entry, and for what syncs and feeds remember."""
-        if isinstance(self.row, rows.Resource):
-            return self.row.kind
-        return (
-            MAPPING if isinstance(self.row, rows.Mapping) else RELATION if isinstance(self.row, rows.Relation) else None
-        )
+        row = self.row
+        return row.kind if isinstance(row, rows.Resource) else _KINDS.get(type(row))
 
     @property
     def is_no_op(self) -> bool:
@@ -73,7 +71,7 @@ class ChangeSet:
         if wanted != {"updated", "removed"} and (pks or "added" in wanted):
             before, after = pks, self._versions(row, replaced=False)
             by_action = {"added": after - before, "updated": after & before, "removed": before - after}
-            pks = BitMap64.union(BitMap64(), *(by_action[action] for action in wanted))
+            pks = union(by_action[action] for action in wanted)
         return BitMap64(pks) if self.only is None else pks & self.pks(row)
 
     def _versions(self, row: type[Versioned], *, replaced: bool) -> BitMap64:

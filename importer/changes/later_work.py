@@ -39,4 +39,4 @@ def dependents(changes: ChangeSet) -> Iterator[LaterWork]:
         Mapping: queries.mappings_of(store, added),
     }
     for row, pks in needing.items():
-        yield from (LaterWork(one, {one.job}) for chunk in store.each(row, pks - changes.pks(row)) for one in chunk)
+        yield from (LaterWork(one, {one.job}) for one in store.rows(row, pks - changes.pks(row)))

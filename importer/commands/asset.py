@@ -1,12 +1,12 @@
 from importer.commands.binder import Binder, Raw
 from importer.commands.command import ResourceCommand
-from importer.commands.lists import Lists
+from importer.commands.fact_collector import FactCollector
 from importer.commands.resource import complete
 from importer.kinds import ASSET
 from importer.model.entry import ASSET_TYPES, STATUSES
 
 
-def bind(raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
+def bind(raw: Raw, binder: Binder, collector: FactCollector) -> ResourceCommand:
     command = ResourceCommand(binder.number, ASSET, binder.asset(raw["identifier"], "/identifier"))
     # A loop over the fields that are there costs less than asking for each that may be.
     for field, value in raw.items():
@@ -15,7 +15,7 @@ def bind(raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
         if field == "type":
             command.type = binder.named(ASSET_TYPES, value, "/type")
         elif field == "attributes":
-            lists.attributes(value)
+            collector.attributes(value)
         elif field == "relations":
             command.packed_links = binder.relations(value)
         elif field == "displayName":
@@ -27,7 +27,7 @@ def bind(raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
         elif field == "status":
             command.status = binder.named(STATUSES, value, "/status")
         elif field == "tags":
-            lists.tags(value)
+            collector.tags(value)
         elif field == "responsibilities":
-            lists.owners(value)
-    return complete(command, raw, binder, lists)
+            collector.owners(value)
+    return complete(command, raw, binder, collector)

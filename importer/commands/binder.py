@@ -1,4 +1,4 @@
-"""The parts that commands share, from schema-checked JSON to keys of the model."""
+"""Binding the parts that commands share: identifiers become `Ref`s, and names in the model become `pk`s."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -72,7 +72,7 @@ class Binder:
             if raw.get(field)
         ]
         if len(keys) > 1:
-            self.several_forms(path)
+            self.warn_of_several_forms(path)
             known_keys = [key for key in keys if self._is_known(section, key[0])]
             keys = known_keys or keys[-1:]
         entries = {entry.pk: entry for key, field in keys if (entry := self.entry(section, key, f"{path}/{field}"))}
@@ -91,7 +91,7 @@ class Binder:
             return not isinstance(fault, UnknownEntry)
         return True
 
-    def several_forms(self, path: str) -> None:
+    def warn_of_several_forms(self, path: str) -> None:
         self.warn("forms", "this identifier has several forms, and Collibra takes exactly one", path)
 
     def community(self, raw: Raw | None, path: str) -> Ref | None:
@@ -129,19 +129,15 @@ class Binder:
             self.fail(Fault("schema", "a complex relation that is identified by its legs needs at least one"), path)
 
     def ref(self, raw: Raw, path: str, container: Ref | None = None, legs: tuple[Link, ...] = ()) -> Ref:
-        name, id, entity, system = (
-            raw.get("name"),
-            raw.get("id"),
-            raw.get("externalEntityId"),
-            raw.get("externalSystemId"),
-        )
+        name, id = raw.get("name"), raw.get("id")
+        entity, system = raw.get("externalEntityId"), raw.get("externalSystemId")
         pair = (entity_text(entity), system) if system and entity is not None else None
         if len(raw) > 1 and (id is not None) + (pair is not None) + bool(name or legs or container) > 1:
-            self.several_forms(path)
+            self.warn_of_several_forms(path)
         return Ref(name, container, pair, id and id.lower(), legs)
 
     def relations(self, raw: Raw) -> bytes:
-        """An asset's links, packed. The columns of a table all have the same."""
+        """An asset's links, packed. The last ones are kept, since the columns of a table all have the same."""
         if raw != self._last_relations[0]:
             known_problems = len(self.problems)
             packed = pack(self.links(raw, "/relations", self._relation_key))
@@ -164,10 +160,8 @@ class Binder:
     def leg_key(self, key: str, path: str, complex_relation_type: int) -> tuple[int, bool | None] | None:
         name, outgoing = _split_direction(key)
         if outgoing is False:
-            self.fail(
-                Fault("bad-value", "a leg's assets are its targets; write :TARGET, or no direction"),
-                path + pointer(key),
-            )
+            message = "a leg's assets are its targets; write :TARGET, or no direction"
+            self.fail(Fault("bad-value", message), path + pointer(key))
             return None
         entry = self.entry(sections.LEG_TYPES, name, path + pointer(key), complex_relation_type)
         return (entry.pk, True) if entry else None
@@ -189,7 +183,7 @@ class Binder:
 
 
 def entity_text(entity: Any) -> str:
-    """Sources number their entities, and JSON may then hold 17, or 17.0, for "17"."""
+    """An entity id as text: JSON may hold 17, or 17.0, for "17"."""
     return entity if isinstance(entity, str) else str(int(entity))
 
 

@@ -1,4 +1,4 @@
-"""Raw commands to typed ones, with every problem that shows without the catalog's contents."""
+"""Raw commands to typed ones, with every problem that can be found without reading the catalog's resources."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from importer.commands import asset, community, complex_relation, domain, mapping
 from importer.commands.binder import Binder, Raw
 from importer.commands.command import Chunk, Command
-from importer.commands.lists import Lists
+from importer.commands.fact_collector import FactCollector
 from importer.errors import InputError
 from importer.model.model import Model
 from importer.readers.json_scanner import TOO_DEEP
@@ -15,7 +15,7 @@ from importer.readers.source import Source
 from importer.report.problem import Fault, Problem, steps_of
 from importer.schemas.schema import Schema
 
-Bind = Callable[[Raw, Binder, Lists], Command]
+Bind = Callable[[Raw, Binder, FactCollector], Command]
 
 _FORMS: dict[str, tuple[str, Bind]] = {
     "Community": ("communityCommand", community.bind),
@@ -55,12 +55,12 @@ def checked_chunks(source: Source, model: Model, chunk_size: int) -> Iterator[Ch
 class Checker:
     def __init__(self, model: Model, problems: list[Problem]) -> None:
         self._binder = Binder(model, problems)
-        self._lists = Lists(self._binder)
+        self._collector = FactCollector(self._binder)
         self._forms = {name: (Schema("commands", definition), bind) for name, (definition, bind) in _FORMS.items()}
         self._any_command = Schema("commands", "command")
 
     def check(self, raw: Any, number: int) -> Command | None:
-        """None when too little of the command is right to tell what it is about."""
+        """None if the command is too broken to tell which resource it is about."""
         self._binder.number = number
         try:
             schema, bind = self._forms[raw["resourceType"]]
@@ -73,8 +73,8 @@ class Checker:
             raw = {field: value for field, value in raw.items() if field not in wrong}
             if not schema.accepts(raw):
                 return None
-        self._lists.start()
-        return bind(raw, self._binder, self._lists)
+        self._collector.start()
+        return bind(raw, self._binder, self._collector)
 
     def _explain(self, raw: Any, schema: Schema) -> list[Fault]:
         if is_too_deep(raw):

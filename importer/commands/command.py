@@ -15,12 +15,12 @@ class ResourceCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=0
     kind: int
     subject: Ref
     keys: str = ""
-    """The single fields, and the keys of `facts`, that it states; apart by spaces."""
+    """The fields and the keys of `facts` that it states, separated by spaces."""
     facts: str = facts.EMPTY
     type: int = 0
     display_name: str | None = None
     packed_links: bytes = b""
-    """Packed, since they only pass through until the file ends, and equal ones are then resolved once."""
+    """Its relations or legs as bytes, which wait on disk until the file ends. Equal ones are resolved once."""
     name: str | None = None
     container: Ref | None = None
     status: int = 0
@@ -45,6 +45,8 @@ class Target(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class MappingCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=1, tag_field="form", gc=False):
+    """`id`, `system`, `entity` and `found_by` come from its identifier, and the other fields from its body."""
+
     number: int
     id: str | None
     system: str | None

@@ -1,6 +1,6 @@
 from importer.commands.binder import Binder, Raw, entity_text
 from importer.commands.command import MappingCommand, Target
-from importer.commands.lists import Lists
+from importer.commands.fact_collector import FactCollector
 from importer.commands.reference import Ref
 from importer.commands.resource import action
 from importer.kinds import ASSET, COMMUNITY, DOMAIN, TARGET_FIELD
@@ -8,27 +8,25 @@ from importer.report.problem import Fault
 from importer.report.wording import listing, quote
 
 
-def bind(raw: Raw, binder: Binder, lists: Lists) -> MappingCommand:
+def bind(raw: Raw, binder: Binder, collector: FactCollector) -> MappingCommand:
     identifier = raw["identifier"]
     id, entity, date = identifier.get("id"), _entity(identifier), raw.get("lastSyncDate")
     found_by = _target(identifier, "/identifier", binder)
     if sum(form is not None for form in (id, entity, found_by)) > 1:
-        binder.several_forms("/identifier")
+        binder.warn_of_several_forms("/identifier")
     urls = {raw[field] for field in ("externalEntityUrl", "extEntityUrl") if raw.get(field) is not None}
     if len(urls) > 1:
-        binder.fail(
-            Fault("conflict", '"externalEntityUrl" and "extEntityUrl" are one field, and differ'),
-            "/extEntityUrl",
-        )
+        message = '"externalEntityUrl" and "extEntityUrl" are one field, and differ'
+        binder.fail(Fault("conflict", message), "/extEntityUrl")
     return MappingCommand(
         binder.number,
-        id and id.lower(),
-        identifier.get("externalSystemId"),
-        entity,
-        found_by,
-        raw.get("externalSystemId"),
-        _entity(raw),
-        _target(raw, "", binder),
+        id=id and id.lower(),
+        system=identifier.get("externalSystemId"),
+        entity=entity,
+        found_by=found_by,
+        new_system=raw.get("externalSystemId"),
+        new_entity=_entity(raw),
+        target=_target(raw, "", binder),
         url=next(iter(urls), None),
         description=raw.get("description"),
         last_sync_date=None if date in (None, "") else int(date),

@@ -2,19 +2,19 @@
 
 from importer.commands.binder import Binder, Raw
 from importer.commands.command import ResourceCommand
-from importer.commands.lists import Lists
+from importer.commands.fact_collector import FactCollector
 from importer.model import facts
 
 # The single fields, as `ResourceCommand.keys` has them beside the keys of facts.
 NAME, DISPLAY_NAME, CONTAINER, TYPE, STATUS = "name", "display_name", "container", "type", "status"
 
 
-def complete(command: ResourceCommand, raw: Raw, binder: Binder, lists: Lists) -> ResourceCommand:
+def complete(command: ResourceCommand, raw: Raw, binder: Binder, collector: FactCollector) -> ResourceCommand:
     """Add the collected facts and the action, and note which keys the command states."""
-    keys = [*lists.facts]
+    keys = [*collector.facts]
     if keys:
-        command.facts = facts.encode_stated(lists.facts)
-    command.blanks = lists.blanks
+        command.facts = facts.encode_stated(collector.facts)
+    command.blanks = collector.blanks
     if command.type:
         keys.append(TYPE)
     if command.display_name:

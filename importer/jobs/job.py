@@ -1,4 +1,4 @@
-"""A job as its work sees it."""
+"""A running job: what the code of a verb, such as import or sync, is handed."""
 
 import time
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ class JobRequest:
     expect: str | None = None
     """The checksum that its changes must have."""
     digest: str = ""
-    """Of its input and options."""
+    """A hash of its input and options, which tells a replay from other work under the same id."""
     with_changes: bool = True
     """Whether a dry run lists its changes."""
     with_tally: bool = False

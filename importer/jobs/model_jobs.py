@@ -1,4 +1,4 @@
-"""The work of the jobs that change or stretch the operating model."""
+"""Loading model files, and writing a stored or an inferred model as one."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +7,7 @@ from importer.applier.operations import model_changes
 from importer.applier.options import Options
 from importer.errors import InputError
 from importer.jobs.job import Job
-from importer.kinds import COMMUNITY
+from importer.kinds import COMMUNITY, CONTAINER_FIELD
 from importer.model.assuming import AssumingModel
 from importer.model.builtin import builtins, stored_model
 from importer.model.dumping import dump
@@ -33,12 +33,8 @@ def load_models(job: Job, files: Iterable[ModelInput]) -> None:
         job.apply([Objects(commands, "<model>")], [], Options())
         errors, job.report.problems, job.report.commands = job.report.errors, [], 0
         if errors:
-            raise InputError(
-                *(
-                    Problem(error.code, f"in the model's containers: {error.message}", hint=error.hint)
-                    for error in errors
-                )
-            )
+            prefix = "in the model's containers: "
+            raise InputError(*(Problem(error.code, prefix + error.message, hint=error.hint) for error in errors))
 
 
 def dump_model(store: Store) -> Document:
@@ -49,9 +45,7 @@ def dump_model(store: Store) -> Document:
     for seed in seeds:
         item: dict[str, Any] = {"id": stored[seed.pk].uuid, "name": seed.name}
         if seed.parent:
-            item["parent" if seed.kind == COMMUNITY else "community"] = next(
-                s.name for s in seeds if s.pk == seed.parent
-            )
+            item[CONTAINER_FIELD[seed.kind]] = next(other.name for other in seeds if other.pk == seed.parent)
         if seed.type:
             item["type"] = model[seed.type].name
         document.setdefault("communities" if seed.kind == COMMUNITY else "domains", []).append(item)
@@ -59,15 +53,12 @@ def dump_model(store: Store) -> Document:
 
 
 def inferred_model(model: AssumingModel) -> Document:
-    """Without the ids that we made up."""
+    """What a validation assumed, as a model file, without the ids that we made up."""
     document = dump(model, model.assumed)
     for items in document.values():
         for item in [*items, *(leg for owner in items for leg in owner.get("legs", ()))]:
+            given = (item.get("name") or item["role"]).lower()
             for key in ("id", "relationTypeId"):
-                if (
-                    key in item
-                    and is_provisional(item[key])
-                    and item[key] != (item.get("name") or item["role"]).lower()
-                ):
+                if key in item and is_provisional(item[key]) and item[key] != given:
                     del item[key]
     return document

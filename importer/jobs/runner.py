@@ -53,7 +53,7 @@ def perform(store: Store, request: JobRequest, work: Work, on_progress: OnProgre
 
 
 def replay(store: Store, request: JobRequest) -> Report | None:
-    """The stored report, if the job has been done under its id. One that changed nothing for its errors has not."""
+    """The stored report, if a job with this id has been done. One that failed or was refused may be tried again."""
     for done in jobs.latest(store, uuid=request.id):
         if done.is_kept:
             if (done.verb, done.sync) != (request.verb, request.sync) or done.digest not in ("", request.digest):

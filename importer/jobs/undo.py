@@ -46,7 +46,7 @@ def undo(job: Job, key: str, *, force: bool) -> None:
     if restoration.obstacles:
         job.refuse(*(f"cannot undo: {obstacle}; undo the later job first" for obstacle in restoration.obstacles[:20]))
     elif not force:
-        for reasons, effect in ((drift, "overwrites that"), (restoration.casualties, "removes that too")):
+        for reasons, effect in ((drift, "overwrites that"), (restoration.side_effects, "removes that too")):
             for reason in reasons:
                 job.refuse(f"{reason}; nothing was changed", hint=Hint("force", f"--force {effect}"))
 
@@ -60,7 +60,7 @@ def _last_that_changed_something(store: Store) -> JobRecord:
 
 
 def _changed_something(store: Store, job: JobRecord) -> bool:
-    """A quiet night writes only to its sync's memory. A batch is part of something for as long as its cycle is open."""
+    """A sync that wrote only its own state does not count. A batch counts for as long as its cycle is open."""
     changes = ChangeSet(store, job.number)
     if job.verb not in ("sync", "batch", "finalize", "feed"):
         return not changes.is_empty

@@ -1,4 +1,4 @@
-"""A model that takes unknown entries as given, for checking files meant for a tenant that we cannot see."""
+"""A model that assumes unknown entries to exist, for checking files meant for a tenant that we cannot see."""
 
 from decimal import Decimal
 from itertools import count
@@ -11,13 +11,7 @@ from importer.model.model import PUBLIC_ID, UUID, Match, Model, UnknownEntry
 from importer.model.values import MULTI_VALUE
 
 FIRST_ASSUMED_PK = 1 << 48  # clear of any stored row
-_KINDS: dict[type, str] = {
-    bool: "boolean",
-    int: "numeric",
-    float: "numeric",
-    Decimal: "numeric",
-    list: MULTI_VALUE,
-}
+_KINDS: dict[type, str] = {bool: "boolean", int: "numeric", float: "numeric", Decimal: "numeric", list: MULTI_VALUE}
 
 
 class AssumingModel(Model):
@@ -28,7 +22,7 @@ class AssumingModel(Model):
 
     @property
     def assumed(self) -> list[Entry]:
-        """What was taken as given, an attribute type with the kind that its values suggest."""
+        """The entries that were assumed. An attribute type gets the kind that its values suggest."""
         return [replace(entry, kind=self._kind(pk)) for pk, entry in self.entries.items() if pk >= FIRST_ASSUMED_PK]
 
     def _kind(self, pk: int) -> str | None:

@@ -47,7 +47,7 @@ def seed(store: Store) -> None:
     entries, resources = builtins()
     store.insert(entry_rows(entries))
     store.insert(resources)
-    while next(store.pks) < resources[-1].pk:
+    while next(store.pks) < resources[-1].pk:  # use up the keys that the seed rows have
         pass
 
 

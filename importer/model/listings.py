@@ -43,13 +43,12 @@ def from_listing(listing: Any) -> Document:
     found: dict[tuple[str, Any], dict[str, Any]] = {}
 
     def mention(section: str, reference: Any) -> Any:
-        """A type that the listing refers to, and may not hold."""
+        """Add an entry that the listing refers to and may not hold itself. Returns its name or id."""
         if not isinstance(reference, dict):
             return None
         if reference.get("name"):
-            found.setdefault(
-                (section, str(reference.get("id"))), _present(id=reference.get("id"), name=reference["name"])
-            )
+            item = _present(id=reference.get("id"), name=reference["name"])
+            found.setdefault((section, str(reference.get("id"))), item)
         return reference.get("name") or reference.get("id")
 
     for resource in _resources(listing):

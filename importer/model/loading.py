@@ -98,14 +98,12 @@ class _Merger:
                 return entry
             if section not in (sections.RELATION_TYPES, sections.LEG_TYPES):
                 raise Fault(
-                    "conflict",
-                    f"the {NOUNS[section]} {quote(entry.name)} already has the id {entry.id}",
-                    "/id",
+                    "conflict", f"the {NOUNS[section]} {quote(entry.name)} already has the id {entry.id}", "/id"
                 )
         return None
 
     def _link(self, entry: Entry, item: dict[str, Any]) -> None:
-        """What can be settled only once the whole section is in."""
+        """Check that names are unique, and set the supertype. Both need the whole section to be loaded."""
         unique = [("public", entry.public_id)]
         if entry.section not in (sections.RELATION_TYPES, sections.LEG_TYPES):
             unique.append(("name", entry.name))

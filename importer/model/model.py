@@ -37,7 +37,7 @@ class Model:
         self.entries = {entry.pk: entry for entry in entries}
         self._spellings: dict[str, _Spellings] = {}
         """By section, once it has been searched: most jobs name few of them."""
-        self._lineages: dict[int, frozenset[int]] = {}
+        self._ancestries: dict[int, frozenset[int]] = {}
 
     @classmethod
     def from_rows(cls, rows: Iterable[ModelEntry]) -> Self:
@@ -56,7 +56,7 @@ class Model:
         """Take an entry out, to `add` its new version."""
         for key in self._spellings_of(entry):
             self._index(entry.section)[key].remove(entry)
-        self._lineages.clear()
+        self._ancestries.clear()
 
     def _index(self, section: str) -> _Spellings:
         if section not in self._spellings:
@@ -87,13 +87,7 @@ class Model:
         elif section == RELATION_TYPES:  # a role alone does not name one
             forms = [("id", key.lower()), ("public", key)]
         else:
-            forms = [
-                ("name", key),
-                ("id", key.lower()),
-                ("former", key),
-                ("public", key),
-                ("folded", key.casefold()),
-            ]
+            forms = [("name", key), ("id", key.lower()), ("former", key), ("public", key), ("folded", key.casefold())]
         for form, spelling in forms:
             if found := [e for e in self.spelled(section, form, spelling) if not parent or e.parent == parent]:
                 return Match(self._only(section, key, found), form != "folded")
@@ -162,18 +156,18 @@ class Model:
 
     def fits(self, asset_type: int, end: int) -> bool:
         """Whether an asset may stand at an end that takes the type `end`. A type that is unknown fits."""
-        if asset_type not in self._lineages:
-            self._lineages[asset_type] = self._lineage(asset_type)
-        lineage = self._lineages[asset_type]
-        return not lineage or not end or end in lineage
+        if asset_type not in self._ancestries:
+            self._ancestries[asset_type] = self._ancestry(asset_type)
+        ancestry = self._ancestries[asset_type]
+        return not ancestry or not end or end in ancestry
 
-    def _lineage(self, pk: int) -> frozenset[int]:
+    def _ancestry(self, pk: int) -> frozenset[int]:
         """A type and its supertypes; empty if they do not lead up to the root, and so are not all known."""
-        lineage = []
-        while pk and pk not in lineage:
-            lineage.append(pk)
+        ancestry = []
+        while pk and pk not in ancestry:
+            ancestry.append(pk)
             pk = self[pk].parent
-        return frozenset(lineage) if lineage and lineage[-1] == self.root_asset_type else frozenset()
+        return frozenset(ancestry) if ancestry and ancestry[-1] == self.root_asset_type else frozenset()
 
     @property
     def root_asset_type(self) -> int:

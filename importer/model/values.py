@@ -82,22 +82,22 @@ def _date(attribute_type: Entry, value: Scalar) -> str:
             moment = moment.astimezone(UTC) if moment.tzinfo else moment
     except (ValueError, OverflowError):
         raise _refusal(attribute_type, expected, value) from None
-    return _stamp(moment)
+    return _iso_date(moment)
 
 
 def _other_reading(text: str) -> str | None:
-    """Digits that are more likely a date without its dashes, or seconds, than milliseconds."""
+    """The date that digits probably mean, if they look more like YYYYMMDD or seconds than like milliseconds."""
     if not (text.isascii() and text.isdigit()):
         return None
     if len(text) in (4, 6, 8, 12, 14) and text.startswith(("19", "20")):
         with suppress(ValueError):
-            return _stamp(datetime.strptime(text, "%Y%m%d%H%M%S"[: len(text) - 2]))
+            return _iso_date(datetime.strptime(text, "%Y%m%d%H%M%S"[: len(text) - 2]))
     if len(text) == 10 and int(text) % 86_400_000:
-        return _stamp(_EPOCH + timedelta(seconds=int(text)))
+        return _iso_date(_EPOCH + timedelta(seconds=int(text)))
     return None
 
 
-def _stamp(moment: datetime) -> str:
+def _iso_date(moment: datetime) -> str:
     stamp = moment.replace(tzinfo=None).isoformat(timespec="milliseconds").removesuffix(".000")
     return stamp[:10] if stamp.endswith("T00:00:00") else stamp + "Z"
 

@@ -1,1 +1,1 @@
-"""Who wrote what: each sync's memory, and its claims on single values."""
+"""Who wrote what: each sync's state, and its claims on single values."""

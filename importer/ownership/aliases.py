@@ -32,10 +32,10 @@ def identity(resource: Resource) -> Alias:
 def find_aliases(
     store: Store, author: Author, peers: Sequence[Author], candidates: BitMap64, only_looked_up: BitMap64
 ) -> Aliases:
-    """An alias comes before the name's present holder, which is someone's new work, unless a source has made it so.
+    """The aliases that the `candidates` need. One wins over a resource that someone has since given its name.
 
-    That is if the author gave the holder its name, if a peer renamed the resource, or if the author has
-    `only_looked_up` the resource by its name.
+    The exceptions: the author gave that resource the name, a peer renamed the candidate, or the author has
+    `only_looked_up` the candidate by its name.
     """
     aliases = Aliases()
     # Where two were last stated under one name, the one that is still listed comes last, and wins.
@@ -44,22 +44,22 @@ def find_aliases(
             claims = author.claims(store, [resource.pk for resource in chunk])
             stated = ((resource, stated_identity(resource, claims.get(resource.pk))) for resource in chunk)
             found = [(alias, resource) for resource, alias in stated if alias and alias != identity(resource)]
-            holders = _holders(store, author, [alias for alias, _ in found])
-            of_peers = standing_claims(store, peers, [resource.pk for alias, resource in found if alias in holders])
+            taken = _taken_names(store, author, [alias for alias, _ in found])
+            of_peers = standing_claims(store, peers, [resource.pk for alias, resource in found if alias in taken])
             for alias, resource in found:
-                if alias not in holders or not (
-                    holders[alias] or resource.pk in only_looked_up or _was_placed_by(resource, of_peers[resource.pk])
+                if alias not in taken or not (
+                    taken[alias] or resource.pk in only_looked_up or _was_placed_by(resource, of_peers[resource.pk])
                 ):
                     aliases.add(alias, resource)
     return aliases
 
 
-def _holders(store: Store, author: Author, aliases: list[Alias]) -> dict[Alias, bool]:
+def _taken_names(store: Store, author: Author, aliases: list[Alias]) -> dict[Alias, bool]:
     """The names that some resource has, each with whether the author gave it that."""
     names = [(name_key(alias[0]), alias[1]) for alias in aliases if isinstance(alias, tuple)]
-    holders = store.find(Resource, "name_key scope", names)
-    claims = author.claims(store, [holder.pk for holder in holders])
-    return {identity(one): stated_identity(one, claims.get(one.pk)) == identity(one) for one in holders}
+    taken = store.find(Resource, "name_key scope", names)
+    claims = author.claims(store, [one.pk for one in taken])
+    return {identity(one): stated_identity(one, claims.get(one.pk)) == identity(one) for one in taken}
 
 
 def _was_placed_by(resource: Resource, claims: list[Claimed]) -> bool:

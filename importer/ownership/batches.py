@@ -5,6 +5,7 @@ from typing import Final
 
 from pyroaring import BitMap64
 
+from importer.spool import union
 from importer.store.rows import Batch
 
 OPEN: Final = "open"
@@ -16,4 +17,4 @@ FINALIZED: Final = "finalized"
 
 
 def listed_by(batches: Iterable[Batch]) -> BitMap64:
-    return BitMap64.union(BitMap64(), *(BitMap64.deserialize(batch.listed) for batch in batches))
+    return union(BitMap64.deserialize(batch.listed) for batch in batches)

@@ -24,7 +24,7 @@ Values = set[tuple[str, str]]
 FIELDS = (NAME, CONTAINER, DISPLAY_NAME, TYPE, STATUS)
 """In the order of a `Claim`'s columns."""
 TARGET = "target"
-"""Of a mapping, on which an author has a claim as it has on a resource."""
+"""The key for a mapping's resource. An author has claims on mappings too."""
 UNKNOWN = ""
 """Among the `earlier` values of a field: the author may have stated anything there."""
 _SHIFT = 36  # a claim's `pk` holds its author's slot above this many bits, and its resource's `pk` below
@@ -79,9 +79,9 @@ def keys_in(values: Values) -> set[str]:
 
 
 def defaults_of(resource: Resource, model: Model, said: Values) -> Values:
-    """What an asset gets when nobody says otherwise, and so is nobody's work.
+    """The default display name and status, which count as nobody's work.
 
-    Where an author has `said` otherwise, a default was put there on purpose.
+    If the author has `said` something for one of these fields, a default there is someone's edit, and is left out.
     """
     defaults = {(DISPLAY_NAME, name) for name in (resource.name, *under(NAME, said))}
     spoken_of = keys_in(said)
@@ -97,7 +97,7 @@ class Claimed(NamedTuple):
     """What the author wrote, adopted or shares with its writer. It may change or withdraw only these.
     One that is not there has been displaced by an edit."""
     earlier: Values
-    """What it stated before, and has not repeated. To state one of these again is to say nothing new."""
+    """What it stated before, and has not repeated. Stating one again is not new, so it replaces no edit."""
 
     @classmethod
     def of(cls, claim: Claim | None) -> Self:
@@ -121,24 +121,24 @@ class Claimed(NamedTuple):
         columns = {key: values.pop() for key in FIELDS if len(values := under(key, self.stated)) == 1}
         return Claim(
             pk,
-            facts.from_pairs(self.stated - columns.items()),
-            columns.get(NAME, ""),
-            int(columns.get(CONTAINER, 0)),
-            columns.get(DISPLAY_NAME, ""),
-            int(columns.get(TYPE, 0)),
-            int(columns.get(STATUS, 0)),
-            "" if self.owned == self.stated else facts.from_pairs(self.owned),
-            facts.from_pairs(earlier) if (earlier := self.earlier - self.stated) else "",
+            stated=facts.from_pairs(self.stated - columns.items()),
+            name=columns.get(NAME, ""),
+            parent=int(columns.get(CONTAINER, 0)),
+            display_name=columns.get(DISPLAY_NAME, ""),
+            type=int(columns.get(TYPE, 0)),
+            status=int(columns.get(STATUS, 0)),
+            owned="" if self.owned == self.stated else facts.from_pairs(self.owned),
+            earlier=facts.from_pairs(earlier) if (earlier := self.earlier - self.stated) else "",
         )
 
 
 class Author(NamedTuple):
-    """A writer that remembers what it wrote, as a field manager does in Kubernetes."""
+    """A sync as the applier sees it: a writer that remembers what it wrote, like a Kubernetes field manager."""
 
     slot: int
     """A small number of its own, which is part of its claims' keys."""
     lists: BitMap64
-    """The resources, relations and mappings that it stands by."""
+    """The resources, relations and mappings that its source still lists."""
     owns: BitMap64
     """Those that it created, adopted or shares with their creator."""
 

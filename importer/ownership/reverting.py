@@ -1,4 +1,4 @@
-"""Taking one job's part out of a sync's memory, which later jobs may have changed as well."""
+"""Undoing one job's changes to what syncs and feeds remember, while keeping those of later jobs."""
 
 from typing import Any, TypeVar
 

@@ -25,9 +25,9 @@ class Settings(msgspec.Struct, frozen=True):
 
 
 class Peak(NamedTuple):
-    """How many things of one sort the sync had, until this job took some away."""
+    """How many things of one category the sync had before this job withdrew some. The guard measures against it."""
 
-    sort: str
+    category: str
     size: int
     job: int
 
@@ -48,9 +48,9 @@ class State(msgspec.Struct):
     """The number of its first job."""
     settings: Settings = Settings()
     refused_settings: Settings | None = None
-    """Those of a refused finalization, for the one that carries it out."""
+    """The settings of a refused finalization, which `finalize --force` then uses."""
     held: list[BitMap64] = field(default_factory=lambda: [BitMap64() for _ in KIND_NAMES])
-    """By kind, all that it has stated and not let go."""
+    """By kind, the rows that it tracks: those that it lists, and those that are `absent`."""
     owned: BitMap64 = field(default_factory=BitMap64)
     """What a sync created or adopted, and so may withdraw."""
     absent: BitMap64 = field(default_factory=BitMap64)
@@ -66,9 +66,9 @@ class State(msgspec.Struct):
     """In upserts, the relations that the record of their source last stated."""
     by_target: BitMap64 = field(default_factory=BitMap64)
     inherited: BitMap64 = field(default_factory=BitMap64)
-    """Resources from before the first upsert that none has listed."""
+    """Resources from before the first upsert that no upsert has listed yet."""
     enriched: BitMap64 = field(default_factory=BitMap64)
-    """Assets that it only adds values to. It never owns them, and does not vouch that they exist."""
+    """Assets that it only adds values to. It never owns them, and does not keep them from being withdrawn."""
 
     @property
     def all_held(self) -> BitMap64:
@@ -94,7 +94,7 @@ class State(msgspec.Struct):
         return Sync(self.pk, self.name, msgspec.msgpack.encode(self, enc_hook=serialized))
 
     def save(self, store: Store) -> None:
-        # Equal sets can differ in their bytes, and a night without changes must leave no history.
+        # Equal sets can differ in their bytes, and a sync without changes must leave no history.
         stored = map(State.of, store.find(Sync, "pk", [self.pk]))
         if [self] != [msgspec.structs.replace(old, renamed_as_of=self.renamed_as_of) for old in stored]:
             store.replace([self.row()])

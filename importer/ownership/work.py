@@ -1,4 +1,4 @@
-"""Other people's work on a resource: whatever would go with it that its author did not write."""
+"""Other people's work on a resource: whatever deleting it would destroy that its own sync did not write."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from importer.ownership.claims import (
     values_of,
     wanted_by,
 )
-from importer.spool import bitmap
+from importer.spool import below, bitmap, union
 from importer.store import jobs, queries
 from importer.store.rows import Mapping, Mark, Relation, Resource
 from importer.store.store import Store
@@ -27,19 +27,17 @@ from importer.store.store import Store
 
 @dataclass(frozen=True)
 class OthersWork:
-    """What a peer wrote counts as long as that peer stands by it."""
+    """What another sync wrote counts as long as that sync still lists it."""
 
     store: Store
     model: Model
     author: Author
     peers: Sequence[Author]
 
-    def carriers(self, resources: BitMap64) -> BitMap64:
-        """Those of the resources that carry some."""
-        store = self.store
+    def resources_with_work(self, resources: BitMap64) -> BitMap64:
+        """Those with someone else's value, relation or complex relation."""
         found = bitmap(resource.pk for resource, values in self.values(resources) if values)
-        for relations in store.each(Relation, self.relations(resources)):
-            found.update([pk for relation in relations for pk in (relation.source, relation.target)])
+        found |= ends_of(self.store, self.relations(resources))
         for holder in self.complex_relations(resources):
             found.update(facts.assets_in(holder.facts))
         return found & resources
@@ -61,28 +59,30 @@ class OthersWork:
         for peer in self.peers:
             disposable -= peer.lists
         if self.store.job:  # a running job is the author's, so its new relations are not others' work
-            relations.remove_range(self.store.first_pk, 2**63)
+            relations = below(relations, self.store.first_pk)
         return relations - disposable
 
     def mappings(self, pks: BitMap64) -> BitMap64:
         """Those that a peer lists, or that someone made or edited by hand."""
-        found = pks & BitMap64.union(BitMap64(), *(peer.lists for peer in self.peers))
+        found = pks & union(peer.lists for peer in self.peers)
         for chunk in self.store.each(Mapping, pks):
             claims = self.author.claims(self.store, [mapping.pk for mapping in chunk])
-            makers = jobs.syncs_of(self.store, {mapping.created_in for mapping in chunk})
+            syncs = jobs.syncs_of(self.store, {mapping.created_in for mapping in chunk})
+            manual_jobs = {job for job, sync in syncs.items() if not sync}
             for mapping in chunk:
-                is_ours = mapping.pk in self.author.owns or makers.get(mapping.created_in, "the running job")
-                if not is_ours or (mapping.pk in claims and self._is_edited(mapping, Claimed.of(claims[mapping.pk]))):
+                claimed = Claimed.of(claims.get(mapping.pk))
+                is_edited = mapping.pk in claims and mapping_values(mapping) - claimed.owned - claimed.said
+                if is_edited or (mapping.created_in in manual_jobs and mapping.pk not in self.author.owns):
                     found.add(mapping.pk)
         return found
 
-    @staticmethod
-    def _is_edited(mapping: Mapping, claimed: Claimed) -> bool:
-        return bool(mapping_values(mapping) - claimed.owned - claimed.said)
-
     def complex_relations(self, resources: BitMap64) -> Iterator[Resource]:
-        """A complex relation with anyone else's value or leg needs all its assets."""
+        """Those with anyone else's value or leg, which would not survive the loss of an asset."""
         return (holder for holder, values in self.values(queries.holders_of(self.store, resources)) if values)
+
+
+def ends_of(store: Store, relations: BitMap64) -> BitMap64:
+    return bitmap(pk for relation in store.rows(Relation, relations) for pk in (relation.source, relation.target))
 
 
 def by_hand(model: Model, resource: Resource, claims: Sequence[Claimed], mark: Mark | None) -> Values:

@@ -48,13 +48,10 @@ def _load_names(resolver: Resolver, commands: list[ResourceCommand]) -> None:
         mapping = cache.by_pair[subject.pair] if subject.pair else None
         found = cache.by_pk[mapping.resource] if mapping and mapping.resource else None
         is_new_pair = subject.pair and not found
-        if (
-            not found
-            and (subject.id or subject.name or subject.legs)
-            and (found := resolver.peek(kind, subject))
-            and is_new_pair
-        ):
-            unmapped.append(found.pk)
+        if not found and (subject.id or subject.name or subject.legs):
+            found = resolver.peek(kind, subject)
+            if found and is_new_pair:
+                unmapped.append(found.pk)
         name = command.name or (found.name if found else subject.name)
         container = command.container or (None if found else subject.container)
         try:
@@ -66,7 +63,7 @@ def _load_names(resolver: Resolver, commands: list[ResourceCommand]) -> None:
             if is_new_pair:
                 adoptable.append((name, scope))
     cache.by_name.load(wanted)
-    cache.mappings_of.load([*unmapped, *(holder.pk for key in adoptable if (holder := cache.by_name[key]))])
+    cache.mappings_of.load([*unmapped, *(namesake.pk for key in adoptable if (namesake := cache.by_name[key]))])
 
 
 def _load_mappings(resolver: Resolver, commands: list[MappingCommand]) -> None:

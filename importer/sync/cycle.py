@@ -40,18 +40,15 @@ class Synchronization:
         self._state = known.pop(name) if name in known else State(next(job.store.pks), name, slot=job.store.job)
         self._peers = list(known.values())
         self._batches = Batches(job.store, name)
-        self._last_time, self._held, self._absent = (
-            self._state.settings,
-            self._state.all_held,
-            self._state.absent.copy(),
-        )
+        self._last_time = self._state.settings
+        self._held_before, self._absent_before = self._state.all_held, self._state.absent.copy()
         self._import = SyncImport(job, self._state, self._peers, self._batches)
         self._finalization: Finalization | None = None
 
     def full(self, given: SyncInput) -> None:
-        """A whole cycle. It answers for all that the sync holds, unless it is an upsert."""
+        """A whole cycle. It withdraws whatever it does not list, unless it is an upsert."""
         job, state, upsert = self._job, self._state, given.upsert
-        self._take(given.policy, state.settings)
+        self._apply_settings(given.policy, state.settings)
         self._batches.discard(FINALIZED)
         self._import.run(given, ends_cycle=True)
         if not job.is_kept:
@@ -62,16 +59,16 @@ class Synchronization:
         elif upsert:
             self._withdraw(listed, upsert.missing(self._store, state, job.outcome, listed))
         else:
-            objections += self._emptiness(listed)
+            objections += self._object_if_empty(listed)
             self._withdraw(listed, state.all_held - listed)
-        self._end(given.policy, objections, excused=upsert.deleted if upsert else BitMap64())
+        self._guard_and_save(given.policy, objections, excused=upsert.deleted if upsert else BitMap64())
 
     def batch(self, given: SyncInput) -> None:
-        self._take(given.policy, self._state.settings)
+        self._apply_settings(given.policy, self._state.settings)
         self._import.run(given, ends_cycle=False)
         if self._job.is_kept:
             self._batches.add(self._import.listed)
-            self._end(given.policy, [], excused=BitMap64())
+            self._guard_and_save(given.policy, [], excused=BitMap64())
         if self._job.report.ok:
             self._batches.confirm(self._job.request.id)
 
@@ -80,14 +77,13 @@ class Synchronization:
         cycle = batches.with_status(OPEN)
         is_second_try = not cycle and (policy.force or expected_batches is not None)
         cycle = batches.with_status(REFUSED) if is_second_try else cycle
-        self._take(policy, (is_second_try and state.refused_settings) or state.settings)
+        self._apply_settings(policy, (is_second_try and state.refused_settings) or state.settings)
         missing, listed = batches.missing(), listed_by(cycle) - state.absent  # absent: named in a REMOVE since
         listings = [listed_by([batch]) for batch in cycle]
         different = guard.different_batches(listings)
-        objections = [
-            *self._emptiness(listed),
-            *(() if expected_batches == different else self._gaps(listed, listings)),
-        ]
+        objections = list(self._object_if_empty(listed))
+        if expected_batches != different:
+            objections += self._object_to_gaps(listed, listings)
         self._close_cycle(is_spoiled=bool(missing))
         name = quote(self._name)
         if missing:
@@ -104,7 +100,7 @@ class Synchronization:
         else:
             self._withdraw(listed, state.all_held - listed)
             batches.finalize()
-            self._end(policy, objections, excused=BitMap64())
+            self._guard_and_save(policy, objections, excused=BitMap64())
 
     def end_spoiled_cycle(self) -> None:
         if not self._batches.missing():
@@ -125,7 +121,7 @@ class Synchronization:
         withdrawal.release_claims(self._store, author, author.claimed(self._store))
         self._store.delete(Sync, [self._state.pk])
 
-    def _take(self, policy: Policy, last_time: Settings) -> None:
+    def _apply_settings(self, policy: Policy, last_time: Settings) -> None:
         self._state.settings, self._state.refused_settings = policy.settings(last_time), None
         missing_status(self._state.settings.on_missing, self._job.model)  # a misspelt one fails before the work
 
@@ -143,67 +139,65 @@ class Synchronization:
         self._finalization = Finalization(self._job, self._state, self._peers, listed, missing)
         self._finalization.run()
 
-    def _emptiness(self, listed: BitMap64) -> Iterator[Objection]:
+    def _object_if_empty(self, listed: BitMap64) -> Iterator[Objection]:
         state = self._state
         if not listed:
             yield Objection("lists nothing")
         elif not listed.intersect(state.held[ASSET]):
-            owned = queries.existing(
-                self._store, Resource, (state.owned & state.held[ASSET]) - marks.marked(self._store)
-            )
-            if owned:
+            unmarked = (state.owned & state.held[ASSET]) - marks.marked(self._store)
+            if owned := queries.existing(self._store, Resource, unmarked):
                 yield Objection(f"lists no asset, and owns {len(owned):,}")
 
-    def _gaps(self, listed: BitMap64, cycle: list[BitMap64]) -> Iterator[Objection]:
+    def _object_to_gaps(self, listed: BitMap64, cycle: list[BitMap64]) -> Iterator[Objection]:
         if queries.existing(self._store, Resource, listed_by(self._batches.with_status(UNDONE)) - listed):
             yield Objection("has had a batch undone, and no other lists all that it did")
         last_cycle = [listed_by([batch]) for batch in self._batches.with_status(FINALIZED)]
         if gap := guard.lost_batch(listed, cycle, last_cycle):
             yield gap
 
-    def _end(self, policy: Policy, objections: list[Objection], *, excused: BitMap64) -> None:
+    def _guard_and_save(self, policy: Policy, objections: list[Objection], *, excused: BitMap64) -> None:
         """Ask the guard; if it agrees, tell what became of other people's work, and remember the rest."""
         job, state = self._job, self._state
         self._fail_unless_removed(job.outcome.displaced)
-        prior = state.baseline if self._finalization else self._held
+        prior = state.baseline if self._finalization else self._held_before
         if policy.force:
             state.peaks = []
-        elif objections := objections + self._weigh(prior, excused):
+        elif objections := objections + self._object_to_losses(prior, excused):
             for objection in objections:
                 job.refuse(objection.refusal(self._name), hint=objection.hint)
             return
-        self._tell(newcomers=(state.held[ASSET] - prior) - state.absent)
+        self._add_notices(newcomers=(state.held[ASSET] - prior) - state.absent)
         if self._finalization:
             state.baseline, state.takeovers = state.all_held, []
         state.save(self._store)
 
-    def _weigh(self, prior: BitMap64, excused: BitMap64) -> list[Objection]:
+    def _object_to_losses(self, prior: BitMap64, excused: BitMap64) -> list[Objection]:
         job, state = self._job, self._state
         losses = list(Losses(ChangeSet.so_far(self._store), job.model, state, prior, excused))
         forgotten = jobs.last_before(self._store, job.started - guard.DAYS_REMEMBERED * 86_400_000) if losses else 0
-        # After deletes that the source has stated outright, its former size is no measure.
+        # After explicit deletes the source is really smaller, so its earlier peaks no longer count.
         peaks = [] if excused else [peak for peak in state.peaks if peak.job > forgotten]
         if losses or excused:
             state.peaks = guard.with_peaks_of(losses, peaks, self._store.job)
-        return list(guard.objections(chain(losses, self._repairs()), peaks, state.settings.max_share))
+        return list(guard.objections(chain(losses, self._repaired_edits()), peaks, state.settings.max_share))
 
-    def _repairs(self) -> Iterator[Loss]:
-        """The first night of `repair` undoes all the edits that have gathered."""
+    def _repaired_edits(self) -> Iterator[Loss]:
+        """The first cycle under `repair` reverts all earlier edits at once, which the guard counts as a loss."""
         if self._is_known and self._state.settings.edits == "repair" != self._last_time.edits:
             held = len(self._state.resources)
             yield Loss("edits", "undo the edits on", "resources", len(self._job.outcome.overruled), held, held)
 
-    def _tell(self, newcomers: BitMap64) -> None:
+    def _add_notices(self, newcomers: BitMap64) -> None:
         job, author, peers = self._job, self._state.author, [peer.author for peer in self._peers]
-        notices.tell_replaced(job, author, peers)
+        notices.warn_replaced(job, author, peers)
         staying = self._finalization.staying if self._finalization else {}
-        staying[notices.LISTED_ELSEWHERE] = self._import.listed_elsewhere | staying.get(
-            notices.LISTED_ELSEWHERE, BitMap64()
-        )
+        staying.setdefault(notices.LISTED_ELSEWHERE, BitMap64()).update(self._import.listed_elsewhere)
         spared = self._import.spared | (self._finalization.spared if self._finalization else BitMap64())
-        notices.tell_spared(job, OthersWork(self._store, job.model, author, peers), spared, self._absent, newcomers)
+        notices.warn_spared(
+            job, OthersWork(self._store, job.model, author, peers), spared, self._absent_before, newcomers
+        )
         for reason, pks in staying.items():
-            notices.tell_staying(job, reason, pks - spared)
+            notices.warn_staying(job, reason, pks - spared)
 
     def _fail_unless_removed(self, displaced: dict[int, Problem]) -> None:
         if staying := self._store.get(Resource, displaced):

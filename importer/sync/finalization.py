@@ -14,8 +14,8 @@ from importer.model import facts
 from importer.model.builtin import builtins
 from importer.ownership.claims import Claimed, under
 from importer.ownership.state import Settings, State
-from importer.ownership.work import OthersWork
-from importer.spool import bitmap, chunked
+from importer.ownership.work import OthersWork, ends_of
+from importer.spool import bitmap, chunked, union
 from importer.store import jobs, queries
 from importer.store.rows import Mapping, Relation, Resource
 from importer.store.store import Store
@@ -24,15 +24,15 @@ from importer.sync.policy import DELETING, missing_status
 
 
 class Finalization:
-    """It takes no notice of the guard, which reads the change set afterwards."""
+    """It withdraws without limits. The guard reads the change set afterwards, and may have it rolled back."""
 
     def __init__(self, job: Job, state: State, peers: Sequence[State], listed: BitMap64, missing: BitMap64) -> None:
         self._job, self._store, self._state, self._peers = job, job.store, state, peers
         self._retracted = missing & state.enriched
-        """An enriched asset that is missing is listed with nothing said about it."""
+        """Enriched assets that are missing. Only the sync's values on them are withdrawn."""
         self._listed, self._missing = listed | self._retracted, missing
         self._authors = [peer.author for peer in peers]
-        self._elsewhere = BitMap64.union(BitMap64(), *(peer.author.lists - peer.enriched for peer in peers))
+        self._elsewhere = union(peer.author.lists - peer.enriched for peer in peers)
         self._withdrawable = (missing & state.owned) - self._elsewhere
         self._work = OthersWork(job.store, job.model, state.author, self._authors)
         self._kept = BitMap64()
@@ -45,9 +45,9 @@ class Finalization:
     def run(self) -> None:
         store, state = self._store, self._state
         self._kept |= self._deleted_by_hand()
-        self._resources()
-        self._mappings()
-        self._relations()
+        self._withdraw_resources()
+        self._withdraw_mappings()
+        self._withdraw_relations()
         withdrawal.retract(store, state.author, self._retracted)
         withdrawal.withdraw_values(store, self._job.model, state.author, self._authors, self._listed)
         released = self._missing - self._kept
@@ -65,7 +65,7 @@ class Finalization:
         undoable = bitmap(resource.pk for resource, _ in versions)
         return undoable - ChangeSet.so_far(store).pks(Resource, "removed") if undoable else undoable
 
-    def _resources(self) -> None:
+    def _withdraw_resources(self) -> None:
         store = self._store
         missing = queries.existing(store, Resource, (self._missing - self._retracted) & self._state.resources)
         missing -= BitMap64([seed.pk for seed in builtins().resources])
@@ -77,27 +77,26 @@ class Finalization:
         groups = self._by_setting(due)
         removing, purging = (groups.pop(on_missing, BitMap64()) for on_missing in DELETING)
         for on_missing, pks in groups.items():
-            self.staying[notices.by_setting(on_missing)] = pks - self._mark(
-                pks, missing_status(on_missing, self._job.model)
-            )
-        carriers = self._work.carriers(removing)
-        self._mark(carriers, self._job.model.obsolete_status)
-        self.spared |= carriers
-        self._kept |= (due | self.spared) - self._delete((removing | purging) - carriers)
+            marked = self._mark(pks, missing_status(on_missing, self._job.model))
+            self.staying[notices.by_setting(on_missing)] = pks - marked
+        with_work = self._work.resources_with_work(removing)
+        self._mark(with_work, self._job.model.obsolete_status)
+        self.spared |= with_work
+        self._kept |= (due | self.spared) - self._delete((removing | purging) - with_work)
 
     def _by_setting(self, resources: BitMap64) -> dict[str, BitMap64]:
         """By `on_missing`. For a resource that several syncs listed, that of its creator decides."""
         store, by_creator = self._store, defaultdict[str | None, BitMap64](BitMap64)
         for chunk in chunked(resources if self._peers else ()):
-            births = store.pluck(Resource, "pk", chunk, "pk created_in")
-            creators = jobs.syncs_of(store, {created_in for _, created_in in births})
-            for pk, created_in in births:
+            created = store.pluck(Resource, "pk", chunk, "pk created_in")
+            creators = jobs.syncs_of(store, {created_in for _, created_in in created})
+            for pk, created_in in created:
                 by_creator[creators.get(created_in)].add(pk)
         groups = defaultdict[str, BitMap64](BitMap64)
         for peer in self._peers:
-            _file_under_settings(store, by_creator[peer.name], peer.settings, groups)
+            _group_by_setting(store, by_creator[peer.name], peer.settings, groups)
             resources = resources - by_creator[peer.name]
-        _file_under_settings(store, resources, self._state.settings, groups)
+        _group_by_setting(store, resources, self._state.settings, groups)
         return groups
 
     def _mark(self, resources: BitMap64, status: int) -> BitMap64:
@@ -106,67 +105,64 @@ class Finalization:
         return assets
 
     def _delete(self, resources: BitMap64) -> BitMap64:
-        """Returns those that could go."""
+        """Returns those that were deleted: not the ones that are still needed, or have contents."""
         needed = self._still_needed(resources) | (resources & self._job.outcome.referred_to)
-        needed |= self._stated_homes(resources - needed - BitMap64(deletion.not_empty(self._store, resources - needed)))
+        needed |= self._stated_containers(
+            resources - needed - BitMap64(deletion.not_empty(self._store, resources - needed))
+        )
         self.staying[notices.NEEDED] = needed
         self.staying[notices.OCCUPIED] = occupied = BitMap64(deletion.not_empty(self._store, resources - needed))
         deletion.delete(self._store, self._job.model, leaving := resources - needed - occupied)
         return leaving
 
     def _still_needed(self, leaving: BitMap64) -> BitMap64:
-        """Removing these would take along a relation or leg that a sync still lists, or fail this one's next run."""
+        """Those that a listed relation, leg or mapping refers to, and that the next run would therefore miss."""
         store, listed = self._store, self._listed | self._elsewhere
-        needed = BitMap64()
-        for relations in store.each(Relation, queries.relations_of(store, leaving) & listed):
-            needed.update([pk for relation in relations for pk in (relation.source, relation.target)])
+        needed = ends_of(store, queries.relations_of(store, leaving) & listed)
         for chunk in chunked(queries.holders_of(store, leaving) & listed):
             for author in (self._state.author, *self._authors):
                 claims = author.claims(store, author.lists & BitMap64(chunk)).values()
                 needed.update([pk for claim in claims for pk in facts.assets_in(claim.stated)])
-        for mappings in store.each(Mapping, queries.mappings_of(store, leaving) & self._listed):
-            needed.update([mapping.resource for mapping in mappings if mapping.resource])
+        mappings = store.rows(Mapping, queries.mappings_of(store, leaving) & self._listed)
+        needed.update([mapping.resource for mapping in mappings if mapping.resource])
         return needed & leaving
 
-    def _stated_homes(self, leaving: BitMap64) -> BitMap64:
+    def _stated_containers(self, leaving: BitMap64) -> BitMap64:
         """The containers that the source names for what someone has since moved out of them."""
-        state, homes = self._state, BitMap64()
+        state, stated = self._state, BitMap64()
         containers = leaving & (state.held[COMMUNITY] | state.held[DOMAIN])
         for chunk in chunked(self._listed & state.resources if containers else ()):
             for claim in state.author.claims(self._store, chunk).values():
-                homes.update([claim.parent] if claim.parent else map(int, under(CONTAINER, Claimed.of(claim).stated)))
-        return homes & containers
+                stated.update([claim.parent] if claim.parent else map(int, under(CONTAINER, Claimed.of(claim).stated)))
+        return stated & containers
 
-    def _mappings(self) -> None:
+    def _withdraw_mappings(self) -> None:
         """A dropped Mapping command takes its mapping along, unless the resource has gone or is kept as missing."""
         dropped = BitMap64()
-        for mappings in self._store.each(Mapping, self._withdrawable & self._state.held[MAPPING]):
-            for mapping in mappings:
-                if mapping.resource:
-                    stays = self._state.settings.on_missing == "keep" or mapping.resource in self._kept
-                    (self._kept if stays else dropped).add(mapping.pk)
+        for mapping in self._store.rows(Mapping, self._withdrawable & self._state.held[MAPPING]):
+            if mapping.resource:
+                stays = self._state.settings.on_missing == "keep" or mapping.resource in self._kept
+                (self._kept if stays else dropped).add(mapping.pk)
         dropped -= self._work.mappings(dropped)
         deletion.delete_mappings(self._store, dropped)
         withdrawal.release_claims(self._store, self._state.author, dropped)
 
-    def _relations(self) -> None:
-        """A relation is withdrawn by a listed end. Until then it stays the sync's, and so is not taken for work."""
+    def _withdraw_relations(self) -> None:
+        """Only if an end is listed and neither is missing. The rest stay tracked, or would pass for people's work."""
         listed, dropped = self._listed, BitMap64()
         untouchable = self._kept | marks.marked(self._store)
-        for relations in self._store.each(Relation, self._withdrawable & self._state.held[RELATION]):
-            for relation in relations:
-                ends = (relation.source, relation.target)
-                goes = any(pk in listed for pk in ends) and not any(pk in untouchable for pk in ends)
-                (dropped if goes else self._kept).add(relation.pk)
+        for relation in self._store.rows(Relation, self._withdrawable & self._state.held[RELATION]):
+            ends = (relation.source, relation.target)
+            goes = any(pk in listed for pk in ends) and not any(pk in untouchable for pk in ends)
+            (dropped if goes else self._kept).add(relation.pk)
         deletion.delete_relations(self._store, dropped)
 
 
-def _file_under_settings(store: Store, pks: BitMap64, settings: Settings, groups: defaultdict[str, BitMap64]) -> None:
+def _group_by_setting(store: Store, pks: BitMap64, settings: Settings, groups: defaultdict[str, BitMap64]) -> None:
     rest = BitMap64(pks)
     for chunk in chunked(pks if settings.exceptions else ()):
-        for pk, entity in store.pluck(
-            Mapping, "resource system", [(pk, settings.system) for pk in chunk], "resource entity"
-        ):
+        keys = [(pk, settings.system) for pk in chunk]
+        for pk, entity in store.pluck(Mapping, "resource system", keys, "resource entity"):
             groups[settings.exceptions.get(entity.partition(":")[0], settings.on_missing)].add(pk)
             rest.remove(pk)
     if rest:

@@ -1,4 +1,4 @@
-"""The guard: a cycle that takes too much looks like a broken source, and is refused."""
+"""The guard: the rules by which a cycle that withdraws too much is refused. `losses` does the counting."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -11,15 +11,15 @@ from importer.report.wording import plural, quote
 from importer.sync.losses import ASSETS, RESOURCES, Loss
 
 FEW = 10
-"""So many of one sort may go, whatever their share."""
+"""Up to this many of one category may be withdrawn, whatever their share."""
 VERY_FEW, NEARLY_ALL = 3, 75
-"""Unless they are over so many, and over this percentage of the whole sync."""
+"""The exception to `FEW`: more than `VERY_FEW` resources that are over `NEARLY_ALL` percent of the sync."""
 DAYS_REMEMBERED = 30
 FORCE = Hint("force", "--force carries it out, and --force --dry-run lists what would go")
 
 
 class Objection(NamedTuple):
-    """One that force overrules."""
+    """A reason to refuse a cycle. `--force` overrules it."""
 
     reason: str
     hint: Hint = FORCE
@@ -29,27 +29,30 @@ class Objection(NamedTuple):
 
 
 def objections(losses: Iterable[Loss], peaks: Sequence[Peak], max_share: float) -> Iterator[Objection]:
-    """Each loss is weighed by itself, and then with those since its sort's highest count."""
-    told = set()
+    """Each loss is measured against the count before this cycle, and then against the recent peak."""
+    reported = set()
     for loss in losses:
-        peak = max((peak.size for peak in peaks if peak.sort == loss.sort), default=0)
-        if arithmetic := _excess(loss.sort, loss.lost, loss.before, max_share):
+        peak = max((peak.size for peak in peaks if peak.category == loss.category), default=0)
+        if arithmetic := _excess(loss.category, loss.lost, loss.before, max_share):
             objection = f"would {loss.verb} {loss.lost:,} of {loss.before:,} {loss.things} ({arithmetic})"
-        elif arithmetic := _excess(loss.sort, peak - loss.after, peak, max_share):
+        elif arithmetic := _excess(loss.category, peak - loss.after, peak, max_share):
             objection = (
                 f"would {loss.verb} {loss.lost:,} {loss.things} and leave {loss.after:,}, of the {peak:,} that it had"
                 f" within the last {DAYS_REMEMBERED} days (down {arithmetic})"
             )
         else:
             continue
-        # Resources are weighed as a whole, as assets and by type. The same ones are told of once.
-        if (same_ones := loss.lost if loss.of_resources else loss.sort) not in told:
-            told.add(same_ones)
+        # The same resources are counted as a whole, as assets and by type. Report them once.
+        if (same_ones := loss.lost if loss.of_resources else loss.category) not in reported:
+            reported.add(same_ones)
             yield Objection(objection)
 
 
-def _excess(sort: str, lost: int, of: int, max_share: float) -> str | None:
-    limits = [(FEW, max_share)] + [(VERY_FEW, max(max_share, NEARLY_ALL))] * (sort in (RESOURCES, ASSETS))
+def _excess(category: str, lost: int, of: int, max_share: float) -> str | None:
+    """The share and its limit in words, if the loss is too large."""
+    limits = [(FEW, max_share)]
+    if category in (RESOURCES, ASSETS):
+        limits.append((VERY_FEW, max(max_share, NEARLY_ALL)))
     for few, limit in limits:
         if lost > few and lost * 100 > limit * of:
             share = lost * 100 / of
@@ -58,13 +61,13 @@ def _excess(sort: str, lost: int, of: int, max_share: float) -> str | None:
 
 
 def with_peaks_of(losses: Iterable[Loss], peaks: Iterable[Peak], job: int) -> list[Peak]:
-    """An older peak that is no higher would never be the highest again."""
-    new = {loss.sort: Peak(loss.sort, loss.before, job) for loss in losses}
-    return [peak for peak in peaks if peak.sort not in new or peak.size > new[peak.sort].size] + [*new.values()]
+    """Adds a peak for each loss, and drops the older peaks that are no higher."""
+    new = {loss.category: Peak(loss.category, loss.before, job) for loss in losses}
+    return [peak for peak in peaks if peak.category not in new or peak.size > new[peak.category].size] + [*new.values()]
 
 
 def lost_batch(listed: BitMap64, cycle: Sequence[BitMap64], last_cycle: Sequence[BitMap64]) -> Objection | None:
-    """A cycle cannot hear of a batch that never reached the catalog, but the gap shows."""
+    """Suspects a batch that never arrived, when there are fewer than last time and most of one is not listed."""
     number = _first_lacking(listed, last_cycle)
     if number is None or (batches := different_batches(cycle)) >= (last := different_batches(last_cycle)):
         return None
@@ -77,7 +80,7 @@ def lost_batch(listed: BitMap64, cycle: Sequence[BitMap64], last_cycle: Sequence
 
 
 def different_batches(cycle: Sequence[BitMap64]) -> int:
-    """One that lists nothing beyond another was sent again, or is left from a night that never ended."""
+    """How many batches there are. One that another contains is a resend, or left from an unfinished cycle."""
     different: list[BitMap64] = []
     seen = BitMap64()
     for batch in sorted(cycle, key=len, reverse=True):
@@ -88,6 +91,7 @@ def different_batches(cycle: Sequence[BitMap64]) -> int:
 
 
 def _first_lacking(listed: BitMap64, last_cycle: Sequence[BitMap64]) -> int | None:
+    """The number of the last cycle's first batch that is mostly missing now."""
     seen, recurring = BitMap64(), BitMap64()
     for batch in last_cycle:
         recurring |= batch & seen

@@ -19,6 +19,7 @@ from importer.ownership.state import State, Takeover
 from importer.readers.source import Source
 from importer.report.problem import Problem
 from importer.report.wording import quote
+from importer.spool import below, union
 from importer.store import versions
 from importer.store.rows import Mapping, Resource
 from importer.sync.batches import Batches
@@ -50,14 +51,15 @@ class SyncImport:
 
     def run(self, given: SyncInput, *, ends_cycle: bool) -> None:
         job = self._job
-        returned = self._give_back_takeovers(given)
-        job.apply(given.sources, given.unopened, replace(given.options, merge=self._merge(given, ends_cycle)))
+        returned = self._reverse_takeovers(given)
+        options = replace(given.options, merge=self._merge_policy(given, ends_cycle))
+        job.apply(given.sources, given.unopened, options)
         if job.is_kept:
             self._require_names(returned)
             self._remember(given)
             self._keep_spared()
 
-    def _merge(self, given: SyncInput, ends_cycle: bool) -> ThreeWay:
+    def _merge_policy(self, given: SyncInput, ends_cycle: bool) -> ThreeWay:
         store, state, upsert = self._store, self._state, given.upsert
         author, settings = state.author, state.settings
         continued = listed_by(self._batches.with_status(OPEN))
@@ -81,7 +83,7 @@ class SyncImport:
         )
 
     def _maybe_renamed(self) -> BitMap64:
-        """What the sync has let go counts too: it may have missed only a night, or still be referred to."""
+        """The resources that may need an alias. Released ones count too: they may return, or still be referred to."""
         store, state = self._store, self._state
         if state.slot == store.job:
             return BitMap64()
@@ -98,9 +100,7 @@ class SyncImport:
         # A mapping that only identifies a resource outlives it, so no sync owns it.
         ownable = listed - (outcome.listed[MAPPING] - outcome.mapping_commands)
         if not given.policy.adopt:
-            not_ours = BitMap64(ownable)
-            not_ours.remove_range(store.first_pk, 2**63)
-            ownable -= not_ours - BitMap64.union(BitMap64(), *(peer.owned for peer in self._peers))
+            ownable -= below(ownable, store.first_pk) - union(peer.owned for peer in self._peers)
         state.enriched = (state.enriched - listed) | (given.enriched - state.owned)
         state.owned |= ownable - state.enriched
         state.renamed, state.renamed_as_of = BitMap64(outcome.aliases.values()), store.job
@@ -108,7 +108,7 @@ class SyncImport:
 
     def _keep_spared(self) -> None:
         job, state = self._job, self._state
-        elsewhere = BitMap64.union(BitMap64(), *(peer.author.lists for peer in self._peers))
+        elsewhere = union(peer.author.lists for peer in self._peers)
         for held, pks in zip(state.held, job.outcome.spared, strict=False):
             self.listed_elsewhere |= (pks - self.listed) & elsewhere
             self.spared |= pks - self.listed - elsewhere
@@ -117,8 +117,8 @@ class SyncImport:
         status = missing_status(state.settings.on_missing, job.model) or job.model.obsolete_status
         marks.mark(self._store, self.spared & job.outcome.spared[ASSET], status)
 
-    def _give_back_takeovers(self, given: SyncInput) -> BitMap64:
-        """Returns the resources whose old entity the commands list after all."""
+    def _reverse_takeovers(self, given: SyncInput) -> BitMap64:
+        """Returns the resources that went back to their old entity."""
         store, state, returned = self._store, self._state, BitMap64()
         for takeover in self._contested(given):
             since = [batch for batch in self._batches.with_status(OPEN) if batch.job >= takeover.job]
@@ -133,6 +133,7 @@ class SyncImport:
         return returned
 
     def _contested(self, given: SyncInput) -> list[Takeover]:
+        """The takeovers whose old entity the commands list."""
         store, takeovers = self._store, self._state.takeovers
         mappings = store.get(Mapping, [takeover.mapping for takeover in takeovers])
         resources = store.get(Resource, [takeover.resource for takeover in takeovers])

@@ -1,4 +1,4 @@
-"""What a job's change set takes from a sync, sort by sort, whether directly or in the wake of something else."""
+"""Counting for the guard: what a job takes from a sync, by category, cascades included."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -24,15 +24,15 @@ RESOURCES, ASSETS = "resources", "assets"
 
 
 class Loss(NamedTuple):
-    sort: str
+    category: str
     verb: str
     things: str
-    """The sort, in words."""
+    """The category, in words."""
     lost: int
     """How many go with nothing in their place."""
     before: int
     after: int
-    """What is new counts here too."""
+    """How many there are afterwards, new ones included."""
     of_resources: bool = False
 
 
@@ -47,7 +47,7 @@ class Losses:
     prior: BitMap64
     """What the sync held before."""
     excused: BitMap64
-    """Resources whose going needs no weighing, nor does that of what goes with them."""
+    """Resources that the source has deleted explicitly. They do not count, nor does what goes with them."""
 
     def __iter__(self) -> Iterator[Loss]:
         yield from self._resources()
@@ -74,14 +74,14 @@ class Losses:
         old, new = self._by_type(standing & self.prior), self._by_type(standing - self.prior)
         verb = "withdraw" if removed and marked else "remove" if removed else "mark as missing"
         types = (lost + old + new).keys()
-        sorts = {RESOURCES: (RESOURCES, types), ASSETS: (ASSETS, {one for one in types if one[0] == ASSET})}
+        categories = {RESOURCES: (RESOURCES, types), ASSETS: (ASSETS, {one for one in types if one[0] == ASSET})}
         for kind, type in lost:
             if type:
-                sorts[f"T{type}"] = (f"of type {quote(self.model[type].name)}", {(kind, type)})
-        for sort, (things, of_sort) in sorts.items():
-            gone, staying, come = (sum(counts[one] for one in of_sort) for counts in (lost, old, new))
+                categories[f"T{type}"] = (f"of type {quote(self.model[type].name)}", {(kind, type)})
+        for category, (things, members) in categories.items():
+            gone, staying, added = (sum(counts[one] for one in members) for counts in (lost, old, new))
             if gone:
-                yield Loss(sort, verb, things, gone, gone + staying, staying + come, of_resources=True)
+                yield Loss(category, verb, things, gone, gone + staying, staying + added, of_resources=True)
 
     def _by_type(self, resources: BitMap64) -> Counter[tuple[int, int]]:
         pluck = self.changes.store.pluck
@@ -93,7 +93,7 @@ class Losses:
             yield Loss("mappings", "remove", "mappings", lost, lost + len(held & self.prior), len(held))
 
     def _relations(self) -> Iterator[Loss]:
-        """One that goes with both its ends is weighed with those."""
+        """A relation that is deleted with both its ends does not count, since those do."""
         gone = self.changes.pks(Resource, "removed")
         lost: defaultdict[int, BitMap64] = defaultdict(BitMap64)
         for change in self.changes.of(Relation, "removed"):
@@ -102,14 +102,13 @@ class Losses:
                 lost[change.row.type].add(change.row.pk)
         old, new = Counter[int](), Counter[int]()
         sources, targets = defaultdict[int, BitMap64](BitMap64), defaultdict[int, BitMap64](BitMap64)
-        for relations in self.changes.store.each(Relation, self.state.held[RELATION] if lost else ()):
-            for relation in relations:
-                if relation.pk not in self.prior:
-                    new[relation.type] += 1
-                    sources[relation.type].add(relation.source)
-                    targets[relation.type].add(relation.target)
-                elif relation.source not in self._marked and relation.target not in self._marked:
-                    old[relation.type] += 1
+        for relation in self.changes.store.rows(Relation, self.state.held[RELATION] if lost else ()):
+            if relation.pk not in self.prior:
+                new[relation.type] += 1
+                sources[relation.type].add(relation.source)
+                targets[relation.type].add(relation.target)
+            elif relation.source not in self._marked and relation.target not in self._marked:
+                old[relation.type] += 1
         for type, pks in lost.items():
             # A new relation replaces one lost relation that shares an end with a new one.
             dropped = (change.row for change in self.changes.within({Relation: pks}).of(Relation))

@@ -19,11 +19,13 @@ from importer.sync.successors import successors
 from importer.views.namer import Namer
 from importer.views.work import in_words, work_in_words
 
-MOST_TOLD = 100
-"""Resources that get a warning of their own; the rest are counted."""
+MOST_NAMED = 100
+"""Resources that get a warning of tsuccessor own; the rest are counted."""
 
 
 class Reason(NamedTuple):
+    """Why a missing resource stays, in the singular and the plural."""
+
     of_one: str
     of_many: str
 
@@ -39,7 +41,7 @@ def by_setting(on_missing: str) -> Reason:
     return Reason(*[f"on-missing is {on_missing}"] * 2)
 
 
-def tell_staying(job: Job, reason: Reason, pks: BitMap64) -> None:
+def warn_staying(job: Job, reason: Reason, pks: BitMap64) -> None:
     if pks:
         some = job.store.find(Resource, "pk", list(islice(pks, 5)))
         names = [quote(resource.name or resource.uuid) for resource in some]
@@ -49,28 +51,28 @@ def tell_staying(job: Job, reason: Reason, pks: BitMap64) -> None:
         job.warn("kept", f"{plural(len(pks), 'missing resource')} {verb}, as {why}: {listing(names)}")
 
 
-def tell_spared(job: Job, work: OthersWork, spared: BitMap64, already: BitMap64, newcomers: BitMap64) -> None:
-    """Those that were `already` kept are only counted. One of the `newcomers` may be another under a new name."""
-    told = BitMap64(islice(spared - already, MOST_TOLD))
-    heirs = successors(job.store, spared - already, newcomers)
-    for resource, label, parts in work_in_words(work, told):
+def warn_spared(job: Job, work: OthersWork, spared: BitMap64, already: BitMap64, newcomers: BitMap64) -> None:
+    """Those that were `already` kept are only counted. If one of the `newcomers` looks like a rename, suggest it."""
+    named = BitMap64(islice(spared - already, MOST_NAMED))
+    renamed = successors(job.store, spared - already, newcomers)
+    for resource, label, parts in work_in_words(work, named):
         message = f"{noun(resource.kind)} {quote(label)} is missing, and stays for other people's work"
         message += f": {listing(parts)}" if parts else ""
         hint = None
-        if heir := heirs.get(resource.pk):
-            advice = f"if it is now {quote(heir.name)}, run `importer merge {resource.uuid} {heir.uuid}`"
-            hint = Hint("merge", advice, {"old": resource.uuid, "new": heir.uuid, "name": heir.name})
+        if successor := renamed.get(resource.pk):
+            advice = f"if it is now {quote(successor.name)}, run `importer merge {resource.uuid} {successor.uuid}`"
+            hint = Hint("merge", advice, {"old": resource.uuid, "new": successor.uuid, "name": successor.name})
             message += f"; {advice}"  # programs find the command in the message itself
         job.warn("kept", message, hint=hint)
-    tell_staying(job, _CARRIES_WORK, spared - told)
+    warn_staying(job, _CARRIES_WORK, spared - named)
 
 
-def tell_replaced(job: Job, author: Author, peers: Sequence[Author]) -> None:
+def warn_replaced(job: Job, author: Author, peers: Sequence[Author]) -> None:
     if not (overruled := job.outcome.overruled):
         return
-    for message in _replacements(job, author, peers, BitMap64(islice(overruled, MOST_TOLD))):
+    for message in _replacements(job, author, peers, BitMap64(islice(overruled, MOST_NAMED))):
         job.warn("replaced", message)
-    if (more := len(overruled) - MOST_TOLD) > 0:
+    if (more := len(overruled) - MOST_NAMED) > 0:
         job.warn("replaced", f"it replaced others' values on {plural(more, 'more resource')}; the job's diff has them")
 
 

@@ -1,9 +1,9 @@
-"""The jobs with which people settle what a sync has left for them to decide."""
+"""The `merge` and `revert-edits` jobs, with which people settle what a sync has left for them to decide."""
 
 from pyroaring import BitMap64
 
 from importer.applier.operations.asset_merge import AssetMerge
-from importer.applier.operations.edits import edits_of, take_stated
+from importer.applier.operations.edits import edits_of, revert
 from importer.errors import InputError
 from importer.jobs.job import Job
 from importer.kinds import ASSET
@@ -24,9 +24,8 @@ def merge(job: Job, old: Selector, new: Selector) -> None:
         state.owned -= merging.relations
         state.save(store)
         if asset.pk in state.author.lists:
-            job.warn(
-                "replaced", f"sync {quote(state.name)} still lists the old asset; its values there have gone with it"
-            )
+            message = f"sync {quote(state.name)} still lists the old asset; its values there have gone with it"
+            job.warn("replaced", message)
     for field, values in in_words(Namer(store, job.model), ASSET, merging.left_behind).items():
         job.warn("replaced", f"the new asset keeps its own {field}; the old one's was {listing(map(quote, values))}")
 
@@ -40,4 +39,4 @@ def revert_edits(job: Job, sync: str, selector: Selector, field: str | None) -> 
     if not (wanted := [edit for edit in edits if field in (None, field_of(namer, resource.kind, edit.key))]):
         where = f" in {quote(field)}" if field else ""
         raise InputError(Problem("not-found", f"{selector} does not differ{where} from what sync {quote(sync)} states"))
-    take_stated(store, job.model, state.author, resource, wanted)
+    revert(store, job.model, state.author, resource, wanted)

@@ -35,13 +35,13 @@ def successors(store: Store, missing: BitMap64, newcomers: BitMap64) -> dict[int
     gone: defaultdict[_Family, list[Resource]] = defaultdict(list)
     for family, asset in _families(store, missing if newcomers else BitMap64()):
         gone[family].append(asset)
-    come: defaultdict[_Family, dict[str, Resource]] = defaultdict(dict)
+    added: defaultdict[_Family, dict[str, Resource]] = defaultdict(dict)
     for family, asset in _families(store, newcomers if gone else BitMap64()):
-        if family in gone and len(come[family]) <= _MOST_COMPARED:
-            come[family][asset.name] = asset
+        if family in gone and len(added[family]) <= _MOST_COMPARED:
+            added[family][asset.name] = asset
     found: dict[int, Resource] = {}
-    # The smallest family says the most, and comes last.
-    for family, new in sorted(come.items(), key=lambda item: -len(item[1])):
+    # The smallest family is the best evidence, so it comes last and wins.
+    for family, new in sorted(added.items(), key=lambda item: -len(item[1])):
         if max(len(new), len(gone[family])) <= _MOST_COMPARED:
             old = {asset.name: asset.pk for asset in gone[family]}
             found |= {old[was]: new[now] for was, now in _pairs(list(old), list(new))}
@@ -49,7 +49,7 @@ def successors(store: Store, missing: BitMap64, newcomers: BitMap64) -> dict[int
 
 
 def _pairs(old: list[str], new: list[str]) -> list[tuple[str, str]]:
-    """The only one that goes with the only one that comes; or else names that are each other's nearest."""
+    """Pairs a single old name with a single new one; otherwise, names that are each other's nearest."""
     if len(old) == len(new) == 1:
         return [(old[0], new[0])]
     return [(was, now) for was in old for now in nearest(was, new, most=1) if nearest(now, old, most=1) == [was]]
@@ -62,6 +62,6 @@ def _families(store: Store, pks: BitMap64) -> Iterator[tuple[_Family, Resource]]
         links += [(one.target, one.type, one.source, 0, one.job) for one in store.find(Relation, "target", assets)]
         for pk, type, source, target, _ in links:
             yield (assets[pk].type, assets[pk].parent, type, source, target), assets[pk]
-        # What came with the asset is its source's; a steward's later link does not make it anyone's child.
+        # Only relations created with the asset count here, not those that a steward added later.
         children = {pk for pk, *_, job in links if job == assets[pk].created_in}
         yield from (((one.type, one.parent, 0, 0, 0), one) for one in assets.values() if one.pk not in children)

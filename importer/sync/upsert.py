@@ -1,4 +1,4 @@
-"""An upsert: a cycle that lists only some records, and answers for those alone."""
+"""An upsert: a cycle that lists only some records, and withdraws only from those."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from pyroaring import BitMap64
 from importer.applier.outcome import Outcome
 from importer.kinds import ASSET, RELATION
 from importer.ownership.state import State
-from importer.spool import bitmap, chunked
+from importer.spool import below, bitmap, chunked
 from importer.store.rows import Relation
 from importer.store.store import Store
 
@@ -17,11 +17,11 @@ RELATIONS = "relations"
 @dataclass
 class Upsert:
     deleted: BitMap64 = field(default_factory=BitMap64)
-    """Resources that the source says are gone. The guard takes its word."""
+    """Resources that the source says are gone. The guard does not count them."""
     dropped: BitMap64 = field(default_factory=BitMap64)
     """Children that their records no longer give."""
     unknown: dict[int, set[str]] = field(default_factory=dict)
-    """By resource, the keys of facts, or `RELATIONS`, that the source left unsaid: they stay as they were stated."""
+    """By resource, the keys of facts, or `RELATIONS`, that its record leaves out: they stay as they were stated."""
     is_first: bool = False
     """What the sync holds was stated in another mode, or under other keys."""
 
@@ -36,18 +36,16 @@ class Upsert:
         """What is to be withdrawn, once the commands are applied. A relation stays while either end states it."""
         state.inherited -= listed
         gone = self.deleted | self.dropped
-        unsaid = bitmap(pk for pk, keys in self.unknown.items() if RELATIONS in keys)
-        restated = (outcome.listed[ASSET] - unsaid) | gone
-        restated.remove_range(store.first_pk, 2**63)
+        unknown = bitmap(pk for pk, keys in self.unknown.items() if RELATIONS in keys)
+        restated = below((outcome.listed[ASSET] - unknown) | gone, store.first_pk)
         relations = state.absent & state.held[RELATION]
         for end, stated, now in (
             ("source", state.by_source, outcome.by_source),
             ("target", state.by_target, outcome.by_target),
         ):
             if stated:
-                before = stated & bitmap(
-                    pk for chunk in chunked(restated) for (pk,) in store.pluck(Relation, end, chunk, "pk")
-                )
+                rows = (row for chunk in chunked(restated) for row in store.pluck(Relation, end, chunk, "pk"))
+                before = stated & bitmap(pk for (pk,) in rows)
                 stated -= before
                 relations |= before
             stated |= now

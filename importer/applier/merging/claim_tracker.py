@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable
 from functools import partial
 
 from msgspec.structs import replace
-from pyroaring import BitMap64
 
 from importer.applier.options import ThreeWay
 from importer.applier.outcome import Outcome
@@ -27,6 +26,7 @@ from importer.ownership.claims import (
 )
 from importer.resolvers.cache import Index
 from importer.resolvers.resources import Legs
+from importer.spool import union
 from importer.store.rows import Claim, Mapping, Resource, same
 
 
@@ -39,7 +39,7 @@ class ClaimTracker:
         self._base = policy.author.base
         self._claims: Index[int, Claim | None] = Index(self._fetch)
         self._of_peers: Index[int, list[Claimed]] = Index(partial(standing_claims, workspace.store, policy.peers))
-        self._shared = BitMap64.union(BitMap64(), *(peer.lists for peer in policy.peers))
+        self._shared = union(peer.lists for peer in policy.peers)
         self._is_final = policy.is_last and not workspace.options.continue_on_error
         """Whether the job states all or nothing. The values that it replaces then need not be kept as `earlier`."""
         self._new: dict[int, Claim] = {}

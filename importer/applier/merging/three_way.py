@@ -23,6 +23,7 @@ from importer.report.wording import listing, quote
 from importer.resolvers.cache import Index
 from importer.resolvers.mappings import describe_mapping
 from importer.resolvers.resources import Legs
+from importer.spool import union
 from importer.store.rows import Mapping, Mark, Resource
 
 _LONGEST_STEM = 235  # of a temporary name, so that it fits a domain's limit
@@ -158,8 +159,8 @@ class ThreeWayMerger(Merger):
 
     def spared(self, resources: BitMap64) -> BitMap64:
         if self._policy.purges:
-            return resources & BitMap64.union(BitMap64(), *(peer.lists for peer in self._policy.peers))
-        return self._work.carriers(resources)
+            return resources & union(peer.lists for peer in self._policy.peers)
+        return self._work.resources_with_work(resources)
 
     def spared_mappings(self, mappings: BitMap64) -> BitMap64:
         return BitMap64() if self._policy.purges else self._work.mappings(mappings)

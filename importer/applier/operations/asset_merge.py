@@ -15,13 +15,14 @@ from importer.ownership.claims import FIELDS, Author, Claimed, Values, keys_in, 
 from importer.ownership.work import by_hand
 from importer.report.problem import Problem
 from importer.report.wording import article, quote
+from importer.spool import union
 from importer.store import jobs, queries
 from importer.store.rows import Mapping, Mark, Resource
 from importer.store.store import Store
 
 
 class AssetMerge:
-    """What a source wrote about the old asset goes with it: that source speaks of the new one for itself."""
+    """What a sync wrote on the old asset is deleted with it, since that sync states the new asset's values itself."""
 
     def __init__(self, store: Store, model: Model, authors: Sequence[Author], old: Resource, new: Resource) -> None:
         self._store, self._model, self._authors, self._old, self._new = store, model, authors, old, new
@@ -29,7 +30,7 @@ class AssetMerge:
         self.left_behind: Values = set()
         """Fields that people have set on both assets. The new asset's stay."""
         self.relations = BitMap64()
-        """Those of the new asset that stand for people's work now, even if a source has stated them too."""
+        """The relations that were handed on. No sync may own them now, even one that states them too."""
 
     def run(self) -> None:
         store, old, new = self._store, self._old, self._new
@@ -40,7 +41,7 @@ class AssetMerge:
         if old.pk == new.pk:
             raise InputError(Problem("conflict", "an asset cannot be merged into itself"))
         (values, work), gone = self._merged_values(), BitMap64([old.pk])
-        from_sources = BitMap64.union(BitMap64(), *(source.owns for source in self._sources))
+        from_sources = union(source.owns for source in self._sources)
         self.relations = copy_relations(store, queries.relations_of(store, gone) - from_sources, old.pk, new.pk)
         for holders in store.each(Resource, queries.holders_of(store, gone)):
             for holder in holders:
@@ -64,7 +65,7 @@ class AssetMerge:
         """All that the new asset is to have, and the work among it."""
         old, new = self._old, self._new
         stated = set().union(*(claimed.stated for claimed in self._claims(old, self._sources)))
-        # An asset's name, place and type are work to hand on only where they are an edit of its source's.
+        # A name, domain or type is handed on only if someone edited what the source stated.
         work = {
             (key, value)
             for key, value in self._work_on(old, self._sources)
@@ -73,19 +74,19 @@ class AssetMerge:
         present, theirs = values_of(new), self._work_on(new, self._authors)
         self.left_behind = {value for value in work - present if value[0] in FIELDS and value[0] in keys_in(theirs)}
         work -= self.left_behind
-        # An edit that stood in place of its source's value goes on doing so.
+        # An edit that replaced the source's value on the old asset replaces it on the new one too.
         edited = keys_in(work) & ({*FIELDS} | (keys_in(stated - values_of(old)) - {facts.TAGS}))
         return work | {value for value in present if value[0] not in edited or value in theirs}, work
 
     def _move_leg(self, holder: Resource) -> BitMap64:
-        """Returns the complex relation if its work has gone to a twin, so that it is left over."""
+        """Returns the complex relation if another with the same legs got its attributes. It is then to be deleted."""
         work = self._work_on(holder, self._sources)
         if not work:
             return BitMap64()
         moved = with_leg_asset(holder, self._old.pk, self._new.pk)
-        for twin in _twins_of(self._store, moved):
+        for duplicate in _with_same_legs(self._store, moved):
             attributes = {value for value in work if value[0][0] == facts.ATTRIBUTE}
-            rewrite(self._store, self._model, twin, values_of(twin) | attributes)
+            rewrite(self._store, self._model, duplicate, values_of(duplicate) | attributes)
             return BitMap64([holder.pk])
         rewrite(self._store, self._model, holder, values_of(moved))
         return BitMap64()
@@ -104,7 +105,7 @@ class AssetMerge:
         store.replace(mappings)
 
 
-def _twins_of(store: Store, holder: Resource) -> list[Resource]:
+def _with_same_legs(store: Store, holder: Resource) -> list[Resource]:
     """The other complex relations with just the same legs."""
     legs = facts.legs_in(facts.decode(holder.facts))
     sharing = [queries.holders_of(store, BitMap64([asset])) for asset in facts.assets_in(holder.facts)]

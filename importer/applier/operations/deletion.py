@@ -4,6 +4,7 @@ from collections import Counter
 
 from pyroaring import BitMap64
 
+from importer.applier.operations.rewriting import replace_resources
 from importer.errors import InputError
 from importer.kinds import ASSET
 from importer.model import facts
@@ -21,7 +22,7 @@ from importer.store.store import Store
 
 
 def not_empty(store: Store, pks: BitMap64) -> Counter[int]:
-    """Those of `pks` that would still have contents if all the others that can go went, with how many."""
+    """The containers among `pks` that cannot be deleted along with the rest, each with how many children stay."""
     parents = {
         pk: parent
         for chunk in chunked(pks)
@@ -61,7 +62,7 @@ def delete_mappings(store: Store, pks: BitMap64) -> None:
 
 
 def delete_stand_ins(store: Store, stand_ins: BitMap64, stated_mappings: BitMap64) -> None:
-    """What a validation only took as given is not among what its files add."""
+    """Drop the placeholders of a validation, so that its summary counts only what the files add."""
     store.delete(Mapping, queries.mappings_of(store, stand_ins) - stated_mappings)
     store.delete(Resource, stand_ins)
 
@@ -79,9 +80,7 @@ def _shorten_legs(store: Store, model: Model, gone: BitMap64) -> BitMap64:
             holder.facts = facts.encode(stored)
             if not facts.assets_in(holder.facts):
                 broken.add(holder.pk)
-        kept = [holder for holder in holders if holder.pk not in broken]
-        store.replace(kept)
-        queries.index_legs(store, {holder.pk: facts.assets_in(holder.facts) for holder in kept})
+        replace_resources(store, [holder for holder in holders if holder.pk not in broken])
     return broken
 
 

@@ -1,4 +1,4 @@
-"""Where the catalog differs from what an author last stated, and giving the author its way."""
+"""Edits: where the catalog differs from what a sync last stated. Finding them, and reverting them."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -47,8 +47,8 @@ def _edits(resource: Resource, claimed: Claimed) -> Iterator[Edit]:
             yield Edit(resource, key, stated, present)
 
 
-def take_stated(store: Store, model: Model, author: Author, resource: Resource, edits: Iterable[Edit]) -> None:
-    """The author owns the values again, so that they follow their source from now on."""
+def revert(store: Store, model: Model, author: Author, resource: Resource, edits: Iterable[Edit]) -> None:
+    """Restore the stated values. The author owns them again, so they follow their source from now on."""
     claim = author.claims(store, [resource.pk])[resource.pk]
     claimed, values, taken = Claimed.of(claim), values_of(resource), set[tuple[str, str]]()
     for edit in edits:

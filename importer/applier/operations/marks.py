@@ -1,4 +1,4 @@
-"""Assets that are given a status for being missing. The merger gives them their former one back when they return."""
+"""Marking missing assets with a status, such as Obsolete. The merger restores the former one when they return."""
 
 from pyroaring import BitMap64
 

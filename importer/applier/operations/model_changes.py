@@ -27,12 +27,12 @@ def load(store: Store, model: Model, document: Document) -> dict[str, dict[str, 
     before = dict(model.entries)
     entries = merge(model, document, store.pks)
     store.replace(entry_rows(entries))
-    refit(store, before, model)
+    adapt_stored(store, before, model)
     counts = Counter((entry.section, entry.pk in before) for entry in entries)
     return {section: {"added": counts[section, False], "updated": counts[section, True]} for section, _ in counts}
 
 
-def refit(store: Store, before: dict[int, Entry], model: Model) -> None:
+def adapt_stored(store: Store, before: dict[int, Entry], model: Model) -> None:
     """Bring what is stored in line with a changed model, or raise."""
     may_misfit = False
     for pk, new in model.entries.items():
@@ -40,7 +40,7 @@ def refit(store: Store, before: dict[int, Entry], model: Model) -> None:
         if old is None:
             may_misfit |= new.section == sections.LEG_TYPES and new.parent in before
             continue
-        may_misfit |= _shape(old) != _shape(new)
+        may_misfit |= _constraints(old) != _constraints(new)
         if takes_other_values(old, new):
             convert_values(store, new)
     if may_misfit:
@@ -51,7 +51,7 @@ def takes_other_values(old: Entry, new: Entry) -> bool:
     return (old.kind, old.is_integer, old.allowed_values) != (new.kind, new.is_integer, new.allowed_values)
 
 
-def _shape(entry: Entry) -> tuple[int | None, ...]:
+def _constraints(entry: Entry) -> tuple[int | None, ...]:
     return entry.parent, entry.source, entry.target, entry.min, entry.max
 
 
@@ -64,7 +64,7 @@ def _refuse_misfits(store: Store, model: Model) -> None:
 
 
 def convert_values(store: Store, attribute_type: Entry) -> None:
-    """Values are stored in their kind's one spelling, and a sync's claims must go on matching them."""
+    """Respell the stored values for an attribute type's new kind, and the syncs' claims so that they still match."""
     key, convert = f"{facts.ATTRIBUTE}{attribute_type.pk}", values.converter(attribute_type)
 
     def converted(text: str, owner: Resource | None = None) -> str:
@@ -81,8 +81,8 @@ def convert_values(store: Store, attribute_type: Entry) -> None:
     for resources in store.each(Resource, queries.with_fact(store, key)):
         texts = ((resource, converted(resource.facts, resource)) for resource in resources)
         store.replace([replace(resource, facts=text) for resource, text in texts if text != resource.facts])
-    claimed = ((claim.pk, claim.stated + claim.owned + claim.earlier) for claim in store.scan(Claim))
-    for claims in store.each(Claim, bitmap(pk for pk, text in claimed if f'"{key}":' in text)):
+    with_key = (claim.pk for claim in store.scan(Claim) if f'"{key}":' in claim.stated + claim.owned + claim.earlier)
+    for claims in store.each(Claim, bitmap(with_key)):
         for claim in claims:
             claim.stated = converted(claim.stated)
             claim.owned = claim.owned and converted(claim.owned)
@@ -104,14 +104,12 @@ def container_commands(store: Store, document: Document) -> list[dict[str, Any]]
                 provisional[name].uuid = id
                 store.replace([provisional[name]])
                 shipped[id] = next(seed for seed in seeds if seed.name == name)
-            body: dict[str, Any] = {
-                field: {"name": item[field]} for field in ("parent", "community", "type") if field in item
-            }
+            body = {field: {"name": value} for field, value in item.items() if field in ("parent", "community", "type")}
             seed = shipped.get(id)
             # A built-in as it is shipped says nothing new, and must not undo a rename or a move.
             if seed and seed.name == name and (seed.parent or body.keys() <= {"type"}):
                 continue
-            identifier: dict[str, Any] = {"id": id} if id else {"name": name, "community": body.get("community")}
+            identifier = {"id": id} if id else {"name": name, "community": body.get("community")}
             identifier = {field: value for field, value in identifier.items() if value}
             commands.append({"resourceType": KIND_NAMES[kind], "identifier": identifier, "name": name, **body})
     return commands

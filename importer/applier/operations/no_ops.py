@@ -1,4 +1,4 @@
-"""What a job wrote and then took back is no change, and leaves no history."""
+"""A row that a job changed and then changed back counts as unchanged, and leaves no history."""
 
 from pyroaring import BitMap64
 

@@ -1,4 +1,4 @@
-"""Putting back the rows that a job changed, in a catalog that may have moved on since."""
+"""Putting back the rows that a job changed, in a catalog that later jobs may have changed too."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -7,7 +7,7 @@ from operator import attrgetter
 from pyroaring import BitMap64
 
 from importer.applier.operations import deletion
-from importer.applier.operations.model_changes import convert_values, refit, takes_other_values
+from importer.applier.operations.model_changes import adapt_stored, convert_values, takes_other_values
 from importer.applier.type_fit import misfit_legs, misfit_relations, misfits_around
 from importer.changes.change_set import CONTENT, ChangeSet
 from importer.errors import InputError
@@ -34,9 +34,9 @@ class Restoration:
         self._changes, self._store = changes, changes.store
         self._sizes = {row: len(changes.pks(row)) for row in (*RESTORED_WHOLE, *BOOKKEEPING)}
         self.obstacles: list[str] = []
-        """Why the catalog would be unsound; the caller must roll back."""
-        self.casualties: list[str] = []
-        """What else had to go for it to be sound."""
+        """Why the undo would leave the catalog inconsistent. If there is any, the caller must roll back."""
+        self.side_effects: list[str] = []
+        """What else had to be deleted, since it needs a resource that the undo removes."""
         self._needed = BitMap64()
         self._parents = BitMap64()
         self._holders = BitMap64()
@@ -45,7 +45,7 @@ class Restoration:
         store, done = self._store, 0
         old_model = stored_model(store)
         for row in self._sizes:
-            for count in self._put_back(row) if row in RESTORED_WHOLE else self._take_out(row):
+            for count in self._put_back(row) if row in RESTORED_WHOLE else self._revert_bookkeeping(row):
                 done += count
                 on_progress(done / (sum(self._sizes.values()) or 1))
         model = stored_model(store)
@@ -55,7 +55,7 @@ class Restoration:
             self._remove_dependents(model)
             self.obstacles += self._unfit_values(old_model, model)
             self.obstacles += self._misfits(model)
-            self.obstacles += self._twins()
+            self.obstacles += self._duplicate_legs()
 
     def _restored(self, row: type[Versioned]) -> BitMap64:
         return self._changes.pks(row, "updated", "removed")
@@ -69,20 +69,12 @@ class Restoration:
             store.insert(rows)
             for restored in rows:
                 self._note_references(restored)
-            queries.index_legs(
-                store,
-                {
-                    change.row.pk: facts.assets_in(change.before.facts)
-                    if isinstance(change.before, Resource)
-                    else set()
-                    for change in chunk
-                    if change.kind == COMPLEX_RELATION
-                },
-            )
+            holders = (change for change in chunk if change.kind == COMPLEX_RELATION)
+            queries.index_legs(store, {change.row.pk: _assets_of(change.before) for change in holders})
             yield len(chunk)
         yield 0 if row is Resource else len(self._changes.pks(row, "added"))
 
-    def _take_out(self, row: type[Versioned]) -> Iterator[int]:
+    def _revert_bookkeeping(self, row: type[Versioned]) -> Iterator[int]:
         store, resources = self._store, self._changes.pks(Resource)
         for chunk in self._changes.chunks(row):
             pks = [change.row.pk for change in chunk]
@@ -123,11 +115,9 @@ class Restoration:
         store = self._store
         used = {pk for entry in model.entries.values() for pk in (entry.parent, entry.source, entry.target)}
         for row in (Resource, Relation, Mark, Default):
-            if self._changes.pks(ModelEntry, "added"):
-                rows: Iterator[Versioned] = store.scan(row)
-            else:
-                rows = (one for chunk in store.each(row, self._restored(row)) for one in chunk)
-            for one in rows:
+            for one in (
+                store.scan(row) if self._changes.pks(ModelEntry, "added") else store.rows(row, self._restored(row))
+            ):
                 used.update(getattr(one, field, 0) for field in ("type", "status", "former_status"))
                 used.update([one.target] if isinstance(one, Default) else ())
                 used.update(facts.entries_in(facts.decode(one.facts)) if isinstance(one, Resource) else ())
@@ -145,17 +135,17 @@ class Restoration:
                 for one in chunk
                 if one.parent and one.parent not in parents
             )
-        if any(one.kind == COMMUNITY for chunk in store.each(Resource, self._parents) for one in chunk):
+        if any(one.kind == COMMUNITY for one in store.rows(Resource, self._parents)):
             communities = {one.pk: one for one in store.scan(Resource, kind=COMMUNITY)}
             rooted = {0}
             for start in communities.values():
-                trail, pk = set(), start.pk
-                while pk not in rooted and pk not in trail and pk in communities:
-                    trail.add(pk)
+                path, pk = set(), start.pk
+                while pk not in rooted and pk not in path and pk in communities:
+                    path.add(pk)
                     pk = communities[pk].parent
-                if pk in trail:
+                if pk in path:
                     yield f"{row_name(store, communities[pk])} would be its own ancestor"
-                rooted |= trail
+                rooted |= path
 
     def _absent(self, pks: BitMap64) -> BitMap64:
         return pks - queries.existing(self._store, Resource, pks)
@@ -164,12 +154,8 @@ class Restoration:
         store = self._store
         gone = self._changes.pks(Resource, "added") | self._absent(self._needed)
         contents = queries.with_descendants(store, gone) - gone
-        self.obstacles += (
-            f"{row_name(store, one)} is built in"
-            for chunk in store.each(Resource, contents)
-            for one in chunk
-            if not one.created_in
-        )
+        built_ins = (one for one in store.rows(Resource, contents) if not one.created_in)
+        self.obstacles += (f"{row_name(store, one)} is built in" for one in built_ins)
         dependents: dict[str, tuple[type[Versioned], BitMap64]] = {
             "resource": (Resource, contents),
             "relation": (Relation, queries.relations_of(store, gone)),
@@ -179,17 +165,17 @@ class Restoration:
         if what := listing(plural(len(pks), noun) for noun, (_, pks) in dependents.items() if pks):
             some = (one for row, pks in dependents.values() for one in store.find(row, "pk", list(islice(pks, 3))))
             names = listing(row_name(store, one) for one in some)
-            self.casualties.append(
+            self.side_effects.append(
                 f"resources that would not be there afterwards are needed by {what}, such as {names}"
             )
         deletion.delete(store, model, gone | contents)
 
     def _unfit_values(self, old_model: Model, model: Model) -> Iterator[str]:
-        """The model may go back under values of today, and values may come back under a model of today."""
+        """Today's values must fit a restored model, and restored values today's model."""
         store = self._store
         then = Model.from_rows(versions.as_of(store, ModelEntry, set(model.entries), self._changes.job - 1).values())
         try:
-            refit(store, old_model.entries, model)
+            adapt_stored(store, old_model.entries, model)
             for pk, entry in then.entries.items():
                 if takes_other_values(entry, model[pk]):
                     convert_values(store, model[pk])
@@ -205,18 +191,22 @@ class Restoration:
         ):
             yield from (misfit.message for misfit in misfits)
 
-    def _twins(self) -> Iterator[str]:
+    def _duplicate_legs(self) -> Iterator[str]:
         """Legs that would match two complex relations, where they did not before the job."""
         store, job, newer = self._store, self._changes.job, dict[Alias, Resource]()
-        restored = (one for chunk in store.each(Resource, self._holders) for one in chunk)
+        restored = store.rows(Resource, self._holders)
         assets = bitmap(asset for holder in restored for asset in facts.assets_in(holder.facts))
         for chunk in store.each(Resource, queries.holders_of(store, assets) - self._holders):
             changed = {other.pk: other for other in chunk if other.job > job}
             then = {pk: identity(one) for pk, one in versions.as_of(store, Resource, set(changed), job - 1).items()}
             newer |= {identity(other): other for pk, other in changed.items() if then.get(pk) != identity(other)}
-        for holder in (one for chunk in store.each(Resource, self._holders if newer else ()) for one in chunk):
+        for holder in store.rows(Resource, self._holders if newer else ()):
             if twin := newer.get(identity(holder)):
                 yield f"{row_name(store, holder)} would have the same legs as {row_name(store, twin)}"
+
+
+def _assets_of(row: Versioned | None) -> set[int]:
+    return facts.assets_in(row.facts) if isinstance(row, Resource) else set()
 
 
 def row_name(store: Store, row: Versioned) -> str:

@@ -1,4 +1,4 @@
-"""Changing single resources without a command, for the verbs that move work about."""
+"""Changing single resources without a command, for the other operations."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from pyroaring import BitMap64
 
 from importer.applier.type_fit import misfit_legs, misfits_around
 from importer.errors import InputError
-from importer.kinds import COMMUNITY, noun
+from importer.kinds import COMMUNITY, COMPLEX_RELATION, noun
 from importer.model import facts
 from importer.model.model import Model
 from importer.ownership.claims import Values, with_values
@@ -19,25 +19,24 @@ from importer.store.store import Store
 
 
 def rewrite(store: Store, model: Model, resource: Resource, values: Values) -> None:
-    """Give a resource exactly these values, or raise if the catalog would be unsound."""
+    """Give a resource exactly these values, or raise if its name, container, relations or legs would not fit."""
     new = with_values(resource, values)
     if (new.name, new.scope) != (resource.name, resource.scope):
-        require_free(store, new)
+        require_free_name(store, new)
     if new.parent != resource.parent:
-        _require_home(store, new)
-    store.replace([new])
-    queries.index_legs(store, {new.pk: facts.assets_in(new.facts)})
+        _require_container(store, new)
+    replace_resources(store, [new])
     pks = BitMap64([new.pk])
     for misfit in (*misfits_around(store, model, pks), *misfit_legs(store, model, pks)):
         raise InputError(Problem("conflict", misfit.message))
 
 
-def require_free(store: Store, resource: Resource) -> None:
+def require_free_name(store: Store, resource: Resource) -> None:
     if store.find(Resource, "name_key scope", [(name_key(resource.name), resource.scope)]):
         raise InputError(Problem("conflict", f"another {noun(resource.kind)} is called {quote(resource.name)}"))
 
 
-def _require_home(store: Store, resource: Resource) -> None:
+def _require_container(store: Store, resource: Resource) -> None:
     if not store.find(Resource, "pk", [resource.parent]):
         raise InputError(Problem("not-found", f"the container of {quote(resource.name)} is gone"))
     if resource.kind == COMMUNITY and resource.parent in queries.with_descendants(store, BitMap64([resource.pk])):
@@ -53,9 +52,8 @@ def copy_relations(store: Store, relations: Iterable[int], old: int, new: int) -
             for one in chunk
             if new not in (one.source, one.target)
         }
-        stored = {
-            row[:3]: row[3] for row in store.pluck(Relation, "source type target", wanted, "source type target pk")
-        }
+        found = store.find(Relation, "source type target", wanted)
+        stored = {(one.source, one.type, one.target): one.pk for one in found}
         rows = [Relation(next(store.pks), *triple) for triple in sorted(wanted - stored.keys())]
         store.insert(rows)
         copies.update([*stored.values(), *(row.pk for row in rows)])
@@ -68,3 +66,9 @@ def with_leg_asset(holder: Resource, old: int, new: int) -> Resource:
 
 def swapped_in_legs(values: Values, old: int, new: int) -> Values:
     return {(key, str(new) if key[0] == facts.LEG and value == str(old) else value) for key, value in values}
+
+
+def replace_resources(store: Store, resources: list[Resource]) -> None:
+    """Also keeps the index of legs in step."""
+    store.replace(resources)
+    queries.index_legs(store, {one.pk: facts.assets_in(one.facts) for one in resources if one.kind == COMPLEX_RELATION})

@@ -1,6 +1,7 @@
-"""Taking a takeover back: the old entity had only been renamed, and a later batch lists it.
+"""Reversing a takeover, in which a new entity id was given the resource that had its name.
 
-The new entity gets a resource of its own, with what was stated about it. The old one gets its resource back.
+If a later batch lists the old entity, it had only been renamed. It gets its resource back, and the new entity gets a
+resource of its own, with what was stated about it.
 """
 
 from typing import NamedTuple
@@ -8,11 +9,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from pyroaring import BitMap64
 
-from importer.applier.operations.rewriting import copy_relations, require_free, swapped_in_legs, with_leg_asset
+from importer.applier.operations.rewriting import (
+    copy_relations,
+    replace_resources,
+    require_free_name,
+    swapped_in_legs,
+    with_leg_asset,
+)
 from importer.changes.change_set import ChangeSet
 from importer.commands.resource import CONTAINER
 from importer.kinds import ASSET, COMMUNITY
-from importer.model import facts
 from importer.model.model import Model
 from importer.ownership.aliases import identity
 from importer.ownership.claims import FIELDS, Author, Claimed, keys_in, values_of, with_values
@@ -38,23 +44,19 @@ def split(store: Store, model: Model, author: Author, takeover: Takeover, listed
     new = _as_stated(store, model, shared, Claimed.of(claim))
     old = _as_before(store, shared, claim, takeover.job)
     if new.name and identity(new) != identity(old):
-        require_free(store, new)
+        require_free_name(store, new)
     elif new.name:
         old.name_key = None
-    store.replace([old, new])
+    replace_resources(store, [old, new])
     store.insert([replace(claim, pk=author.base + new.pk, owned="", earlier="")])
-    queries.index_legs(store, {one.pk: facts.assets_in(one.facts) for one in (old, new)})
     _swap_mappings(store, takeover, new)
 
     around = BitMap64([old.pk])
     relations = queries.relations_of(store, around) & listed_since
     copies = copy_relations(store, relations, old.pk, new.pk)
-    store.delete(
-        Relation, [one.pk for chunk in store.each(Relation, relations) for one in chunk if one.job >= takeover.job]
-    )
-    _repoint(
-        store, author, (queries.children(store, around) | queries.holders_of(store, around)) & listed_since, old, new
-    )
+    store.delete(Relation, [one.pk for one in store.rows(Relation, relations) if one.job >= takeover.job])
+    dependents = queries.children(store, around) | queries.holders_of(store, around)
+    _repoint(store, author, dependents & listed_since, old, new)
     return Split(old, new, relations, copies)
 
 
@@ -63,7 +65,7 @@ def _as_stated(store: Store, model: Model, shared: Resource, claimed: Claimed) -
     new = replace(shared, pk=pk, uuid=store.new_uuid(pk), created_in=store.job, display_name="")
     new.status = model.default_status if is_asset else 0
     new = with_values(new, claimed.stated)
-    new.display_name = new.display_name or new.name * is_asset
+    new.display_name = new.display_name or (new.name if is_asset else "")
     return new
 
 
@@ -90,15 +92,14 @@ def _swap_mappings(store: Store, takeover: Takeover, new: Resource) -> None:
 
 
 def _repoint(store: Store, author: Author, dependents: BitMap64, old: Resource, new: Resource) -> None:
-    """Contents and complex relations that were stated for the new entity."""
+    """Move the contents and complex relations that were stated for the new entity to its own resource."""
     was, becomes = (CONTAINER, str(old.pk)), (CONTAINER, str(new.pk))
     for chunk in store.each(Resource, dependents):
         moved = [with_leg_asset(one, old.pk, new.pk) for one in chunk]
         for one in moved:
             if one.parent == old.pk:
                 one.parent, one.scope = new.pk, 0 if one.kind == COMMUNITY else new.pk
-        store.replace(moved)
-        queries.index_legs(store, {one.pk: facts.assets_in(one.facts) for one in moved})
+        replace_resources(store, moved)
         claims = []
         for claim in author.claims(store, [one.pk for one in chunk]).values():
             parts = (swapped_in_legs(values, old.pk, new.pk) for values in Claimed.of(claim))

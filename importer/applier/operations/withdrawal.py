@@ -1,9 +1,10 @@
-"""Taking back the single values that an author wrote and no longer states."""
+"""Withdrawing the values that an author wrote and no longer states."""
 
 from collections.abc import Iterable, Sequence
 
 from pyroaring import BitMap64
 
+from importer.applier.operations.rewriting import replace_resources
 from importer.model import facts
 from importer.model.model import Model
 from importer.ownership.claims import (
@@ -19,13 +20,12 @@ from importer.ownership.claims import (
     wanted_by,
 )
 from importer.spool import chunked
-from importer.store import queries
 from importer.store.rows import Claim, Resource, same
 from importer.store.store import Store
 
 
 def withdraw_values(store: Store, model: Model, author: Author, peers: Sequence[Author], resources: BitMap64) -> None:
-    """From resources about which the author has said all that it has to say."""
+    """Only for `resources` whose cycle is complete, since a later batch could state a value again."""
     for chunk in store.each(Resource, author.claimed(store, unsettled=True) & resources):
         pks = [resource.pk for resource in chunk]
         claims, shared = author.claims(store, pks), standing_claims(store, peers, pks)
@@ -39,9 +39,8 @@ def withdraw_values(store: Store, model: Model, author: Author, peers: Sequence[
                 changed.append(resource)
             if not same(claim, new := _settled(claimed, due, due - present, resource).row(claim.pk)):
                 settled.append(new)
-        store.replace(changed)
+        replace_resources(store, changed)
         store.replace(settled)
-        queries.index_legs(store, {one.pk: assets for one in changed if (assets := facts.assets_in(one.facts))})
 
 
 def retract(store: Store, author: Author, resources: BitMap64) -> None:
@@ -64,11 +63,11 @@ def _withdrawable(model: Model, claimed: Claimed, present: Values) -> Values:
 
 
 def _settled(claimed: Claimed, withdrawn: Values, displaced: Values, resource: Resource) -> Claimed:
-    """Where an edit stands and the author is silent, its last word is kept: it may only have missed a night."""
+    """The claim after a withdrawal. It remembers what was stated for an edited key, so that a return is not new."""
     owned = claimed.owned - withdrawn
-    silent = keys_in(values_of(resource) - owned) - keys_in(claimed.stated)
-    owned |= {value for value in displaced if value[0] in silent}
-    return Claimed(claimed.stated, owned, {value for value in claimed.earlier if value[0] in silent})
+    omitted = keys_in(values_of(resource) - owned) - keys_in(claimed.stated)
+    owned |= {value for value in displaced if value[0] in omitted}
+    return Claimed(claimed.stated, owned, {value for value in claimed.earlier if value[0] in omitted})
 
 
 def release_claims(store: Store, author: Author, resources: Iterable[int]) -> None:

@@ -70,7 +70,7 @@ class Unresolved:
         self._failures.add(Problem("not-found", message, command=miss.number, path=path, cause=cause))
 
     def _root(self, creator: Creator, waits: dict[int, tuple[Creator, _Miss]]) -> Problem:
-        """Follow creators that only waited for another, and blame them all on where the chain ends."""
+        """Follow the creators that only waited for another one, and blame them all on the problem at the end."""
         chain: dict[int, None] = {}
         failures, number = creator
         while number not in failures.blame and number not in chain:

@@ -19,7 +19,7 @@ class _Attribute(NamedTuple):
     type: Entry
 
 
-class Lists:
+class FactCollector:
     """Collects the facts of one command after another."""
 
     def __init__(self, binder: Binder) -> None:
