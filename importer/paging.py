@@ -33,6 +33,9 @@ class Window:
         return Page(list(everything[self.offset : self.offset + self.limit]), len(everything), self)
 
 
+ALL = Window()
+
+
 @dataclass(frozen=True)
 class Page(Generic[T]):
     items: list[T]

@@ -12,6 +12,7 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
+from importer.paging import Window
 from importer.service.app import create_app
 from importer.service.jobs.runner import MOST_ATTEMPTS, Runner
 from importer.service.jobs.task import File, Task
@@ -141,7 +142,7 @@ def test_a_job_that_committed_just_before_its_worker_died_is_not_done_again(serv
         service.jobs.cancel(id)
     Runner(service, id).run()
     assert (service.jobs.get(id).result, names(service.catalog)) == ("success", [])
-    assert [change.name for change in service.jobs.changes(id, 1, 5).items] == ["C > D", "C > D > a"]
+    assert [change.name for change in service.jobs.changes(id, Window(1, 5)).items] == ["C > D", "C > D > a"]
 
 
 def test_a_batch_that_keeps_killing_its_worker_is_given_up_and_spoils_its_cycle(service, tmp_path):

@@ -11,7 +11,7 @@ from dbos import DBOS, DBOSClient, EnqueueOptions, WorkflowStatus
 
 from importer.catalog import Catalog
 from importer.errors import UsageError
-from importer.paging import Window
+from importer.paging import ALL, Page, Window
 from importer.report.change import Change
 from importer.report.problem import Problem
 from importer.report.progress import Progress
@@ -22,7 +22,7 @@ from importer.service.jobs.job import NO_PROGRESS, UNFINISHED, Ending, QueuedJob
 from importer.service.jobs.task import Task
 from importer.service.jobs.verbs import VERBS
 from importer.service.state.database import StateDatabase, now
-from importer.service.state.outputs import Outputs, Page
+from importer.service.state.outputs import Outputs
 from importer.service.state.tables import job
 from importer.spool import chunked
 
@@ -107,20 +107,14 @@ class Queue:
         return self._jobs(query.order_by(job.c.number.desc()))
 
     def latest(
-        self,
-        offset: int = 0,
-        limit: int = 50,
-        where: Callable[[QueuedJob], bool] | None = None,
-        *,
-        oldest_first: bool = False,
+        self, window: Window = ALL, where: Callable[[QueuedJob], bool] | None = None, *, oldest_first: bool = False
     ) -> Page[QueuedJob]:
         """The service's own jobs, dry runs too, newest first. `catalog.jobs()` has the full history."""
         query = sa.select(job).order_by(job.c.number if oldest_first else job.c.number.desc())
         if where:
-            found = list(filter(where, self._jobs(query)))
-            return Page(len(found), found[offset : offset + limit])
+            return window.of(list(filter(where, self._jobs(query))))
         [(total,)] = self._database.rows(sa.select(sa.func.count()).select_from(job))
-        return Page(total, self._jobs(query.offset(offset).limit(limit)))
+        return Page(self._jobs(query.offset(window.offset).limit(window.limit)), total, window)
 
     def unfinished(self) -> list[QueuedJob]:
         """In the order in which they run."""
@@ -169,22 +163,20 @@ class Queue:
 
     def report(self, id: str) -> Report | None:
         """Of a job that is "done"; without its `changes`."""
-        for stored in self.outputs.read(id, "report", dict).items:
-            report = Report.from_dict(stored)
+        if stored := self.outputs.read(id, "report", dict).items:
+            report = Report.from_dict(stored[0])
             report.problems = self.outputs.read(id, "problems", Problem).items
             return report
         with self._catalog.snapshot() as snapshot:
             recorded = snapshot.history.get(id)
             return snapshot.history.report(recorded) if recorded else None
 
-    def changes(self, id: str, offset: int = 0, limit: int = 100) -> Page[Change]:
+    def changes(self, id: str, window: Window = ALL) -> Page[Change]:
         """One page of what a job changed or a dry run would. It costs little, however large the job."""
-        recorded = self.recorded(id)
-        if recorded is None or recorded.pruned:
-            return self.outputs.read(id, "changes", Change, offset, limit)
         with self._catalog.snapshot() as snapshot:
-            page = snapshot.history.changes(recorded, Window(offset, limit))
-            return Page(page.total, page.items)
+            if (recorded := snapshot.history.get(id)) and not recorded.pruned:
+                return snapshot.history.changes(recorded, window)
+        return self.outputs.read(id, "changes", Change, window)
 
     def recorded(self, id: str) -> JobRecord | None:
         """The job in the catalog's history, which is the truth about whether it was done."""

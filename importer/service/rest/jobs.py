@@ -7,6 +7,7 @@ import msgspec
 from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 
+from importer.paging import Window
 from importer.report.report import Report
 from importer.service.auth import Caller, Reader, TheService, Writer
 from importer.service.errors import Refusal, not_found
@@ -115,8 +116,8 @@ class JobQuery(Paging, Named):
 def find_jobs(service: TheService, caller: Reader, query: Annotated[JobQuery, listed(JobQuery)]) -> Response:
     is_filtered = query.name or query.states or query.results or query.types or query.createdBy
     where = query.admits if is_filtered else None
-    total, jobs = service.jobs.latest(query.offset, query.size, where, oldest_first=query.sortOrder == "ASC")
-    return query.page(total, list(map(shape, jobs)))
+    jobs = service.jobs.latest(Window(query.offset, query.size), where, oldest_first=query.sortOrder == "ASC")
+    return query.page(jobs.total, list(map(shape, jobs.items)))
 
 
 @router.get("/{id}")

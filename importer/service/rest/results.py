@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Response
 
 from importer.model.model import Model
+from importer.paging import Page, Window
 from importer.report.report import Count
 from importer.service.auth import TheService, can_read
 from importer.service.errors import Refusal
@@ -15,7 +16,6 @@ from importer.service.jobs.results import explain
 from importer.service.rest import jobs
 from importer.service.rest.wire import Id, Paging, Shape, listed, present, reply
 from importer.service.service import Service
-from importer.service.state.outputs import Page
 
 router = APIRouter(prefix="/import/results", tags=["Import"], dependencies=[Depends(can_read)])
 
@@ -29,17 +29,17 @@ def _finished(service: Service, id: str) -> QueuedJob:
 
 def _has_outputs(service: Service, job: QueuedJob) -> bool:
     """One that is old, or was not run by the service, has only what the catalog's history says."""
-    return bool(service.jobs.outputs.read(job.id, "report", dict, limit=0).total)
+    return bool(service.jobs.outputs.read(job.id, "report", dict, Window(limit=0)).total)
 
 
-def _errors(service: Service, job: QueuedJob, offset: int, limit: int) -> Page[dict[str, Any]]:
+def _errors(service: Service, job: QueuedJob, window: Window) -> Page[dict[str, Any]]:
     if job.state == "done" and _has_outputs(service, job):
-        return service.jobs.outputs.read(job.id, "errors", dict, offset, limit)
+        return service.jobs.outputs.read(job.id, "errors", dict, window)
     if job.state == "done" and (report := service.jobs.report(job.id)):
         errors = explain(report.errors, [], Model())[0]
     else:
         errors = [{"errorType": "RUNTIME", "errorMessage": job.message}] if job.state == "error" else []
-    return Page(len(errors), errors[offset : offset + limit])
+    return window.of(errors)
 
 
 def _counts(service: Service, job: QueuedJob) -> list[Count]:
@@ -76,7 +76,7 @@ def get_summary(service: TheService, id: Id) -> Response:
     return reply(
         {
             "importJobState": jobs.OUTCOMES[job.result or job.state][2],
-            "errorsCount": _errors(service, job, 0, 0).total,
+            "errorsCount": _errors(service, job, Window(limit=0)).total,
             "resourceTypes": [_summarize(*item) for item in sorted(by_type.items())],
         }
     )
@@ -84,5 +84,5 @@ def get_summary(service: TheService, id: Id) -> Response:
 
 @router.get("/{id}/errors")
 def find_errors(service: TheService, id: Id, query: Annotated[Paging, listed(Paging)]) -> Response:
-    total, errors = _errors(service, _finished(service, id), query.offset, query.size)
-    return query.page(total, [present(**error) for error in errors])
+    errors = _errors(service, _finished(service, id), Window(query.offset, query.size))
+    return query.page(errors.total, [present(**error) for error in errors.items])

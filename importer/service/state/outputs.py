@@ -1,11 +1,12 @@
 """The lists that a job leaves to be read, such as its problems or a dry run's changes."""
 
 from collections.abc import Iterable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import sqlalchemy as sa
 
+from importer.paging import ALL, Page, Window
 from importer.service.state.database import StateDatabase
 from importer.service.state.tables import output
 from importer.spool import chunked
@@ -13,11 +14,6 @@ from importer.spool import chunked
 T = TypeVar("T")
 
 _SLICE = 1000
-
-
-class Page(NamedTuple, Generic[T]):
-    total: int
-    items: list[T]
 
 
 class Outputs:
@@ -35,7 +31,8 @@ class Outputs:
             with self._database.begin() as connection:
                 connection.execute(output.insert().values(job=job), some)
 
-    def read(self, job: str, name: str, item: type[T], offset: int = 0, limit: int = 2**62) -> Page[T]:
+    def read(self, job: str, name: str, item: type[T], window: Window = ALL) -> Page[T]:
+        offset, limit = window.offset, window.limit
         [(total,)] = self._database.rows(sa.select(sa.func.max(output.c.stop)).filter_by(job=job, name=name))
         slices = self._database.rows(
             sa.select(output.c.start, output.c["items"])
@@ -45,7 +42,7 @@ class Outputs:
         )
         decode = msgspec.json.Decoder(list[item]).decode  # type: ignore[valid-type]
         items = [one for _, data in slices for one in decode(data)]
-        return Page(total or 0, items[offset - slices[0].start :][:limit] if slices else [])
+        return Page(items[offset - slices[0].start :][:limit] if slices else [], total or 0, window)
 
     def delete(self, job: str) -> None:
         self._database.change(output.delete().filter_by(job=job))

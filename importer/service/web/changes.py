@@ -26,7 +26,7 @@ def model_entries_of_preview(service: Service, id: str, others: int) -> dict[str
 
 def _stored(service: Service, id: str, start: int = 0) -> Iterator[Change]:
     for offset in count(start, _STEP):
-        changes = service.jobs.outputs.read(id, "changes", Change, offset, _STEP).items
+        changes = service.jobs.outputs.read(id, "changes", Change, Window(offset, _STEP)).items
         if not changes:
             return
         yield from changes

@@ -36,8 +36,8 @@ def list_jobs(
     unfinished = queue.unfinished()
     with visit.snapshot() as snapshot:
         if show == "submitted":
-            submitted = queue.latest(part.offset, part.limit)
-            jobs = Page(up_to_date(snapshot, map(Heading.of_queue, submitted.items)), submitted.total, part)
+            submitted = queue.latest(part)
+            jobs = submitted.with_items(up_to_date(snapshot, map(Heading.of_queue, submitted.items)))
         else:
             jobs = of_history(snapshot, snapshot.history.find(part, **({"sync": sync} if sync else {})))
         under_way = up_to_date(snapshot, map(Heading.of_queue, unfinished[:_MOST_UNFINISHED]))
@@ -107,8 +107,7 @@ def _diff(visit: Visit, job: Heading, only: Action | None, part: Window) -> Page
             return snapshot.history.changes(job.record, part, only)
     if only and job.is_preview:
         return changes.of_preview(visit.service, job.id, only, job.totals.get(only, 0), part)
-    whole = visit.service.jobs.changes(job.id, part.offset, part.limit)
-    return Page(whole.items, whole.total, part)
+    return visit.service.jobs.changes(job.id, part)
 
 
 class Obstacle(NamedTuple):
