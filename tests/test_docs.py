@@ -108,3 +108,15 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     pages = [page.relative_to(ROOT).as_posix() for page in DOCS.rglob("*.md")]
     assert [page for page in pages if f"]({page})" not in text(ROOT / "README.md")] == []
+
+
+@each([DOCS / "architecture.md", ROOT / "CONTRIBUTING.md"])
+def test_the_code_that_a_page_names_exists(page):
+    paths = set(re.findall(r"(?<=[` ])\w[\w/.]*(?:/|\.py|\.json|\.toml)(?=[` :\n])", text(page)))
+    assert any(path.endswith("sync/guard.py") for path in paths)
+    assert [path for path in paths if not (ROOT / path).exists() and not (ROOT / "importer" / path).exists()] == []
+
+    modules = [text(path) for path in (ROOT / "importer").rglob("*.py")]
+    for name, method in set(re.findall(r"`([A-Z][a-z]\w+)(?:\.(\w+))?`", text(page))):
+        definition = rf"^class {name}\b" + (rf".*^    def {method}\(" if method else "")
+        assert any(re.search(definition, module, flags=re.MULTILINE | re.DOTALL) for module in modules), (name, method)
