@@ -38,6 +38,12 @@ class Format:
             )
         return revision
 
+    def create(self, connection: sa.Connection, tables: sa.MetaData) -> None:
+        """A new database needs no migration. A test holds that the migrations lead to the same tables."""
+        tables.create_all(connection, checkfirst=False)
+        self.version.create(connection)
+        connection.execute(self.version.insert().values(version_num=self.revision))
+
     def upgrade(self, connection: sa.Connection, to: str = "head") -> None:
         """Runs within the caller's transaction, which holds the lock."""
         from alembic import command  # slow to import

@@ -97,10 +97,7 @@ class Database:
         return FORMAT.stored_revision(connection, self.dialect.label)
 
     def _create(self, store: Store) -> None:
-        # The migrations build the same schema, and a test holds them to it.
-        tables.metadata.create_all(store.connection, checkfirst=False)
-        FORMAT.version.create(store.connection)
-        store.connection.execute(FORMAT.version.insert().values(version_num=FORMAT.revision))
+        FORMAT.create(store.connection, tables.metadata)
         store.connection.execute(tables.counter.insert().values(next_pk=1))
         self._seed(store)
         store.save_counter()

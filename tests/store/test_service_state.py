@@ -12,6 +12,7 @@ from importer.service.state import tables
 from importer.service.state.database import StateDatabase
 from importer.service.state.keys import Keys
 from importer.service.state.tables import FORMAT
+from tests.store.released import dumps
 
 
 @contextmanager
@@ -23,12 +24,24 @@ def opened(url):
         database.engine.dispose()
 
 
-def test_the_migrations_build_the_tables_in_the_code(url):
+def is_ours(name, kind, parents):
+    """DBOS's tables stand beside them."""
+    return kind != "table" or name.startswith("service_")
+
+
+@pytest.mark.parametrize("origin", ["new", "released"])
+def test_the_migrations_build_the_tables_in_the_code(url, origin, tmp_path):
+    if origin == "released" and "://" in str(url):
+        dumps.load_postgres(url, dumps.read("postgresql", tmp_path)["scripts"])
+    elif origin == "released":
+        dumps.load_sqlite(url, dumps.read("sqlite", tmp_path)["scripts"])
     with opened(url) as database, database.begin() as connection:
         if database.schema:
             connection.exec_driver_sql(f"SET LOCAL search_path = {database.schema}")
             connection.dialect.default_schema_name = database.schema
-        context = MigrationContext.configure(connection, opts={"version_table": FORMAT.version.name})
+        context = MigrationContext.configure(
+            connection, opts={"version_table": FORMAT.version.name, "include_name": is_ours}
+        )
         assert compare_metadata(context, tables.metadata) == []
         assert connection.scalar(sa.select(FORMAT.version)) == FORMAT.revision
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from tenacity import Retrying, stop_after_delay, wait_random
 
 from importer.errors import CatalogError
-from importer.service.state.tables import FORMAT
+from importer.service.state.tables import FORMAT, key, metadata
 from importer.sql.address import label_of, locate
 from importer.sql.engines import POOL, postgres_engine
 
@@ -104,5 +104,7 @@ def _open_postgres(url: sa.URL, label: str) -> tuple[sa.Engine, str]:
 
 
 def _migrate(connection: sa.Connection, label: str) -> None:
-    if FORMAT.stored_revision(connection, label) != FORMAT.revision:
+    if not sa.inspect(connection).has_table(key.name):
+        FORMAT.create(connection, metadata)
+    elif FORMAT.stored_revision(connection, label) != FORMAT.revision:
         FORMAT.upgrade(connection)
