@@ -220,6 +220,10 @@ def test_delete_acts_on_the_system_in_the_box(page, site, visitor):
     pairs = [pair("c", "CRM"), pair("e1", "ERP"), pair("e2", "ERP")]
     assets = [visitor.asset("") | {"identifier": one, "name": str(n), "domain": home} for n, one in enumerate(pairs)]
     site.catalog.run([*visitor.base, *assets], list(map(remove, assets)))
+    page.goto("/orphans?system=none")
+    expect(page.locator("button[formaction='/orphans/prune']")).to_be_hidden()
+    page.get_by_label("System").select_option("ERP")
+    expect(page.get_by_role("button", name="Delete 2 orphans…")).to_be_visible()
     page.goto("/orphans")
     page.get_by_label("System").select_option("CRM")
     press(page, "Show")

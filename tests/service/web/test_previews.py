@@ -163,6 +163,7 @@ def test_the_orphans_of_the_chosen_system_or_of_all_are_deleted(visitor):
     shown = visitor.open(f"/orphans?system={systems[1]}")
     visitor.press(visitor.press(shown, "Delete 1 orphan…", system=systems[0]), "Apply")
     assert [len(list(catalog.mappings(system))) for system in systems] == [0, 1]
+    assert "Delete 0" not in visitor.open(f"/orphans?system={systems[0]}").html
     everything = visitor.open("/orphans")
     [button] = [label for label in everything.buttons if label.startswith("Delete")]
     visitor.press(visitor.press(everything, button), "Apply")

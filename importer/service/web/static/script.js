@@ -59,10 +59,13 @@ function acceptDrops(zone) {
   addEventListener("pageshow", () => (button.textContent = label));
 }
 
-// A button that acts on what a box says takes its label from the chosen option.
+// A button that acts on what a box says takes its label from the chosen option, and hides if that has none.
 function followBox(button) {
   const box = button.form.elements[button.dataset.labelledBy];
-  const relabel = () => (button.textContent = box.selectedOptions[0].dataset.label);
+  const relabel = () => {
+    button.textContent = box.selectedOptions[0].dataset.label;
+    button.hidden = !button.textContent;
+  };
   box.addEventListener("change", relabel);
   addEventListener("pageshow", relabel);
 }
