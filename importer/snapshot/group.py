@@ -28,13 +28,17 @@ class QueryGroup:
 
     def _audits(self, numbers: Sequence[tuple[int, int]]) -> list[Audit]:
         """From the number of the job that created each row, and of the one that last changed it."""
-        found = jobs.authors(self._store, {number for pair in numbers for number in pair})
+        pairs = set(numbers)
+        found = jobs.authors(self._store, {number for pair in pairs for number in pair})
         authors = {number: Authorship(actor, finished) for number, actor, finished in found}
-        return [Audit(authors.get(created), authors.get(modified)) for created, modified in numbers]
+        audits = {pair: Audit(*map(authors.get, pair)) for pair in pairs}
+        return [audits[pair] for pair in numbers]
 
     def _resources(self, rows: Sequence[Resource]) -> list[ResourceView]:
         namer = Namer(self._store, self._model)
         namer.load(pk for row in rows for pk in references_of(row))
+        parents = {pk: reference(namer[pk]) for pk in {row.parent for row in rows} if pk}
+        paths = {pk: namer.path(namer[pk]) for pk in parents}
         return [
             ResourceView(
                 id=row.uuid,
@@ -43,8 +47,8 @@ class QueryGroup:
                 display_name=row.display_name,
                 type=self._model.entries.get(row.type),
                 status=self._model.entries.get(row.status),
-                parent=reference(namer[row.parent]) if row.parent else None,
-                path=namer.path(namer[row.parent]) if row.parent else (),
+                parent=parents.get(row.parent),
+                path=paths.get(row.parent, ()),
                 audit=audit,
                 facts=facts.decode(row.facts),
             )

@@ -29,7 +29,6 @@ _ENTRY_TYPES = {
 }
 
 
-@lru_cache(1000)
 def user_id(actor: str) -> str:
     """A key, or whoever ran a job from the command line, appears as a user."""
     return stable_id("actors", actor)
@@ -66,7 +65,7 @@ def _typed(kind: str | None, value: str) -> Any:
 def resource(view: ResourceView) -> Shape:
     shared = reference(view) | _audit(view.audit)
     parent = view.parent and reference(view.parent)
-    type, status = (entry and entry_reference(entry) for entry in (view.type, view.status))
+    type, status = view.type and entry_reference(view.type), view.status and entry_reference(view.status)
     if view.kind == ASSET:
         unrated = {"articulationScore": 0.0, "avgRating": 0.0, "ratingsCount": 0}
         return shared | present(displayName=view.display_name, domain=parent, type=type, status=status, **unrated)
@@ -126,6 +125,7 @@ def mapping(view: MappingView) -> Shape:
     )
 
 
+@lru_cache(1000)  # the rows of a page mostly share a few
 def _audit(audit: Audit) -> Shape:
     fields = BUILT_IN | {"system": audit.created is None}
     if audit.created:
