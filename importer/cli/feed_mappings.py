@@ -142,20 +142,13 @@ def import_(catalog: "Catalog", file: str, as_json: bool, **settings: Any) -> No
 def _show_columns(found: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         return output.document(found)
-    rows = [
-        [
-            c["name"],
-            c["type"],
-            ", ".join([*filter(None, [c["target"]]), *c["set"]]),
-            c["mappedBy"],
-            "key" * c["key"],
-            c["change"],
-        ]
-        for c in found
-    ]
-    output.table(["column", "type", "target", "by", "key", "change"], rows) if rows else output.line(
-        "No columns seen yet."
-    )
+    rows = []
+    for column in found:
+        targets = ", ".join(filter(None, [column["target"], *column["set"]]))
+        key = "key" if column["key"] else ""
+        rows.append([column["name"], column["type"], targets, column["mappedBy"], key, column["change"]])
+    headers = ["column", "type", "target", "by", "key", "change"]
+    output.table(headers, rows) if rows else output.line("No columns seen yet.")
 
 
 def _show_defaults(found: list[dict[str, Any]], as_json: bool) -> None:

@@ -16,7 +16,7 @@ from importer.feeds.definition.schema import feed_schema
 from importer.feeds.expressions.expression import Data
 from importer.feeds.manage import columns, defaults, registry
 from importer.feeds.manage.columns import ColumnEdit
-from importer.feeds.manage.errors import FeedError, error
+from importer.feeds.manage.errors import FeedError, as_feed_errors, error
 from importer.feeds.plugin import Address
 from importer.feeds.plugin.discovery import working_types
 from importer.feeds.run.configuration import VERB, Configuration, definition_of, state_of
@@ -29,7 +29,7 @@ from importer.jobs.model_jobs import load_models
 from importer.jobs.runner import replay
 from importer.model.builtin import stored_model
 from importer.model.entry import ATTRIBUTE_TYPES
-from importer.report.problem import Fault, Problem
+from importer.report.problem import Problem
 from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import quote
@@ -39,7 +39,7 @@ from importer.store.rows import Child, Default, Feed, FeedState
 from importer.store.store import Store
 
 FileOrName = str | os.PathLike[str] | Definition
-"""Text is an added feed's name, unless it ends in .yaml or .yml or holds a slash."""
+"""Text is an added feed's name, unless it ends in .yaml, .yml or .json or holds a slash."""
 
 MOST_PREVIEWED = 1000
 
@@ -49,16 +49,8 @@ class CatalogJobs(Protocol):
 
     database: Database
 
-    def request(
-        self,
-        verb: str,
-        subject: str,
-        dry_run: bool,
-        job_id: str | None,
-        sync: str | None = None,
-        expect: str | None = None,
-        given: object = None,
-    ) -> JobRequest: ...
+    @property
+    def request(self) -> Callable[..., JobRequest]: ...
 
     def perform(self, request: JobRequest, work: Callable[[Job], None]) -> Report: ...
 
@@ -79,17 +71,13 @@ class Feeds:
         token: str | None = None,
         records: str | None = None,
     ) -> str:
-        """A feed file for a database's URL, a REST URL or a file."""
+        """The text of a feed file for a URL or a path."""
         from importer.feeds.manage.init import init
 
         with self._database.read() as store:
             model = stored_model(store)
-        try:
+        with as_feed_errors():
             return init(Address(source, token, records), model, depth, name)
-        except Fault as fault:
-            raise FeedError(fault.problem()) from None
-        except InputError as failure:
-            raise FeedError(*failure.problems) from None
 
     def schema(self) -> Data:
         """The JSON Schema of a feed file, with every source type that is installed."""
@@ -130,19 +118,15 @@ class Feeds:
     def preview(self, feed: FileOrName, limit: int = 5) -> Data:
         if not 1 <= limit <= MOST_PREVIEWED:
             raise UsageError(f"a preview has 1 to {MOST_PREVIEWED:,} records")
-        try:
+        with as_feed_errors():
             return preview(self._config(feed), limit)
-        except InputError as failure:
-            raise FeedError(*failure.problems) from None
 
     def add(self, file: str | os.PathLike[str], *, sampled: bool = True) -> Data:
         """Store a feed, or a new version of it, and sample its columns."""
-        try:
+        with as_feed_errors():
             config = self._config(Path(file))
             config.check()
             seen = columns_in(sample(config.open())).types if sampled else {}
-        except InputError as failure:
-            raise FeedError(*failure.problems) from None
         with self._database.write() as store:
             config = Configuration.load(store, config.feed)
             if changes := config.changes_of_identity(config.keys(seen)):
@@ -164,7 +148,7 @@ class Feeds:
             return [registry.describe(store, row) for row in feeds.all_feeds(store)]
 
     def schedules(self) -> list[tuple[str, Schedule, datetime]]:
-        """Each feed that is due at times: its name, its schedule, and when that began to count."""
+        """Each scheduled feed that is not paused: its name, its schedule, and since when it is active."""
         with self._database.read() as store:
             active = [(row, row.active_since) for row in feeds.all_feeds(store) if row.active_since is not None]
         found = [(row.name, registry.schedule_of(row.name, row.text), since) for row, since in active]
@@ -281,9 +265,8 @@ class Feeds:
         expect: str | None = None,
     ) -> Report:
         """Merge in what `export` gave: `importer feed import`."""
-        request = self._catalog.request(
-            "feed import", "" if isinstance(export, Mapping) else str(export), dry_run, None, expect=expect
-        )
+        subject = "" if isinstance(export, Mapping) else str(export)
+        request = self._catalog.request("feed import", subject, dry_run, None, expect=expect)
         try:
             document = defaults.read_export(export)
         except InputError as failure:
@@ -293,10 +276,9 @@ class Feeds:
     def _definition(self, feed: FileOrName) -> Definition:
         if isinstance(feed, Definition):
             return feed
-        is_file = (
-            not isinstance(feed, str) or feed == "-" or feed.endswith((".yaml", ".yml", ".json")) or os.sep in feed
-        )
-        return Definition.read(feed) if is_file else self.stored(str(feed))
+        if not isinstance(feed, str) or feed == "-" or feed.endswith((".yaml", ".yml", ".json")) or os.sep in feed:
+            return Definition.read(feed)
+        return self.stored(feed)
 
     def _config(self, feed: FileOrName) -> Configuration:
         definition = self._definition(feed)

@@ -1,13 +1,11 @@
 """The manual's examples run as they stand."""
 
-import csv
 import re
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
-import xlsxwriter
 import yaml
 
 from importer.feeds.plugin.discovery import type_names
@@ -41,10 +39,6 @@ def test_each_source_has_a_working_example(lite, tmp_path, server, monkeypatch, 
     shutil.copytree(FIXTURES / "feeds", tmp_path, dirs_exist_ok=True)
     with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
         connection.executescript((tmp_path / "shop.sql").read_text())
-    with xlsxwriter.Workbook(tmp_path / "terms.xlsx") as workbook:
-        sheet = workbook.add_worksheet("Terms")
-        for number, row in enumerate(csv.reader((tmp_path / "terms.csv").read_text().splitlines())):
-            sheet.write_row(number, 0, row)
     server.answer = warehouse
     monkeypatch.setenv("DWH_TOKEN", "a-token")
     feed = tmp_path / "feed.yaml"

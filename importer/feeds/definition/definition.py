@@ -53,7 +53,7 @@ class Definition:
         self.cursor: Expression | None = None
         self.has_latest = bool(sync.get("latest"))
         self.latest: Expression | None = None
-        """What orders the records of one key, if not their place in the file."""
+        """The value that decides which record of a key is the latest. Without it, the last in the file is."""
         self.overlap = overlap_of(sync.get("overlap"))
         self.schedule: Schedule | None = None
         try:
@@ -63,6 +63,7 @@ class Definition:
             self.latest = Expression(by, where="/sync/latest") if isinstance(by := sync.get("latest"), str) else None
         except Fault as fault:
             faults.append(fault)
+        self.ordering = [one for one in (self.cursor, self.latest) if one]
         self.fail(*faults, *self._contradictions(), *self._unknown_references())
 
     @classmethod

@@ -45,7 +45,7 @@ class Target:
             not self.each and (not parent or parent._has_source_columns[0]),
             *(parent._has_source_columns if parent else [True]),
         ]
-        """Whether its records have the columns of the source's own, and the same for each `_parent` in turn."""
+        """Whether its records are the source's own and not an array's elements; then the same for each `_parent`."""
         self.targets = [
             Target(child, system, where + pointer("targets", n), self, faults)
             for n, child in enumerate(raw.get("targets", ()))
@@ -66,7 +66,7 @@ class Target:
         return [self.prefix + ".".join(path) for path in paths if path[0] not in CONTEXT]
 
     def reads(self, expressions: Iterable[Expression | None], columns: Collection[str], *, above: int = 0) -> bool:
-        """Whether some expressions read any of these columns of the source's record. `each` is read one `above`."""
+        """Whether expressions read one of these source columns. With `above=1` they start at `_parent`, like `each`."""
         for path in (path for expression in expressions if expression for path in expression.paths):
             steps = list(dropwhile(lambda step: step == "_parent", path))
             level = above + len(path) - len(steps)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from importer.feeds.expressions.expression import Data, Expression, Steps, TextTemplate
+from importer.feeds.expressions.expression import Data, Expression, Steps, TextTemplate, as_list
 from importer.feeds.expressions.keys import text_of
 from importer.report.problem import Fault, pointer
 from importer.report.wording import quote
@@ -41,7 +41,7 @@ class CommandTemplate:
         self.has_constant_type = not self._varies(("resourceType",))
 
     def render(self, data: Data) -> Data:
-        """Its values may be shared with other commands: replace them, and never change them."""
+        """The command shares its constant values with others, so a caller must not change them in place."""
         command = self._constant.copy()
         for name, render in self._varying:
             if (value := render(data)) is not None:
@@ -49,7 +49,7 @@ class CommandTemplate:
         return command
 
     def skeleton(self) -> Data:
-        """All that can be checked without a record."""
+        """The command with only its constant parts, which can be checked without a record."""
         command = dict.fromkeys(self.fields) | self._constant
         for name in KEYED:
             if isinstance(lists := self.fields.get(name), dict):
@@ -105,7 +105,7 @@ class CommandTemplate:
             return {name: value for name, render in renders if (value := render(data)) is not None} or None
 
         def whole(data: Data) -> Data | None:
-            """Part of an identifier would identify nothing, or something else."""
+            """None if any member is null: part of an identifier would identify nothing, or something else."""
             values = {name: render(data) for name, render in renders}
             return None if None in values.values() else values
 
@@ -118,7 +118,7 @@ class CommandTemplate:
         convert = convert if len(steps) <= 2 else None
         parts = [
             (self._object(item, (*steps, "")), None) if isinstance(item, dict) else (self._raw(item, steps), convert)
-            for item in (given if isinstance(given, list) else [given])
+            for item in as_list(given)
         ]
 
         def render(data: Data) -> list[Any] | None:

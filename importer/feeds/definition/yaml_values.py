@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from importer.errors import InputError
+from importer.feeds.expressions.expression import as_list
 from importer.readers.json_scanner import MAX_DEPTH, TOO_DEEP
 from importer.readers.json_values import UNSTORABLE
 from importer.report.problem import Problem, pointer
@@ -121,7 +122,7 @@ class YamlValues:
                 raise self.error("conflict", f"the key {quote(name)} is repeated", key.start_mark)
             content = self._value(value, path + pointer(name), key.start_mark)
             if name == "<<" and key.tag == _UNTAGGED and not key.style:
-                merged |= self._merged(content if isinstance(content, list) else [content], key.start_mark)
+                merged |= self._merged(as_list(content), key.start_mark)
             else:
                 own[name] = content
         return merged | own

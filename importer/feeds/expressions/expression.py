@@ -22,7 +22,7 @@ Steps = tuple[str, ...]
 VALUE = "_value"
 """The one column of a record that is no object."""
 CONTEXT = ("_parent", "_ref", "_cdc", "_cursor")
-"""What a record is given beside its columns."""
+"""The names that a feed adds to a record, which are no columns."""
 
 _FALSE = {"", "0", "0.0", "false", "f", "no", "n", "off", "null", "none", "nan", "nat", "n/a", "\\n"}
 _HEADER = re.compile(r"\w[\w -]*")
@@ -60,8 +60,7 @@ class Expression:
     def __init__(self, text: str, system: str = "", where: str = "") -> None:
         """`where` is its place in the feed file."""
         self.text, self.where = text.strip(), where
-        self._functions = _Functions(system)
-        self._interpreter = TreeInterpreter(Options(custom_functions=self._functions))
+        self._interpreter = TreeInterpreter(Options(custom_functions=_Functions(system)))
         self._tree = self._parse()
         self.paths = list(dict.fromkeys(_paths(self._tree)))
         """The columns that it reads."""
@@ -90,12 +89,8 @@ class Expression:
         return tree
 
     def _compile(self, tree: Node) -> Callable[[Any], Any]:
-        """Nearly all expressions are a plain path or a `ref()` of some, which need no interpreter."""
+        """Nearly all expressions are a plain path, which a loop follows 2.5 times as fast as the interpreter."""
         steps = _plain_path(tree)
-        if _calls(tree, "ref")[:1] == [tree] and tree["children"][0]["type"] == "literal":
-            name, key = str(tree["children"][0]["value"]), [self._compile(part) for part in tree["children"][1:]]
-            ref = self._functions._func_ref
-            return lambda data: ref(name, *[part(data) for part in key])
 
         def follow(data: Any) -> Any:
             for step in steps:
@@ -128,11 +123,9 @@ class Expression:
 
     @property
     def texts(self) -> set[str]:
-        """Those that it holds as literals."""
+        """Its string literals."""
         literals = [node["value"] for node in _nodes(self._tree) if node["type"] == "literal"]
-        return {
-            one for value in literals for one in (value if isinstance(value, list) else [value]) if type(one) is str
-        }
+        return {one for value in literals for one in as_list(value) if type(one) is str}
 
     @property
     def reshapes(self) -> bool:
@@ -156,7 +149,7 @@ class Expression:
 
 
 def is_true(value: Any) -> bool:
-    """Tables have no booleans, and database tools write null as text."""
+    """Text such as "no" or "NULL" is false: CSV files have no booleans, and database tools write null as text."""
     return value.strip().lower() not in _FALSE if type(value) is str else bool(value)
 
 
@@ -189,6 +182,10 @@ def column_expression(steps: Steps) -> str:
     return ".".join(
         step if re.fullmatch(r"[A-Za-z_]\w*", step, re.A) else json.dumps(step, ensure_ascii=False) for step in steps
     )
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if type(value) is list else [value]
 
 
 def as_record(value: Any) -> Data:
@@ -237,7 +234,7 @@ def _paths(node: Node) -> Iterator[Steps]:
 
 
 def _nodes(node: Node) -> Iterator[Node]:
-    """Less the fields of an object that it builds, which leave the number of objects alone."""
+    """All but those within a `{a: b}` expression, which cannot change how many records there are."""
     yield node
     for child in _children(node) if node["type"] != "multi_select_dict" else ():
         yield from _nodes(child)
@@ -249,8 +246,6 @@ def _calls(node: Node, name: str | None = None) -> list[Node]:
 
 
 def _conjuncts(node: Node) -> list[Node]:
-    return (
-        [part for child in node["children"] for part in _conjuncts(child)]
-        if node["type"] == "and_expression"
-        else [node]
-    )
+    if node["type"] != "and_expression":
+        return [node]
+    return [part for child in node["children"] for part in _conjuncts(child)]

@@ -1,4 +1,4 @@
-"""The way through a document to the values that a JMESPath expression takes one at a time."""
+"""Where a JSON document can be cut so that a JMESPath expression can be evaluated piece by piece."""
 
 from enum import Enum, auto
 from typing import Any

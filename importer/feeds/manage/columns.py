@@ -9,7 +9,7 @@ from importer.feeds.expressions.expression import Data
 from importer.feeds.manage import defaults
 from importer.feeds.manage.errors import FeedError, error
 from importer.feeds.mapping.assignments import ManualMapping
-from importer.feeds.run.configuration import Configuration
+from importer.feeds.run.configuration import Configuration, StoredColumn
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, quote
 from importer.store import feeds
@@ -17,7 +17,7 @@ from importer.store.store import Store
 
 
 class ColumnEdit(NamedTuple):
-    """None leaves a thing as it is."""
+    """A change to one column's mapping. A field that is None stays as it is."""
 
     column: str
     target: str | None = None
@@ -33,21 +33,20 @@ def describe(config: Configuration) -> list[Data]:
         for steps, expressions in target.template.expressions.items():
             for name in target.columns(expressions):
                 fields.setdefault(name, {})[".".join((target.name, *filter(None, steps)))] = None
-    described = []
-    for name, column in config.columns.items():
+
+    def described(name: str, column: StoredColumn) -> Data:
         mapped = next(filter(None, (assignments.of(target, name) for target in assignments.owners(name))), None)
-        described.append(
-            {
-                "name": name,
-                "type": column.type,
-                "target": mapped.attribute.name if mapped else None,
-                "mappedBy": mapped.origin if mapped else "set" if name in fields else None,
-                "set": list(fields.get(name, ())),
-                "key": name in key_columns,
-                "change": column.change,
-            }
-        )
-    return described
+        return {
+            "name": name,
+            "type": column.type,
+            "target": mapped.attribute.name if mapped else None,
+            "mappedBy": mapped.origin if mapped else "set" if name in fields else None,
+            "set": list(fields.get(name, ())),
+            "key": name in key_columns,
+            "change": column.change,
+        }
+
+    return [described(name, column) for name, column in config.columns.items()]
 
 
 def edit(store: Store, config: Configuration, edits: Iterable[ColumnEdit], *, replace: bool, as_default: bool) -> None:

@@ -9,7 +9,7 @@ import msgspec
 
 from importer.errors import InputError
 from importer.feeds.expressions.expression import Data
-from importer.feeds.manage.errors import FeedError, error
+from importer.feeds.manage.errors import as_feed_errors, error
 from importer.feeds.plugin.discovery import type_names
 from importer.jobs.job import Job
 from importer.jobs.model_jobs import load_models
@@ -21,7 +21,7 @@ from importer.readers.json_document import MAX_DOCUMENT_BYTES
 from importer.readers.json_scanner import as_text
 from importer.readers.json_values import UNSTORABLE
 from importer.readers.origin import Origin
-from importer.report.problem import Fault, Problem
+from importer.report.problem import Problem
 from importer.report.wording import listing, quote
 from importer.store import feeds
 from importer.store.rows import Default
@@ -44,10 +44,8 @@ class _Export(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
 
 
 def attribute_type(model: Model, name: str) -> Entry:
-    try:
+    with as_feed_errors():
         return model.find(ATTRIBUTE_TYPES, name).entry
-    except Fault as fault:
-        raise FeedError(fault.problem()) from None
 
 
 def attribute_types(model: Model, search: str = "") -> list[Data]:

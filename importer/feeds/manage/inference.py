@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, combinations
 from typing import Any
 
-from importer.feeds.expressions.expression import CONTEXT, Data, Expression, Steps, column_expression
+from importer.feeds.expressions.expression import CONTEXT, Data, Expression, Steps, as_list, column_expression
 from importer.feeds.expressions.keys import text_of
 from importer.model import values
 from importer.model.entry import ATTRIBUTE_TYPES, Entry
@@ -98,7 +98,7 @@ class TargetInference:
         return None
 
     def _name(self, columns: Columns, groups: list[int], key: tuple[Steps, ...]) -> str:
-        """Names must be unique in their domain."""
+        """The template for an asset's name, which must be unique in its domain."""
         by_key = ", ".join(f"{{{column_expression(steps)}}}" for steps in key)
         for steps in _by_words([steps for steps, cells in columns.items() if _is_filled(cells)], _NAME_WORDS)[:1]:
             if self._has_repeats or _is_unique(groups, [columns[steps]]):
@@ -110,7 +110,7 @@ class TargetInference:
 
     def _field(self, steps: Steps, cells: list[Any]) -> str | None:
         word = _word(steps)
-        given = [one for cell in cells for one in (cell if isinstance(cell, list) else [cell]) if one not in (None, "")]
+        given = [one for cell in cells for one in as_list(cell) if one not in (None, "")]
         if word in ("tags", "labels") and all(isinstance(one, str) and len(one) <= 255 for one in given):
             return "tags"
         attribute = self._types.get(word) or self._types.get(_SYNONYMS.get(word, ""))

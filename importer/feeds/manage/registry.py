@@ -46,7 +46,7 @@ def failures(store: Store, name: str) -> tuple[int, int | None]:
 
 
 def describe(store: Store, row: Feed) -> Data:
-    """Without its source's settings, which only the command line may see."""
+    """Leaves out the source's settings, which must not reach the HTTP API."""
     runs, success = jobs.latest(store, 1, sync=row.name, verb=VERB), last_success(store, row.name)
     columns, state = json.loads(row.columns), state_of(store, row.name)
     try:
@@ -55,7 +55,7 @@ def describe(store: Store, row: Feed) -> Data:
     except InputError:  # such as a time zone that this machine lacks; its runs will say so
         mode, schedule = None, None
     failed, failing_since = failures(store, row.name)
-    is_due = schedule and row.active_since is not None
+    due = schedule.next_after(datetime.now(UTC)) if schedule and row.active_since is not None else None
     return {
         "name": row.name,
         "sourceType": row.source_type,
@@ -64,9 +64,7 @@ def describe(store: Store, row: Feed) -> Data:
         "paused": row.is_added and row.active_since is None,
         "cron": schedule and schedule.cron,
         "timezone": schedule and schedule.timezone,
-        "nextRun": timestamp(int(schedule.next_after(datetime.now(UTC)).timestamp() * 1000))
-        if schedule and is_due
-        else None,
+        "nextRun": timestamp(int(due.timestamp() * 1000)) if due else None,
         "lastRun": runs[0].to_dict() if runs else None,
         "lastSuccess": timestamp(success.finished) if success else None,
         "failures": failed,

@@ -15,7 +15,7 @@ from importer.report.problem import Fault
 from importer.store.rows import Default
 
 ORIGINS = ("mapping", "default", "auto")
-"""In order of precedence, after `set`."""
+"""How a column can get its attribute type, strongest first. A target's `set` beats them all."""
 
 
 class ManualMapping(msgspec.Struct, omit_defaults=True):
@@ -35,10 +35,10 @@ class ColumnAssignments:
     def __init__(
         self, feed: Definition, model: Model, choices: dict[str, ManualMapping], defaults: Iterable[Default]
     ) -> None:
-        self._feed, self.model, self.choices = feed, model, choices
+        self.feed, self.model, self.choices = feed, model, choices
         self.defaults = {default.column_name: default for default in defaults}
         self.receivers = _receivers(feed.targets)
-        """The targets that take mapped columns."""
+        """The targets whose assets get the attributes of mapped columns."""
         self._set = {target: set(target.columns(target.set_expressions)) for target in feed.targets}
         self._stated = {target: self._attributes_in_set(target) for target in feed.targets}
 
@@ -55,12 +55,12 @@ class ColumnAssignments:
         return target in self.receivers and bool(target.auto or self.choices or self.defaults)
 
     def owners(self, column: str) -> list[Target]:
-        """The receivers in whose records a column stands: those of the innermost array that a target reads."""
-        prefix = max((t.prefix for t in self._feed.targets if column.startswith(t.prefix)), key=len, default=None)
+        """The receivers that a column belongs to: for a nested column, those of the innermost array around it."""
+        prefix = max((t.prefix for t in self.feed.targets if column.startswith(t.prefix)), key=len, default=None)
         return [target for target in self.receivers if target.prefix == prefix]
 
     def is_free(self, target: Target, column: str) -> bool:
-        """Whether nothing but a default or `auto` has a say."""
+        """Whether a default or `auto` may map the column: it is not mapped by hand, used in `set`, or excluded."""
         local = column.removeprefix(target.prefix)
         return (
             self.choices.get(column, ManualMapping()).target is None
@@ -82,7 +82,7 @@ class ColumnAssignments:
         return ColumnAssignment(attribute, origin) if attribute and not self.is_stated(target, attribute) else None
 
     def _entry(self, pk: int | None) -> Entry | None:
-        """The job that loaded an attribute type may have been undone since."""
+        """None also if the job that loaded the attribute type has been undone."""
         return self.model.entries.get(pk or 0)
 
     def is_marked_key(self, column: str) -> bool:
@@ -90,7 +90,7 @@ class ColumnAssignments:
         return column in self.defaults and self.defaults[column].is_key if chosen is None else chosen
 
     def key_of(self, target: Target, columns: Collection[str]) -> list[Expression]:
-        """The file's key or, without one, the marked ones among the source's `columns`."""
+        """The target's own key or, if it states none, those of the source's `columns` that are marked as keys."""
         if target.key:
             return target.key
         marked = sorted(column for column in {*columns, *self.choices} if self.is_marked_key(column))
@@ -102,7 +102,7 @@ class ColumnAssignments:
 
 
 def _steps(column: str, prefix: str, columns: Collection[str]) -> tuple[str, ...]:
-    """A dot in a column's name is a step, unless it is part of a header."""
+    """The path to a column. A dot leads into a nested object only if that object is a column too."""
     holder, _, name = column.rpartition(".")
     if len(holder) > len(prefix) and holder in columns:
         return (*_steps(holder, prefix, columns), name)
@@ -110,7 +110,7 @@ def _steps(column: str, prefix: str, columns: Collection[str]) -> tuple[str, ...
 
 
 def _receivers(targets: list[Target]) -> list[Target]:
-    """One record may feed a table and, in passing, its schema. Its other columns are about the table."""
+    """Those with `auto`, or else those that read the most columns: a record's table, and not also its schema."""
     receivers = []
     for prefix in dict.fromkeys(target.prefix for target in targets):
         assets = [t for t in targets if t.prefix == prefix and t.template.is_asset and t.auto is not False]

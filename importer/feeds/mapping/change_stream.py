@@ -22,9 +22,9 @@ CREATE TABLE aside (entity TEXT UNIQUE, root INTEGER, event BLOB)
 class _Event(msgspec.Struct, array_like=True):
     record: Record
     origin: str | None = None
-    """The entity that the row was before its key changed, which holds its unavailable values."""
+    """The row's entity id before its key changed. That asset holds the values that the event left out."""
     doubtful_column: str | None = None
-    """Of a delete that may be about another row: the column that may be a filler."""
+    """If a delete may be about another row: the column whose value may be mere padding."""
 
 
 _decode = msgspec.json.Decoder(_Event).decode
@@ -34,7 +34,6 @@ class ChangeStream:
     def __init__(self, roots: list[Mapper], row_key: set[str], sink: CommandSink) -> None:
         self._roots, self._row_key, self._sink = roots, row_key, sink
         self._rows = scratch(self, _TABLES)
-        self._has_aside = False
         self._departed: dict[tuple[Mapper, str], _Event | None] = {}
         """By target and table, the last event of the row that was deleted last."""
         self._tables: dict[Mapper, set[str]] = {root: set() for root in roots}
@@ -76,11 +75,10 @@ class ChangeStream:
             self._tables[root].add(table_of(data))
             self._keep(root, root.require_entity(data), event)
         elif root.takes_table_of(data) and (entity := root.entity(data)):
-            self._has_aside = True
             self._write("aside", root, entity, event)
 
     def _completed(self, root: Mapper, record: Record, change: ChangeEvent) -> _Event:
-        """With the unavailable values that the stream has shown."""
+        """The event, with its unavailable values filled in from earlier events where they have them."""
         if change.before and change.is_whole:
             record = _filled(record, {name: value for name, value in change.before.items() if value is not None})
         entity = root.entity(record.data)
@@ -95,7 +93,7 @@ class ChangeStream:
         return _Event(_filled(record, known), earlier.origin or origin)
 
     def _delete(self, record: Record, old: OldRow) -> None:
-        """For an update, only what its new row no longer has the key of."""
+        """Deletes the old row's entities. For an update, only those whose key has changed."""
         matches = {root: old.matches(root) for root in self._owners(old.data, is_needed=record.is_deleted)}
         owners = [root for root, match in matches.items() if match is not WhereMatch.NO]
         keyed = {root: entity for root in owners if (entity := root.entity(old.data))}
@@ -118,7 +116,7 @@ class ChangeStream:
                 self._keep(root, entity, _Event(Record(old.data, record.row, is_deleted=True), doubtful_column=column))
 
     def _owners(self, row: Data, *, is_needed: bool) -> list[Mapper]:
-        """The targets that stand for the row itself, not for something that it shares with other rows."""
+        """The targets that a row's delete takes: those keyed on the row, and not on what it shares with others."""
         roots = [root for root in self._roots if root.takes_table_of(row)]
         owners = [root for root in roots if self._row_key <= root.key_columns]
         owners = owners or [root for root in roots if self._row_key <= root.key_columns | root.filtered_columns]
@@ -147,7 +145,7 @@ class ChangeStream:
                 self._rows.execute(f"DELETE FROM {table} WHERE root = ?", [self._roots.index(root)])
 
     def _confirm_truncate(self, root: Mapper, record: Record) -> None:
-        """The catalog does not know which table an asset came from, only which target."""
+        """A truncate empties a whole target, so it fails if the target has rows of another table too."""
         cdc, table = record.data["_cdc"], table_of(record.data)
         named = (cdc | {"source": cdc["source"] | {"table": text}} for text in root.table_names)
         others = self._tables[root] | {table_of({"_cdc": one}) for one in named if root.takes_table_of({"_cdc": one})}
@@ -163,8 +161,7 @@ class ChangeStream:
         self._sink.fail(record, root.target.name, None, Fault("ambiguous", message, cause="truncate"))
 
     def _keep(self, root: Mapper, entity: str, event: _Event) -> None:
-        if self._has_aside:
-            self._rows.execute("DELETE FROM aside WHERE entity = ?", [entity])
+        self._rows.execute("DELETE FROM aside WHERE entity = ?", [entity])
         self._write("latest", root, entity, event)
 
     def _last(self, entity: str | None) -> _Event | None:

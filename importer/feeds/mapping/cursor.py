@@ -58,7 +58,7 @@ class Cursor:
         return {"mark": self.mark} | ({} if self._base == self.mark else {"base": self._base})
 
     def admits(self, data: Data) -> bool:
-        """A null says nothing, so its row is read."""
+        """Moves the mark, and tells whether the record is to be applied. One without a cursor value is."""
         value = self._expression.value(data)
         if value is None or value == "":
             return True
@@ -85,7 +85,7 @@ class Cursor:
             raise Fault("bad-value", message, cause="cursor")
 
     def _is_ahead(self, value: Any, order: datetime | Decimal) -> bool:
-        """Rows that this read has passed can still get an earlier time than one that lies after its start."""
+        """Whether a time lies after this read began. Rows may yet commit below it, so it must not move the start."""
         if isinstance(order, Decimal) and isinstance(self._overlap, int):  # an id, then
             return False
         if isinstance(order, Decimal):
@@ -109,7 +109,7 @@ class Cursor:
 
 
 def rank(value: Any, what: str = "the cursor") -> Any:
-    """As text, "9" would come after "10", and times with different offsets in any order."""
+    """A value as a number, a time or an id, to compare by: as text, "9" would come after "10"."""
     text = text_of(value).strip()
     if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?", text):
         return Decimal(text)
@@ -127,7 +127,7 @@ def _has_zone(time: str) -> bool:
 
 
 def _earlier_time(text: str, moment: datetime, overlap: Overlap) -> str:
-    """Only its digits change, since a server may take no other spelling than its own."""
+    """A time less the overlap, spelled as the source spells it, since a server may accept nothing else."""
     moment -= _TIME if overlap is None else timedelta(seconds=overlap) if isinstance(overlap, int) else overlap
     face = re.match(r"\s*\d{4}-?\d\d-?\d\d(.\d\d(:?\d\d){0,2})?", text)
     if face is None:  # a week date
@@ -153,7 +153,7 @@ def _lower(value: Any, number: Decimal, overlap: Overlap) -> Any:
 
 
 def _per_second(number: Decimal) -> int:
-    """The unit in which it would be a Unix time of our age, or 0."""
+    """If it looks like a Unix time: how many of its units make a second. Otherwise 0."""
     return next((unit for unit in (1, 10**3, 10**6, 10**9) if int(number) // unit in _EPOCH_SECONDS), 0)
 
 

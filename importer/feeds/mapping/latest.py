@@ -27,7 +27,7 @@ class LatestRecords:
         self._roots, self._order, self._sink = roots, order, sink
         self._outdated = BitMap64()
         self._values: set[bool] = set()
-        """Whether records had a value to order by."""
+        """True is in it once a record had a value to order by, and False once one had none."""
 
     @property
     def lacks_order(self) -> bool:
@@ -35,7 +35,7 @@ class LatestRecords:
 
     @contextmanager
     def surveyed(self, source: FeedSource) -> Iterator[None]:
-        """Around the second pass."""
+        """Makes the first pass. The caller makes the second within it, and the file must not change meanwhile."""
         assert isinstance(source, FileSource)
         version = _version(source.path)
         self._survey(source)

@@ -1,7 +1,7 @@
 """One record to its commands."""
 
-from collections.abc import Collection, Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
 
 from importer.feeds.definition.targets import Target
 from importer.feeds.definition.template import KEYED, attribute_value
@@ -17,51 +17,46 @@ CHILDREN = "targets"
 _UPDATE = {"syncAction": "UPDATE"}
 
 
-class CommandSink(Protocol):
-    """Where a record's commands go."""
+class CommandSink:
+    """Where a record's commands go. By default it drops what it is told."""
+
+    fail: Callable[[Record, str, str | None, Fault], None]
+    """Takes a record's fault, with the name of the target and the entity id."""
 
     def state(self, record: Record, entity: str, parent: str | None, command: Data) -> None: ...
 
     def delete(self, record: Record, entity: str) -> None: ...
 
     def keep_stored(self, entity: str, parts: list[Steps]) -> None:
-        """These parts of a command, or the entity's `CHILDREN` of a target, depend on an unavailable value."""
+        """Leave these fields, or these `CHILDREN`, as they are stored: the event lacks the value that gives them."""
 
     def only_if_present(self, entity: str, asset: Data | None = None) -> None:
-        """The entity's command, and its children's, count only if it exists, or if this asset does."""
+        """Drop the entity's command, and its children's, unless it exists already (or `asset` does, if given)."""
 
     def move(self, old: str, new: str) -> None:
-        """The new entity is to have the old one's resource."""
+        """A row's key has changed: its resource passes from the old entity id to the new."""
 
     def truncate(self, target: str) -> None:
-        """The target's entities have gone, but for those that are stated."""
+        """Withdraw all the target's entities that this read does not state."""
 
     def fail_if_present(self, record: Record, entity: str, fault: Fault) -> None: ...
 
-    def fail(self, record: Record, target: str, entity: str | None, fault: Fault) -> None: ...
-
 
 class Mapper:
-    """A target, with the key and the attribute types that the catalog holds for it."""
+    """Turns records into one target's commands, and hands them on to its nested targets."""
 
     def __init__(
-        self,
-        target: Target,
-        system: str,
-        keys: dict[str, list[Expression]],
-        assignments: ColumnAssignments,
-        sink: CommandSink,
+        self, target: Target, keys: dict[str, list[Expression]], assignments: ColumnAssignments, sink: CommandSink
     ) -> None:
         self.target, self.key = target, keys[target.name]
-        self._system, self._assignments, self._sink = system, assignments, sink
-        self._key_values = [part.value for part in self.key]
-        self._children = [Mapper(child, system, keys, assignments, sink) for child in target.targets]
+        self._system, self._assignments, self._sink = assignments.feed.system, assignments, sink
+        self._children = [Mapper(child, keys, assignments, sink) for child in target.targets]
         self._maps_columns = assignments.applies_to(target)
         self._assigned: dict[str, tuple[int, str] | None] = {}
         self._reads_ref = any("_ref" in path for one in target.set_expressions for path in one.paths)
         self._filters = target.where.conditions() if target.where else []
         self.conditions = self._conditions_of_deletion()
-        """The parts of `where` that a deleted record is held against, each with its columns."""
+        """The parts of `where` that apply to a deleted record too, each with the columns that it reads."""
         self.key_columns = {path[0] for part in self.key for path in part.paths} - {*CONTEXT}
         self.filtered_columns = {column for columns, _ in self.conditions for column in columns}
         self._counted_dates: dict[str, bool] = {}
@@ -155,7 +150,7 @@ class Mapper:
         return flag.holds(data)
 
     def admits(self, data: Data, unavailable: Collection[str] = ()) -> bool:
-        """A condition on an unavailable column is as it was, which only the catalog knows."""
+        """Whether `where` holds. Parts that read an unavailable column are left out, and checked at apply time."""
         if self._filtering.pending:
             self._filtering.see(data)
         if unavailable:
@@ -163,11 +158,11 @@ class Mapper:
         return self.target.where is None or self.target.where.holds(data)
 
     def is_unavailable(self, columns: Collection[str]) -> bool:
-        """Whether it cannot tell its entities without these columns."""
+        """Whether its `each` or its key reads one of these columns."""
         return self.target.reads([self.target.each], columns, above=1) or self.target.reads(self.key, columns)
 
     def entity(self, data: Data) -> str | None:
-        return entity_id(self.target.name, [value(data) for value in self._key_values])
+        return entity_id(self.target.name, [part.value(data) for part in self.key])
 
     def require_entity(self, data: Data) -> str:
         if entity := self.entity(data):
@@ -175,12 +170,12 @@ class Mapper:
         null = [part for part in self.key if part.value(data) in (None, "")]
         lacking = ExpectedPaths(null, set())
         lacking.see(data)
-        advice = "".join(fault.message.partition(";")[2] for fault in lacking.unmet() if "did you" in fault.message)
-        message = f"the key {listing(quote(part.text) for part in null)} is null or empty{advice and ';' + advice}"
+        advice = "".join(map(lacking.suggestion, lacking.pending))
+        message = f"the key {listing(quote(part.text) for part in null)} is null or empty{advice}"
         raise Fault("bad-value", message, cause=f"null key {self.target.name}")
 
     def may_concern(self, data: Data) -> bool:
-        """A delete may carry only its key, so `where` counts only as far as the record has values for it."""
+        """`where` for a delete, which may carry only its key: parts that read an empty column are left out."""
         return all(one.holds(data) for columns, one in self.conditions if all(data.get(name) for name in columns))
 
     def takes_table_of(self, event: Data) -> bool:
@@ -263,7 +258,7 @@ class Mapper:
                     raise Fault("ambiguous", message, cause=f"counted date {name}")
 
     def _takes_a_columns_date(self, name: str) -> bool:
-        """The times in `_cdc` are known to be milliseconds."""
+        """Whether it is a date attribute that a column fills. The times in `_cdc` are known to be milliseconds."""
         if name not in self._counted_dates:
             attribute = self._assignments.attribute_type(name)
             expressions = self.target.template.expressions.get(("attributes", name))

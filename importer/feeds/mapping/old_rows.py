@@ -1,4 +1,4 @@
-"""What the old row of a change event proves. Unless it is whole, only its primary key is real."""
+"""Which asset a change event's old row names. Unless the row is whole, all but its primary key may be padding."""
 
 import re
 from enum import Enum, auto
@@ -43,7 +43,7 @@ class OldRow:
         return [columns - {"_cdc"} for columns, condition in root.conditions if not condition.holds(self.data)]
 
     def doubtful_column(self, root: Mapper, last_seen: Data | None) -> str | None:
-        """One in a target's key that may be a filler. `last_seen` is the stream's last row with that key."""
+        """A column of the target's key that may be padding. `last_seen` is the stream's last row with that key."""
         key = root.key_columns
         others = self._real - key
         if self._is_whole or key <= self._row_key or not key <= self.data.keys():

@@ -11,15 +11,7 @@ from importer.report.wording import did_you_mean, quote
 
 MOST_COLUMNS = 5000  # an object whose keys are data has no end of them
 _CLOSELY_READ = 200
-_TYPES = {
-    str: "text",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    list: "array",
-    dict: "object",
-    type(None): "unknown",
-}
+_TYPES = {bool: "boolean", int: "integer", float: "number", list: "array", dict: "object", type(None): "unknown"}
 _SPELLINGS = {
     "integer": re.compile(r"-?(0|[1-9][0-9]*)"),
     "number": re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+"),
@@ -40,7 +32,7 @@ class SeenColumns:
         self._see(data, "", 0)
 
     def _see(self, data: Data, prefix: str, depth: int) -> None:
-        # After the first records, only one of a new shape has anything to tell.
+        # After the first records, only new shapes are examined: 4 µs a record in place of 30.
         shape = (prefix, *data, *map(type, data.values()))
         nested = self._nested.get(shape)
         if nested is None or self.records <= _CLOSELY_READ:
@@ -57,7 +49,7 @@ class SeenColumns:
         columns = {name: value for name, value in data.items() if name not in CONTEXT}
         for name, value in columns.items():
             for one in (name, *value) if type(value) is list else (name, value):
-                if type(one) not in _TYPES:
+                if type(one) is not str and type(one) not in _TYPES:
                     message = f"column {quote(name)} has a {type(one).__name__}; a record holds only what JSON can"
                     raise InputError(Problem("plugin", message))
             if prefix + name in self.types or len(self.types) < MOST_COLUMNS:
@@ -68,9 +60,8 @@ class SeenColumns:
 def _type_of(value: Any) -> str:
     if not isinstance(value, str):
         return _TYPES[type(value)]
-    return next(
-        (name for name, pattern in _SPELLINGS.items() if pattern.fullmatch(value)), "text" if value else "unknown"
-    )
+    spelled = (name for name, pattern in _SPELLINGS.items() if pattern.fullmatch(value))
+    return next(spelled, "text" if value else "unknown")
 
 
 def _widest(one: str, other: str) -> str:
@@ -90,7 +81,8 @@ class ExpectedPaths:
             for path in expression.paths
             if not any(path[: len(start)] == start for start in optional)
         }
-        self._instead: dict[Steps, tuple[Steps, set[str]]] = {}
+        self._nearest: dict[Steps, tuple[Steps, set[str]]] = {}
+        """By path: the longest start of it that a record had, and the names that were there."""
 
     def see(self, data: Data) -> None:
         for path in list(self.pending):
@@ -99,9 +91,9 @@ class ExpectedPaths:
                 if holder is None:  # there is no telling what it would hold
                     break
                 if type(holder) is not dict or step not in holder:
-                    reached, names = self._instead.get(path, ((), set()))
-                    if depth > len(reached) or path not in self._instead:
-                        reached, names = self._instead[path] = path[:depth], set()
+                    reached, names = self._nearest.get(path, ((), set()))
+                    if depth > len(reached) or path not in self._nearest:
+                        reached, names = self._nearest[path] = path[:depth], set()
                     if depth == len(reached) and type(holder) is dict and len(names) < 500:
                         names.update(holder)
                     break
@@ -109,11 +101,13 @@ class ExpectedPaths:
             else:
                 del self.pending[path]
 
+    def suggestion(self, path: Steps) -> str:
+        reached, names = self._nearest.get(path, ((), set()))
+        return did_you_mean(".".join(path), [".".join((*reached, name, *path[len(reached) + 1 :])) for name in names])
+
     def unmet(self) -> Iterator[Fault]:
         for path, expression in self.pending.items():
-            if path in self._instead:
-                reached, names = self._instead[path]
-                others = [".".join((*reached, name, *path[len(reached) + 1 :])) for name in names]
-                advice = did_you_mean(".".join(path), others) or '; if that is right, list it under "optional"'
-                advice = '; write "@" for a plain value' if VALUE in names else advice
+            if path in self._nearest:
+                advice = self.suggestion(path) or '; if that is right, list it under "optional"'
+                advice = '; write "@" for a plain value' if VALUE in self._nearest[path][1] else advice
                 yield Fault("not-found", f"no record has {quote('.'.join(path))}{advice}", expression.where)

@@ -42,7 +42,7 @@ class FeedSource(ABC):
         self.settings, self.folder = settings, folder
         self.secrets = Secrets()
         self.file: str | None = None
-        """What problems call it, if it is a file."""
+        """The file that its problems point to, if it reads one."""
         self.warnings: list[Problem] = []
         self.remembered: Data = {}
         """What earlier runs gave to `remember`."""

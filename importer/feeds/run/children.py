@@ -23,7 +23,7 @@ _FACTS = {"attributes": (facts.ATTRIBUTE, ATTRIBUTE_TYPES), "responsibilities": 
 
 
 class ChildTracker:
-    """A child goes when the last record that gave it no longer does."""
+    """Stores which records gave each child. A child is withdrawn when no record gives it any more."""
 
     def __init__(self, store: Store, feed: Definition, state: int) -> None:
         self._store, self._feed, self._state = store, feed, state
@@ -94,7 +94,7 @@ class ChildTracker:
 
 
 def _fact(model: Model, field: str, name: str) -> str:
-    """Tags, a description and relations go by their field's name."""
+    """The name under which a sync claims a value: by type for attributes and owners, and else the field's own."""
     with suppress(Fault, KeyError):
         return f"{_FACTS[field][0]}{model.find(_FACTS[field][1], name).entry.pk}"
     return field

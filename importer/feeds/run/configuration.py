@@ -1,4 +1,4 @@
-"""A feed together with all that the catalog holds for it, as of one moment."""
+"""A feed's configuration: its file, and the mappings, columns and cursor that the catalog stores for it."""
 
 import hashlib
 import json
@@ -78,7 +78,7 @@ class Configuration:
         return cls(feed, model, assignments, columns, state_of(store, feed.name), last_commit(store, feed.name))
 
     def save(self, store: Store, **changes: Any) -> None:
-        """Keep some fields of the feed's row, which an added feed's file does not otherwise change."""
+        """Stores these fields of the feed's row. An added feed's text changes only when it is added again."""
         feed, old = self.feed, feeds.find_feed(store, self.feed.name)
         row = old or Feed(next(store.pks), feed.name, "", "", "")
         if not row.is_added or changes.get("is_added"):
@@ -87,7 +87,7 @@ class Configuration:
             feeds.save_feed(store, row)
 
     def columns_after(self, seen: dict[str, str], *, is_full: bool) -> str:
-        """A partial read cannot tell that a column has gone."""
+        """The columns to store after a read, marked as new or gone. Only a full read shows that one has gone."""
         columns, moment = {}, now()
         for name in list(self.columns | seen)[: 2 * MOST_COLUMNS]:
             old = self.columns.get(name) or StoredColumn("unknown", "gone" if self.columns else None)
@@ -108,7 +108,7 @@ class Configuration:
         return {"system": self.feed.system, "mode": self.feed.mode, "keys": spelled}
 
     def changes_of_identity(self, keys: dict[str, list[Expression]]) -> list[str]:
-        """Each would make the feed take its resources for strangers. A new target is no such change."""
+        """The changes since the last run after which the feed would not recognize its own resources."""
         if self.state is None:
             return []
         old, new = json.loads(self.state.identity), self.identity(keys)
@@ -132,7 +132,7 @@ class Configuration:
 
     @property
     def fingerprint(self) -> str:
-        """Of all that decides what records give. When it changes, the records below the cursor are read again."""
+        """A hash of all that decides a record's commands. When it changes, the cursor starts over."""
         raw, assignments = self.feed.document.data, self.assignments
         defaults = {name: one.target for name, one in assignments.defaults.items() if name in self.columns}
         parts = [raw["source"], raw["targets"], raw.get("sync", {}).get("cursor"), assignments.choices, defaults]
@@ -141,53 +141,46 @@ class Configuration:
 
     @property
     def cursor(self) -> Data:
-        """As the last run left it, if that still holds."""
+        """As the last run left it, or empty if the fingerprint has changed."""
         cursor = json.loads(self.state.cursor) if self.state else {}
         cursor.pop("remembered", None)
         return cursor if cursor.pop("fingerprint", None) == self.fingerprint else {}
 
     def check(self) -> None:
-        """All that is wrong with the feed in this catalog, by line."""
+        """Raises `InputError` for all that does not fit this catalog's model, by line."""
         self.feed.fail(*self._faults_of_commands(), *self._faults_of_policies())
 
     def open(self) -> FeedSource:
-        """Asks nothing of the source yet."""
+        """The feed's source, ready to read. Nothing is asked of it yet."""
         faults = []
         for name, where in variables(self.feed.source, "/source"):
             try:
                 Secrets().reveal({"env": name})
             except Fault as fault:
-                faults.append(Fault(fault.code, fault.message, where, hint=fault.hint))
+                faults.append(_at(fault, where))
         self.feed.fail(*faults)
         try:
             source = open_source(self.feed.source, self.feed.path.parent)
         except Fault as fault:
             raise InputError(self.feed.document.problem(fault)) from None
         feed, assignments = self.feed, self.assignments
-        named = [
-            one.columns([*one.expressions, *one.key, *filter(None, [feed.cursor, feed.latest])]) for one in feed.roots
-        ]
+        named = [column for one in feed.roots for column in one.columns([*one.expressions, *feed.ordering])]
         mapped = [column for column, choice in assignments.choices.items() if choice.target or choice.is_key]
-        columns = {*mapped, *assignments.defaults, *(column for columns in named for column in columns)}
+        columns = {*mapped, *assignments.defaults, *named}
         source.remembered = json.loads(self.state.cursor).get("remembered", {}) if self.state else {}
         source.expect(self.model, columns, reads_all=any(one.auto or one.targets for one in feed.roots))
         return source
 
     def _faults_of_commands(self) -> Iterator[Fault]:
-        errors_in = command_checker(self.model)
+        faults_in = command_checker(self.model)
         for number, command in enumerate(self.feed.commands):
-            for problem in errors_in(command):
-                yield Fault(problem.code, problem.message, f"/commands/{number}{problem.path}", hint=problem.hint)
+            for fault in faults_in(command):
+                yield _at(fault, f"/commands/{number}{fault.path}")
         for target in self.feed.targets:
             template = target.template
             skeleton = template.skeleton() | {"identifier": identifier(self.feed.system, target.name)}
-            for problem in errors_in(skeleton) if template.has_constant_type else ():
-                yield Fault(
-                    problem.code,
-                    problem.message,
-                    template.place(tuple(steps_of(problem.path or ""))),
-                    hint=problem.hint,
-                )
+            for fault in faults_in(skeleton) if template.has_constant_type else ():
+                yield _at(fault, template.place(tuple(steps_of(fault.path))))
 
     def _faults_of_policies(self) -> Iterator[Fault]:
         places = {target.on_missing: target.place for target in reversed(self.feed.targets) if target.on_missing}
@@ -199,14 +192,19 @@ class Configuration:
                 yield Fault(first.code, first.message, f"{place}/onMissing", hint=first.hint)
 
 
-def command_checker(model: Model) -> Callable[[Data], list[Problem]]:
-    """For the errors that show without the catalog's contents."""
+def command_checker(model: Model) -> Callable[[Data], list[Fault]]:
+    """A function that checks a command against the model, without looking at the catalog's contents."""
     problems: list[Problem] = []
     checker = Checker(model, problems)
 
-    def errors_in(command: Data) -> list[Problem]:
+    def faults_in(command: Data) -> list[Fault]:
         problems.clear()
         checker.check(command, 1)
-        return [problem for problem in problems if problem.severity == "error"]
+        errors = (problem for problem in problems if problem.severity == "error")
+        return [Fault(one.code, one.message, one.path or "", one.cause, one.hint) for one in errors]
 
-    return errors_in
+    return faults_in
+
+
+def _at(fault: Fault, path: str) -> Fault:
+    return Fault(fault.code, fault.message, path, hint=fault.hint)

@@ -1,4 +1,4 @@
-"""Pages are no snapshot. Where a skipped record would be lost, the source is read again."""
+"""Pages can shift during a read and skip a record. Where that would lose it, the source is read again."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ class Confirmation:
         self._feed, self._source_pass, self._staging, self._database = feed, source_pass, staging, database
 
     def settle(self, read: Callable[[], SkipRisk]) -> bool:
-        """Whether the staging then has every record that the run must not miss."""
+        """Reads until no record can have been skipped. False if the pages shifted in every read."""
         skip_risk = read()
         for _ in range(MOST_READS - 1):
             if self._staging.has_errors or not self._is_needed(skip_risk):
@@ -31,7 +31,7 @@ class Confirmation:
         return not self._is_needed(skip_risk)
 
     def warning(self) -> Problem:
-        """For when it does not settle."""
+        """For a run whose pages shifted in every read."""
         held_back = "the cursor stays where it was" if self._feed.cursor else "no record is withdrawn"
         message = (
             f"the source changed during each of {MOST_READS} reads, so its pages may have skipped a record. What was"
@@ -48,7 +48,7 @@ class Confirmation:
         return skip_risk is SkipRisk.SHIFTED
 
     def _lacks_any(self) -> bool:
-        """Of the entities that the feed holds in the catalog."""
+        """Whether the read lacks an entity that the feed has in the catalog, which a mirror would withdraw."""
         with self._database.read() as store:
             for state in map(State.of, store.find(Sync, "name", [self._feed.name])):
                 if state.enriched:  # they have no entity to look for

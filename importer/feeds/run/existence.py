@@ -1,4 +1,4 @@
-"""The part of a read that depends on which assets exist. It is settled under the catalog's write lock."""
+"""Settling the staged commands that depend on which assets exist. That takes the catalog's write lock."""
 
 from pyroaring import BitMap64
 
@@ -76,7 +76,7 @@ class ExistenceChecks:
             self._job.warn("skipped", f"there is no asset to enrich for {plural(absent, 'record')}, such as {example}")
 
     def _is_missing(self, resolver: Resolver, ref: Ref, marked: BitMap64) -> bool:
-        """Also an asset that is only kept, since its own source no longer lists it."""
+        """Whether the asset does not exist, or is marked as missing from its own source."""
         try:
             asset = resolver.find(ASSET, ref, "")
         except Fault as fault:  # the job reports any other

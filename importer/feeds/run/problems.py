@@ -12,7 +12,7 @@ _MOST = 1000
 
 class ReadProblems:
     def __init__(self, source: FeedSource, feed_file: str) -> None:
-        self._source, self._file = source, source.file or feed_file
+        self.source, self._file = source, source.file or feed_file
         self.found: list[Problem] = []
         self._by_cause: dict[str, Problem] = {}
 
@@ -29,22 +29,16 @@ class ReadProblems:
     def name(self, problem: Problem, row: int, page: int, entity: str) -> Problem:
         """`entity` may be only a target's name, or empty."""
         target, *key = entity.split(":")
-        parts = [self._source.place(row, page), *[f"target {quote(target)}"] * bool(target)]
-        parts += [f"key {', '.join(quote(unquote(part)) for part in key)}"] * bool(key)
-        problem.message = f"{', '.join(parts)}: {problem.message}"
-        problem.file, problem.line = (
-            self._file,
-            row if self._source.unit in ("line", "row") and self._source.file else None,
-        )
+        parts = [self.source.place(row, page), target and f"target {quote(target)}"]
+        parts += [f"key {', '.join(quote(unquote(part)) for part in key)}"] if key else []
+        problem.message, problem.file = f"{', '.join(filter(None, parts))}: {problem.message}", self._file
+        problem.line = row if self.source.unit in ("line", "row") and self.source.file else None
         return problem
-
-    def place(self, row: int, page: int) -> str:
-        return self._source.place(row, page)
 
     def all(self) -> list[Problem]:
         for problem in self._by_cause.values():
             problem.message += f" (in {problem.count:,} records)" * (problem.count > 1)
         self._by_cause.clear()
-        for warning in self._source.warnings:
+        for warning in self.source.warnings:
             warning.file = self._file
-        return self.found + self._source.warnings
+        return self.found + self.source.warnings

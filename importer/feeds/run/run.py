@@ -38,7 +38,7 @@ class FeedRun:
         self._read: tuple[SourcePass, Staging] | None = None
 
     def read(self, on_count: Callable[[int], None]) -> None:
-        """Whatever goes wrong here is kept for the job, so that the history has the failure."""
+        """Problems are kept for `apply` to report, so that the history has the failed run."""
         config, problems = self._config, None
         try:
             config.check()
@@ -102,12 +102,12 @@ class FeedRun:
             store.replace([FeedState(pk, feed.name, json.dumps(self._identity), json.dumps(cursor))])
 
     def _fingerprint(self, job: Job) -> str:
-        """Of the mappings that this run used, among the columns that are known after it."""
+        """The fingerprint that the next run will compute, now that this one's columns are stored."""
         self._config.columns = Configuration.load(job.store, self._feed).columns
         return self._config.fingerprint
 
     def _save_columns(self, job: Job) -> None:
-        """Also after a failure, which a column that has gone may well explain."""
+        """Also when the run fails, since a column that has gone may be the reason."""
         if self._read:
             source_pass = self._read[0]
             self._config.save(

@@ -1,4 +1,4 @@
-"""One pass over a source: each record is counted, held against the cursor and mapped."""
+"""One pass over a source: each record's columns are noted, its cursor is checked, and it is mapped."""
 
 import sqlite3
 from array import array
@@ -39,7 +39,7 @@ def columns_in(records: list[Record]) -> SeenColumns:
 
 
 def resolve_keys(config: Configuration, source: FeedSource) -> dict[str, list[Expression]]:
-    """A target without a key takes the marked columns, and a default's mark counts only if the source has it."""
+    """Each target's key. Where a default may mark it, a sample shows whether the source has that column."""
     keys = config.keys()
     if not all(keys.values()) and not config.columns:
         keys = config.keys(columns_in(sample(source)).types)
@@ -55,7 +55,7 @@ class SourcePass:
     ) -> None:
         feed = config.feed
         self._config, self.source, self._sink = config, source, sink
-        self._roots = [Mapper(root, feed.system, keys, config.assignments, sink) for root in feed.roots]
+        self._roots = [Mapper(root, keys, config.assignments, sink) for root in feed.roots]
         self.seen = SeenColumns()
         self.cursor = Cursor(feed.cursor, config.cursor, feed.overlap) if feed.cursor else None
         self._since = source.since = self.cursor.since if self.cursor else None
@@ -63,15 +63,12 @@ class SourcePass:
         self.is_full = self._since is None and not feed.is_stream
         self._latest = LatestRecords(self._roots, feed.latest, sink) if feed.has_latest else None
         self.digests = array("q")
-        """Of the records of the last read, if it had pages."""
+        """One for each record of the last read, if that had pages, to compare with the next read's."""
 
     def read(self, on_count: Callable[[int], None]) -> SkipRisk:
         source, self.digests = self.source, array("q")
         try:
-            with (
-                self._latest.surveyed(source) if self._latest else nullcontext(),
-                closing(source.read()) as records,
-            ):
+            with self._latest.surveyed(source) if self._latest else nullcontext(), closing(source.read()) as records:
                 self.map(self._admitted(records, on_count))
             return source.skip_risk
         except RecursionError:
@@ -105,7 +102,7 @@ class SourcePass:
                 self._sink.fail(record, "", None, fault)
 
     def _digest(self, data: Data) -> int:
-        """Also of a record that no target wants, since it takes a place on its page."""
+        """Tells a record from others, by its keys if it has any. One that no target wants counts too."""
         keys: list[Any] = []
         for root in self._roots:
             with suppress(Fault):
@@ -113,7 +110,7 @@ class SourcePass:
         return hash((*keys, text_of(data.get("id")))) if any(keys) else record_digest(data)
 
     def findings(self, *, is_full: bool) -> Iterator[Problem]:
-        """What shows only at the end. Unless the read `is_full`, a path may just be rare."""
+        """Problems that show only at the end, such as a path that no record had: an error if the read `is_full`."""
         feed = self._config.feed
         for mapper in (mapper for root in self._roots for mapper in root.family()):
             for fault, is_error in mapper.unmet() if self._since is None else ():
@@ -137,9 +134,9 @@ class SourcePass:
             yield feed.document.problem(Fault("not-found", "no record has a value for this cursor", "/sync/cursor"))
 
     def _missing_mapped_columns(self) -> list[str]:
-        """As with a path in `set`, a column that was renamed would otherwise take its values along."""
+        """Those that no record had. If the source has renamed one, a run would withdraw all its values."""
         assignments, types = self._config.assignments, self.seen.types
-        # Of an array that is empty throughout, or an object that is null, there is no telling.
+        # An array that is always empty, or an object that is always null, does not show its columns.
         unopened = types.keys() - {column.rpartition(".")[0] for column in types}
         optional = {target.prefix + ".".join(path) for target in self._config.feed.targets for path in target.optional}
         return [
@@ -153,7 +150,7 @@ class SourcePass:
 
     def _unmapped_by_auto(self, mapper: Mapper) -> list[str]:
         target, assignments, feed = mapper.target, self._config.assignments, self._config.feed
-        used = target.columns([*target.expressions, *mapper.key, *filter(None, [feed.cursor, feed.latest])])
+        used = target.columns([*target.expressions, *mapper.key, *feed.ordering])
         used += [one.prefix[:-1] for one in feed.targets]
         return [
             column

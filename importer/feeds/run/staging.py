@@ -10,6 +10,7 @@ import msgspec
 from pyroaring import BitMap64
 
 from importer.feeds.expressions.expression import Data, Steps
+from importer.feeds.mapping.mapper import CommandSink
 from importer.feeds.mapping.scratch import scratch
 from importer.feeds.plugin import Record
 from importer.feeds.run.problems import ReadProblems
@@ -35,8 +36,8 @@ WHERE entity IN (SELECT entity FROM given GROUP BY entity HAVING count(*) > 1) O
 _encode = msgspec.json.Encoder().encode
 
 
-class Staging:
-    """The mapper's `CommandSink` in a run."""
+class Staging(CommandSink):
+    """The commands go to a temporary file, and what must be looked up about them to a temporary database."""
 
     def __init__(self, problems: ReadProblems) -> None:
         self._problems = problems
@@ -83,9 +84,7 @@ class Staging:
         self.truncated.add(target)
 
     def fail_if_present(self, record: Record, entity: str, fault: Fault) -> None:
-        problem = self._problems.name(
-            Problem(fault.code, fault.message, hint=fault.hint), record.row, record.page, entity
-        )
+        problem = self._problems.name(Problem(fault.code, fault.message), record.row, record.page, entity)
         self._index.execute("INSERT INTO conditional_errors VALUES (?, ?)", (entity, _encode(problem)))
 
     def _note(self, *row: Any) -> None:
@@ -103,7 +102,7 @@ class Staging:
 
     @contextmanager
     def superseding(self) -> Iterator[None]:
-        """Around another read of the source, whose word on an entity replaces that of the earlier ones."""
+        """Wraps another read of the source. Its commands replace the earlier ones for the same entities."""
         self._index_entities()
         [[last]] = self._index.execute("SELECT coalesce(max(rowid), 0) FROM given")
         yield
@@ -113,7 +112,7 @@ class Staging:
         self._index.execute(f"DELETE {earlier}", [last])
 
     def lacking(self, entities: Iterable[str]) -> Iterator[str]:
-        """Those of them that the read has not given."""
+        """Those of the entities that no record gave."""
         self._index_entities()
         query = "SELECT j.value FROM json_each(?) j WHERE NOT EXISTS (SELECT 1 FROM given WHERE entity = j.value)"
         for chunk in chunked(entities):
@@ -137,11 +136,11 @@ class Staging:
                 continue
             self._skipped.add(number or 0)
             if digest != winner[2] and not last_wins:
-                message = f"{self._problems.place(*winner[3:])} has this key too, with different content"
+                message = f"{self._problems.source.place(*winner[3:])} has this key too, with different content"
                 self.fail(Record({}, *place), "", entity, Fault("conflict", message))
 
     def withhold(self, entities: Collection[str], by: str = "entity") -> None:
-        """Take back their commands, and those of the children that no other record gives."""
+        """Drop these entities' commands, and those of their children that no other record gives."""
         if not entities:
             return
         self._index_parents()

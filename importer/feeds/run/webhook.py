@@ -1,5 +1,6 @@
 """Telling someone that a run has failed."""
 
+import html
 from contextlib import closing
 
 from importer.feeds.definition.definition import Definition
@@ -18,11 +19,7 @@ def announce_failure(feed: Definition, job: str, result: str, problems: list[Pro
     errors = [problem for problem in problems if problem.severity == "error"]
     outcome = "was refused" if result == "refused" else "failed"
     # Chat programs show "text", and read < and > in it as markup.
-    text = (
-        f"Feed {quote(feed.name)} {outcome}: {errors[0].advised}".replace("&", "&amp;")
-        .replace("<", "&lt;")
-        .replace(">", "&gt;")
-    )
+    text = html.escape(f"Feed {quote(feed.name)} {outcome}: {errors[0].advised}", quote=False)
     body = {"text": text, "feed": feed.name, "job": job, "result": result}
     secrets = Secrets()
     try:

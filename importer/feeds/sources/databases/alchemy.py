@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine.reflection import ObjectKind
 
-from importer.feeds.sources.databases.database import (
+from importer.feeds.sources.databases.base import (
     ForeignKey,
-    QueryResult,
+    Rows,
     SourceColumn,
     SourceDatabase,
     SourceTable,
@@ -42,7 +42,7 @@ class AlchemyDatabase(SourceDatabase):
             self._connection.exec_driver_sql("SET TRANSACTION READ ONLY")
 
     @contextmanager
-    def query(self, query: str, cursor: str | None, since: Any) -> Iterator[QueryResult]:
+    def query(self, query: str, cursor: str | None, since: Any) -> Iterator[Rows]:
         statement = self._statement(query.replace(":", "\\:"), cursor, since)
         with self._connection.execute(statement, execution_options={"yield_per": 2000}) as result:
             yield list(result.keys()), self._rows(result)
@@ -78,12 +78,11 @@ class AlchemyDatabase(SourceDatabase):
             columns = inspector.get_multi_columns(**wanted, kind=ObjectKind.ANY)
             primary_keys = inspector.get_multi_pk_constraint(**wanted)
             foreign_keys = inspector.get_multi_foreign_keys(**wanted)
-            comments = (
-                inspector.get_multi_table_comment(**wanted, kind=ObjectKind.ANY) if dialect.supports_comments else {}
-            )
+            has_comments = dialect.supports_comments
+            comments = inspector.get_multi_table_comment(**wanted, kind=ObjectKind.ANY) if has_comments else {}
         for table in tables:
             key = schema, table.name
-            table.unreadable_reason = None if key in columns else "the database does not describe it"
+            table.read_error = None if key in columns else "the database does not describe it"
             table.comment = comments[key]["text"] if key in comments else None
             table.primary_key = primary_keys[key]["constrained_columns"] if key in primary_keys else []
             for one in foreign_keys.get(key, ()):

@@ -9,9 +9,9 @@ from typing import Any
 import duckdb
 import sqlalchemy as sa
 
-from importer.feeds.sources.databases.database import (
+from importer.feeds.sources.databases.base import (
     ForeignKey,
-    QueryResult,
+    Rows,
     SourceColumn,
     SourceDatabase,
     SourceTable,
@@ -57,7 +57,7 @@ class DuckDbDatabase(SourceDatabase):
             raise failure(error, is_connected=is_connected) from None
 
     @contextmanager
-    def query(self, query: str, cursor: str | None, since: Any) -> Iterator[QueryResult]:
+    def query(self, query: str, cursor: str | None, since: Any) -> Iterator[Rows]:
         statements = self._connection.extract_statements(query)
         if not statements or any(one.type.name not in _READING for one in statements):
             raise failure("this is no query that only reads", is_connected=True)
@@ -69,7 +69,7 @@ class DuckDbDatabase(SourceDatabase):
         yield names, chain.from_iterable(iter(lambda: result.fetchmany(2000), []))
 
     def _without_infinity(self, query: str) -> str:
-        """The driver would give it as the year 9999."""
+        """The query with infinite dates as null. The driver would give them as the year 9999."""
         relation, columns = self._connection.sql(query), []
         for n, (name, type) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
             value = f"if(isfinite(#{n}), #{n}, NULL)" if type.id.startswith(("date", "timestamp")) else f"#{n}"
@@ -94,5 +94,5 @@ class DuckDbDatabase(SourceDatabase):
             else:
                 tables[table].foreign_keys.append(ForeignKey(name, columns, None, other, references))
         for one in tables.values():
-            one.unreadable_reason = None if one.columns else "DuckDB cannot bind it"
+            one.read_error = None if one.columns else "DuckDB cannot bind it"
             yield one

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
-from importer.feeds.sources.databases.database import SourceColumn, SourceTable
+from importer.feeds.sources.databases.base import SourceColumn, SourceTable
 
 _BIT, _TIMES = 16, (7, 10, 12)  # the protocol's codes for BIT, and for TIMESTAMP, DATE and DATETIME
 _TABLES = """
@@ -46,7 +46,7 @@ class MySqlDatabase(AlchemyDatabase):
             yield row
 
     def is_read_by_default(self, schema: str) -> bool:
-        """Here a schema is a database."""
+        """In MySQL a schema is a database, so only the one that the URL names is read."""
         named = self._engine.dialect.default_schema_name
         return schema == named if named else super().is_read_by_default(schema)
 
@@ -56,12 +56,12 @@ class MySqlDatabase(AlchemyDatabase):
             if not is_wanted(name):
                 continue
             table = SourceTable(name, "VIEW" in kind, None if "VIEW" in kind else comment or None)
-            if unreadable_reason := self._refusal(inspector, schema, name):
+            if read_error := self._refusal(inspector, schema, name):
                 rows = self._connection.execute(sa.text(_COLUMNS), {"schema": schema, "table": name})
                 table.columns = [
                     SourceColumn(name, type, bool(nullable), *rest) for name, type, nullable, *rest in rows
                 ]
-                table.unreadable_reason = None if table.columns else unreadable_reason
+                table.read_error = None if table.columns else read_error
                 yield table
             else:
                 described.append(table)

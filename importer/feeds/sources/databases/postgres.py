@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
-from importer.feeds.sources.databases.database import SourceTable
+from importer.feeds.sources.databases.base import SourceTable
 
 _ORDERED_TYPES = (20, 21, 23, 1700, 1082, 1114, 1184)  # the integers, numeric, date and the timestamps
 _IN_SCHEMA = "JOIN pg_namespace n ON n.oid = c.relnamespace AND n.nspname = :schema"

@@ -7,10 +7,11 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
+import yaml
+
 from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import Address, Draft
-from importer.feeds.sources.databases.database import SourceTable
-from importer.feeds.sources.databases.schema_targets import schema_targets
+from importer.feeds.sources.databases.base import SourceTable
 from importer.feeds.sources.databases.source import DatabaseSource, database_url
 from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, quote
@@ -43,7 +44,9 @@ class SchemaSource(DatabaseSource):
         return Draft(settings, file.stem)
 
     def default_targets(self, domain: Data) -> list[Data]:
-        return schema_targets(domain)
+        document = yaml.safe_load(Path(__file__).with_name("schema_targets.yaml").read_bytes())
+        document["domain"].update(domain)  # the targets share it
+        return list(document["targets"])
 
     def records(self) -> list[Data]:
         records, database = [], self._database
@@ -54,8 +57,8 @@ class SchemaSource(DatabaseSource):
                     advice = did_you_mean(schema, present)
                     raise Fault("not-found", f"the database has no schema {quote(schema)}{advice}")
                 for table in sorted(database.tables(schema, partial(self._is_wanted, schema)), key=lambda t: t.name):
-                    if table.unreadable_reason:
-                        self.warn(f"{quote(table.name)} is listed without columns: {table.unreadable_reason}")
+                    if table.read_error:
+                        self.warn(f"{quote(table.name)} is listed without columns: {table.read_error}")
                     if table.partition_of is None or self.settings.get("partitions", True):
                         records.append(_record(schema, present[schema], table))
         _resolve_references(records, str.lower if database.ignores_case else str)
@@ -99,7 +102,7 @@ def _full_name(*names: str) -> str:
 
 
 def _foreign_keys(schema: str, table: SourceTable) -> list[Data]:
-    """SQLite's need no name, and may share one."""
+    """Each gets a unique name: in SQLite a foreign key needs none, and two may share one."""
     names = [key.name or "_".join([table.name, *key.columns, key.table, "fkey"]) for key in table.foreign_keys]
     return [
         {

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import FeedSource
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
-from importer.feeds.sources.databases.database import SourceDatabase
+from importer.feeds.sources.databases.base import SourceDatabase
 from importer.feeds.sources.databases.mysql import MySqlDatabase
 from importer.feeds.sources.databases.postgres import PostgresDatabase
 from importer.feeds.sources.databases.sqlite import SQLiteDatabase

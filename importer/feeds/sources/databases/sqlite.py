@@ -7,7 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
-from importer.feeds.sources.databases.database import SourceTable
+from importer.feeds.sources.databases.base import SourceTable
 
 
 class SQLiteDatabase(AlchemyDatabase):
@@ -19,7 +19,7 @@ class SQLiteDatabase(AlchemyDatabase):
         super().__init__(url, creator=lambda: sqlite3.connect(address, uri=True, check_same_thread=False))
 
     def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]:
-        """The inspector gives a type's affinity. A view may outlive its table, or need an extension."""
+        """Asks for the declared types, where the inspector gives only affinities. That fails for a broken view."""
         inspector = sa.inspect(self._connection)
         tables = self._listed(inspector, schema, is_wanted)
         query = sa.text("SELECT name, type FROM pragma_table_xinfo(:table, :schema)")
@@ -31,6 +31,6 @@ class SQLiteDatabase(AlchemyDatabase):
             except sa.exc.OperationalError as error:
                 if getattr(error.orig, "sqlite_errorcode", None) != sqlite3.SQLITE_ERROR:
                     raise
-                table.unreadable_reason = str(error.orig)
+                table.read_error = str(error.orig)
                 yield table
-        yield from self._reflect(inspector, schema, [table for table in tables if not table.unreadable_reason], types)
+        yield from self._reflect(inspector, schema, [table for table in tables if not table.read_error], types)

@@ -82,7 +82,7 @@ class DebeziumSource(JsonLinesSource):
         return decoded(row | dict.fromkeys(unavailable), schema), unavailable
 
     def _link_key_change(self, record: Record, last_deletes: dict[str, Record]) -> None:
-        """A new key comes as a delete and a create. Only such a create can lack a value: a new row has them all."""
+        """Debezium sends a changed key as a delete and a create. A create that lacks a value is such a second half."""
         delete = last_deletes.pop(table := table_of(record.data), None)
         if record.is_deleted:
             last_deletes[table] = record
@@ -108,7 +108,7 @@ def _unwrapped(line: Any) -> tuple[Any, Any]:
 
 
 class _Tombstones:
-    """One comes right after its delete, perhaps twice, or later if the topic's partitions are mixed."""
+    """Checks that each tombstone has a delete. It may come twice, or late if the topic's partitions are mixed."""
 
     def __init__(self) -> None:
         self._due, self._follows_delete = 0, False

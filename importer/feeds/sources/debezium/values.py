@@ -25,7 +25,7 @@ _NO_SHAPES = [  # the points that stand for a geometry and a geography, as WKB
 
 
 class Placeholder:
-    """It stands for a large value that has not changed, in a form that fits the column's type."""
+    """Recognizes what Debezium sends for a large value that has not changed, in each column type's form."""
 
     def __init__(self, setting: str | None) -> None:
         text = setting or "__debezium_unavailable_value"

@@ -6,10 +6,11 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
+from importer.feeds.expressions.expression import as_list
 from importer.feeds.expressions.routes import Each
 from importer.feeds.plugin import Address, Draft, FileSource, Record
 from importer.feeds.sources.documents.json_stream import JsonStream
-from importer.feeds.sources.documents.records import DocumentSource, records_path
+from importer.feeds.sources.documents.records import DocumentSource, records_in, records_path
 from importer.readers.json_document import MAX_DOCUMENT_BYTES, parse_json
 from importer.readers.json_scanner import Scanner
 from importer.report.problem import Fault
@@ -75,7 +76,7 @@ class JsonSource(DocumentSource):
                 yield from self._elements(stream)
                 return
             for piece in JsonStream(stream).pieces(self._records.route if self._records else (Each.ARRAY,)):
-                yield from self._records_of(piece)
+                yield from as_list(records_in(piece, self._records))
 
     def _elements(self, stream: TextIOWrapper) -> Iterator[Any]:
         """Of a plain array, which the scanner reads three times as fast as `JsonStream`."""

@@ -69,7 +69,7 @@ class JsonStream:
         return document
 
     def _finish(self) -> None:
-        """Only the end of the file shows that it is whole."""
+        """Reads to the end of the file, which shows whether it was cut short."""
         next(self._events, None)
 
     def _follow(self, route: Route, event: Event) -> Iterator[Any]:

@@ -66,7 +66,3 @@ class DocumentSource(FileSource):
     def __init__(self, settings: Data, folder: Path) -> None:
         super().__init__(settings, folder)
         self._records = Expression(settings["records"], where="/source/records") if "records" in settings else None
-
-    def _records_of(self, document: Any) -> list[Any]:
-        records = records_in(document, self._records)
-        return records if isinstance(records, list) else [records]

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from importer.feeds.definition.yaml_values import FastLoader, YamlValues
+from importer.feeds.expressions.expression import as_list
 from importer.feeds.plugin import Address, Draft
-from importer.feeds.sources.documents.records import DocumentSource, records_path
+from importer.feeds.sources.documents.records import DocumentSource, records_in, records_path
 from importer.report.problem import Fault
 
 MAX_BYTES = 16 * 2**20  # a parsed document takes up to a hundred times its size
@@ -32,7 +33,7 @@ class YamlSource(DocumentSource):
         for document, line in documents:
             try:
                 is_record = self._records is None and len(documents) > 1 and isinstance(document, dict)
-                yield from [document] if is_record else self._records_of(document)
+                yield from [document] if is_record else as_list(records_in(document, self._records))
             except Fault as fault:
                 raise self.error(fault.code, fault.message, line) from None
 

@@ -10,7 +10,7 @@ from typing import Any
 from rapidfuzz import fuzz
 
 from importer.errors import UNREACHABLE
-from importer.feeds.expressions.expression import Data, Expression, column_expression, is_true
+from importer.feeds.expressions.expression import Data, Expression, as_list, column_expression, is_true
 from importer.feeds.expressions.routes import Each, Route
 from importer.feeds.sources.documents.records import records_in
 from importer.feeds.sources.rest.failures import failures_in, is_graphql
@@ -61,7 +61,7 @@ class ApiAnswer:
         return [] if self.paths(SignKind.END) else self.paths(SignKind.CURSOR)
 
     def signs_of_more(self) -> list[str]:
-        """Taking it for a first page."""
+        """The paths that suggest further pages, if this is the first."""
         above = [path for path, total in self.totals.items() if self.size is not None and total > self.size]
         is_counted = any(total == self.size and "total" in path.lower() for path, total in self.totals.items())
         return [
@@ -91,18 +91,18 @@ def _headers_of(response: Response) -> Data:
 
 
 class RecordsPath:
-    """An endpoint's `records`. Some servers send their errors with status 200, and those must not read as the end."""
+    """Finds the records in an answer. Some servers send errors with status 200, which must not read as the end."""
 
     def __init__(self, path: Expression | None, ignored: Collection[str] = (), *, is_paged: bool = False) -> None:
         self._path, self._ignored = path, ignored
         self._route: Route = path.route if path else ()
         steps = takewhile(lambda step: not isinstance(step, Each), self._route)
         self._place: Place = tuple(step for step in steps if not isinstance(step, Each))
-        """Of the array or object that holds the records."""
+        """The path of the array or object that holds the records."""
         self._has_entries = Each.ENTRY in self._route[len(self._place) :][:1]
         keys = keys_of(self._place)
         self._paged = {keys[:depth] for depth in range(len(keys) * is_paged)}
-        """The objects around the records, whose flags are the paging's concern."""
+        """The paths of the objects around the records. Their flags are about paging, not about a list cut short."""
         self._array: str | None = None
 
     def of(self, response: Response) -> ApiAnswer:
@@ -138,7 +138,7 @@ class RecordsPath:
     def _members(self, document: Any, records: list[Any] | Data) -> list[Any] | None:
         """The records as the answer has them, before any filter. None if they come from several lists."""
         if self._path is None or not isinstance(records, list):
-            return records if isinstance(records, list) else [records]
+            return as_list(records)
         if len(self._route) != len(self._place) + 1:
             return None
         for step in self._place:

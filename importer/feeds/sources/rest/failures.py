@@ -17,7 +17,7 @@ def is_graphql(document: Any) -> bool:
 
 
 def failures_in(holder: Data, place: Place, *, is_empty: bool) -> Iterator[Place]:
-    """`holder` is an object around the records. It takes less to doubt an answer that `is_empty`."""
+    """`holder` is an object around the records. In an answer that `is_empty`, weaker hints count too."""
     if is_entity(holder) and not is_empty:
         return
     for name, value in holder.items():
@@ -34,7 +34,7 @@ def _is_error(name: str, value: Any, holder: Data) -> bool:
 
 
 def _is_bad_outcome(name: frozenset[str], value: Any, is_empty: bool) -> bool:
-    """An object with an id, such as a job around its steps, may have a status of its own."""
+    """Whether a field such as `status` or `errorCode` says that the request failed."""
     if name and name <= {"status", "code"}:
         state = value.lower() if isinstance(value, str) else None
         is_bad = state in _BAD_STATES or 400 <= (whole_number(value) or 0) < 600

@@ -17,7 +17,7 @@ from importer.report.wording import quote
 Send = Callable[[Request], Response]
 
 COUNTED = ("offset", "page", "after")
-"""Here the client says where to go on. In the other kinds the server does."""
+"""The kinds of paging in which the client works out the next page. In the others the server names it."""
 _MOST_EMPTY_PAGES = 1000
 _NO_SUCH_PAGE, _BAD_REQUEST = (404, 416), (400, 422)
 
@@ -30,7 +30,7 @@ class Paginator:
 
         self.kind: str = settings["type"]
         self.can_shift = not settings.get("stable", self.kind == "after")
-        """A link or a token may well stand for an offset."""
+        """Also true for links and tokens, which may stand for an offset."""
         self._path = expression("path", "id" if self.kind == "after" else None)
         self._has_more, self._total = expression("hasMore"), expression("total")
         self._param: str = settings.get("param") or settings.get(f"{self.kind}Param") or self.kind
@@ -67,9 +67,8 @@ class Paginator:
             if text_of(position) in positions or (empty := 0 if records else empty + 1) > _MOST_EMPTY_PAGES:
                 raise Fault("paging", "this leads to a page that was read already, so the paging goes round in a loop")
             positions.add(text_of(position))
-            request = (
-                self._linked(bare, answer, position) if self.kind in ("next", "link") else self._at(bare, position)
-            )
+            is_link = self.kind in ("next", "link")
+            request = self._linked(bare, answer, position) if is_link else self._at(bare, position)
             goes_on = more or not tally.is_at_total or answer.paths(SignKind.NEXT_PAGE, SignKind.MORE)
             if self.kind not in COUNTED or (goes_on and more is not False):
                 previous, answer = answer, ask(request)
@@ -84,7 +83,7 @@ class Paginator:
         return _with(bare, self._limit | ({} if position is None else {self._param: position}))
 
     def _linked(self, bare: Request, answer: ApiAnswer, link: Any) -> Request:
-        """Servers leave keys out of their links."""
+        """The request for a link, with the API keys that servers leave out of their links."""
         first, url = _with(bare, self._limit), follow(answer.response.url, text_of(link), "the next page")
         kept = [
             (name, value)
@@ -105,9 +104,8 @@ class Paginator:
             return None
         last = self._path.value(list(answer.records)[-1])
         if last is None or (self._increment and not re.fullmatch("-?[0-9]{1,99}", text_of(last))):
-            raise Fault(
-                "paging", f"the last record has no {'number' if self._increment else 'id'} at {quote(self._path.text)}"
-            )
+            wanted = "number" if self._increment else "id"
+            raise Fault("paging", f"the last record has no {wanted} at {quote(self._path.text)}")
         return int(last) + self._increment if self._increment else last
 
     def _more(self, answer: ApiAnswer, is_first: bool) -> bool | None:
@@ -179,7 +177,7 @@ class Paginator:
                 raise Fault("paging", f"this page is empty, and a later one has records; {advice}")
 
     def _refuse_page_zero(self, bare: Request, ask: Callable[[Request], ApiAnswer], first: list[Any]) -> None:
-        """Where pages count from 0, nothing else would show that one is left out."""
+        """Fails if pages count from 0 and the feed starts at 1, which would silently leave a page out."""
         number = 0 if self._has_first_params else 1
         advice = 'give "start": 0 if pages count from there, or else 1'
         try:
@@ -224,7 +222,7 @@ class Paginator:
                 raise Fault("paging", f"{message}; {IGNORE_IT}")
 
     def _refuse_overlooked(self, answer: ApiAnswer) -> None:
-        """A misspelt path would end every read after its first page."""
+        """Fails if the only page has a next link under another name: the feed's path is then probably misspelt."""
         path = self._path
         if path and path.paths and _has(answer.document, path.paths[0]):
             return

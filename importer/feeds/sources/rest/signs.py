@@ -67,7 +67,7 @@ class Sign(NamedTuple):
 
 
 def signs_in(value: Any, noun: str, count: int, place: Place = ()) -> Iterator[Sign]:
-    """Those of an object around `count` records, which it calls `noun`."""
+    """The signs in an object that holds `count` records and calls them `noun`."""
     for path, scalar in scalars(value, place):
         is_own_state = is_entity(value) and len(path) == len(place) + 1 and words(str(path[-1])) <= _END - {"last"}
         if not is_own_state and (kind := _kind(keys_of(path), scalar, words(noun), count)):
@@ -98,7 +98,7 @@ def partial_lists(value: Any, records: set[int], place: Place = ()) -> Iterator[
 
 
 def _cuts_short(path: Steps, value: Any, holder: Data, lists: dict[str, list[Any]]) -> bool:
-    """Within a record, only a name that can mean nothing else counts."""
+    """Whether a field beside a list says that the list is partial. In a record, only an unmistakable name does."""
     name = words(path[-1])
     is_column = path[-1] in holder and ("id" in holder or "name" in holder)
     if not name & ({"more", "page"} if is_column else _FURTHER | {"last", "total"}):
@@ -116,7 +116,7 @@ def _cuts_short(path: Steps, value: Any, holder: Data, lists: dict[str, list[Any
 
 
 def scalars(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
-    """An array or an entity holds data, and is left out unless its name is about paging."""
+    """The plain values in an object, at any depth. Arrays and entities are skipped unless named like paging."""
     for name, member in value.items() if isinstance(value, dict) else ():
         here = (*place, name)
         if isinstance(member, dict):
@@ -131,7 +131,7 @@ def scalars(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
 
 
 def is_entity(value: Data) -> bool:
-    """Such as the table around its columns, whose fields are its own."""
+    """Whether it is a thing in itself, such as a table around its columns, whose fields are not about paging."""
     return "id" in value and ("name" in value or "title" in value)
 
 
@@ -156,7 +156,7 @@ def whole_number(value: Any) -> int | None:
 
 @lru_cache(maxsize=4096)
 def words(name: str) -> frozenset[str]:
-    """Those of hasNextPage, X-Total-Count, hydra:next or nextpagetoken, in the singular."""
+    """The words in a name such as hasNextPage, X-Total-Count or nextpagetoken, each in the singular."""
     spaced = _JOINED.sub(r"\1 ", (name.lower() if name.isupper() else name).rpartition(":")[2])
     found = (word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", spaced))
     return frozenset(_singular(word) for word in found if word not in _FILLERS)
@@ -214,7 +214,7 @@ def _flag(name: frozenset[str], is_set: bool, noun: frozenset[str]) -> SignKind 
 
 
 def _is_next(name: frozenset[str], noun: frozenset[str]) -> bool:
-    """As next_page and nextStartAt are, and next_review and nextSyncToken are not."""
+    """Whether it names the next page, as next_page and nextStartAt do, and next_review does not."""
     if "next" not in name:
         return False
     if name & {"page", "start", "offset"}:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from functools import partial
-from itertools import chain, product, tee
+from itertools import chain, count, product, tee
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encode
@@ -13,7 +13,7 @@ from urllib.parse import quote as percent_encode
 import httpx
 
 from importer.errors import InputError
-from importer.feeds.expressions.expression import Data, Expression, TextTemplate, as_record
+from importer.feeds.expressions.expression import Data, Expression, TextTemplate, as_list, as_record
 from importer.feeds.expressions.keys import text_of
 from importer.feeds.plugin import Address, Draft, FeedSource, Record, SkipRisk
 from importer.feeds.plugin.records import MOST_READS, is_confirmed, record_digest
@@ -65,14 +65,13 @@ class RestSource(FeedSource):
         return False
 
     def records(self) -> Iterator[Record]:
-        page, tally = 1, self._root.tally()
+        page, tally, threads = 1, self._root.tally(), self.settings.get("concurrency", 4)
         try:
-            with closing(self._client('; check "auth"')) as client, _pool(self.settings.get("concurrency", 4)) as pool:
+            with closing(self._client('; check "auth"')) as client, ThreadPoolExecutor(threads) as pool:
                 send = partial(self._authenticator.send, client)
                 for records in self._root.pages(self.url, {"_cursor": self.since}, send, tally):
-                    complete = partial(self._complete, send, page)
-                    numbered = enumerate(records if isinstance(records, list) else [records], 1)
-                    yield from (pool.map if self._root.children else map)(complete, numbered)
+                    complete, data = partial(self._with_children, send, page), map(as_record, as_list(records))
+                    yield from (pool.map if self._root.children else map)(complete, count(1), data)
                     page += 1
         except Fault as fault:
             raise self.error(fault.code, f"page {page}: {fault.message}") from None
@@ -85,8 +84,7 @@ class RestSource(FeedSource):
         limits = {name: self.settings[name] for name in ("timeout", "retries") if name in self.settings}
         return Client(**limits, auth_advice=auth_advice)
 
-    def _complete(self, send: Send, page: int, numbered: tuple[int, Any]) -> Record:
-        row, data = numbered[0], as_record(numbered[1])
+    def _with_children(self, send: Send, page: int, row: int, data: Data) -> Record:
         try:
             self._root.attach_children(data, None, send)
         except Fault as fault:
@@ -121,22 +119,18 @@ class _Endpoint:
         if self._is_reshaped and self._paging and self._paging.kind in COUNTED:
             message = 'this paging counts a page\'s records, so take them all; a target has "where" and "each"'
             raise Fault("paging", message, f"{where}/records")
-        if self._url:
-            self._check_url(self._url, f"{where}/url")
+        if self._url and not all(self._stays_on_origin(self._url, filler) for filler in "ab"):
+            raise Fault("bad-value", "a child's URL is relative to the source's, or on the same origin", f"{where}/url")
         self.children = {
             name: _Endpoint(child, where + pointer("children", name), base, secrets, self)
             for name, child in settings.get("children", {}).items()
         }
 
-    def _check_url(self, url: TextTemplate, where: str) -> None:
-        for filler in ("a", "b"):
-            text = "".join(part if isinstance(part, str) else filler for part in url.parts)
-            try:
-                is_home = origin_of(self._base.join(text)) == origin_of(self._base)
-            except (httpx.InvalidURL, ValueError):
-                is_home = False
-            if not is_home:
-                raise Fault("bad-value", "a child's URL is relative to the source's, or on the same origin", where)
+    def _stays_on_origin(self, url: TextTemplate, filler: str) -> bool:
+        text = "".join(part if isinstance(part, str) else filler for part in url.parts)
+        with suppress(httpx.InvalidURL, ValueError):
+            return origin_of(self._base.join(text)) == origin_of(self._base)
+        return False
 
     def _compile(self, value: Any, where: str) -> Callable[[Data], Any]:
         if is_secret(value):
@@ -174,7 +168,7 @@ class _Endpoint:
         yield answer.records
 
     def _all_pages(self, url: httpx.URL, context: Data, send: Send) -> list[list[Any] | Data]:
-        """A child's. A record that its pages skipped would look as if its parent had dropped it."""
+        """A child's pages, read again if they can shift: a skipped record would look as if it had been deleted."""
         tally = self.tally()
         try:
             pages = list(self.pages(url, context, send, tally))
@@ -189,9 +183,8 @@ class _Endpoint:
                 return pages
             has_shifted, tally = tally.shift, self.tally()
             ahead, again = tee(self.pages(url, context, send, tally))
-            if not has_shifted and is_confirmed(
-                map(record_digest, chain(*pages)), map(record_digest, chain.from_iterable(ahead))
-            ):
+            earlier, later = map(record_digest, chain(*pages)), map(record_digest, chain.from_iterable(ahead))
+            if not has_shifted and is_confirmed(earlier, later):
                 return pages
             pages = list(again)
         advice = 'ask for a fixed order or, if its pages cannot shift, give its paging "stable": true'
@@ -209,7 +202,7 @@ class _Endpoint:
             return []
         urls, is_one = self._urls(context)
         pages = [page for url in urls for page in self._all_pages(url, context, send)]
-        records = [record for page in pages for record in (page if isinstance(page, list) else [page])]
+        records = [record for page in pages for record in as_list(page)]
         for record in records:
             if isinstance(record, dict):
                 self.attach_children(record, context, send)
@@ -225,21 +218,12 @@ class _Endpoint:
                 continue
             value = part.value(context)
             is_one &= not isinstance(value, list)
-            choices.append([_segment(one, part) for one in (value if isinstance(value, list) else [value])])
+            choices.append([_segment(one, part) for one in as_list(value)])
         try:
             urls = [self._base.join("".join(parts)) for parts in product(*choices)]
         except httpx.InvalidURL as error:
             raise Fault("bad-value", f"its URL cannot be made: {error}") from None
         return urls, is_one
-
-
-@contextmanager
-def _pool(size: int) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(size)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _parameter(text: TextTemplate, data: Data) -> Any:

@@ -1,4 +1,4 @@
-"""What the pages of one read have given, held against the server's totals."""
+"""Counting the records of one read's pages, and checking them against the server's totals."""
 
 from collections import deque
 from typing import Any
@@ -65,7 +65,7 @@ class PageTally:
         return 1 if are_the_same(records, self._first_page) else self._page_numbers.get(_digest(records))
 
     def has_news(self, records: list[Any]) -> bool:
-        """Past the end, a server may send its first page or its last records."""
+        """Whether any record is new. Past the end, a server may repeat its first page or its last records."""
         known = {record_digest(record) for page in (self._first_page, *self._last_pages) for record in page}
         return any(record_digest(record) not in known for record in records)
 
@@ -94,7 +94,7 @@ class PageTally:
 
 
 def are_the_same(page: list[Any], other: list[Any]) -> bool:
-    """A signed link or a time of reading makes the same records differ."""
+    """Also by their ids alone, since a signed link or a timestamp may differ with each request."""
     ids = list(map(record_digest, page))
     return page == other or (ids == list(map(record_digest, other)) and len(set(ids)) == len(ids) > 1)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from importer.errors import UNREACHABLE
 from importer.report.problem import Fault
 
-QueryResult = tuple[list[str], Iterable[Sequence[Any]]]
+Rows = tuple[list[str], Iterable[Sequence[Any]]]
 """The columns' names, and the rows."""
 
 
@@ -38,7 +38,7 @@ class SourceTable:
     primary_key: list[str] = field(default_factory=list)
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     partition_of: str | None = None
-    unreadable_reason: str | None = None
+    read_error: str | None = None
     """Why its columns cannot be read."""
 
 
@@ -51,7 +51,7 @@ class SourceDatabase(ABC):
     def open(self) -> AbstractContextManager[None]: ...
 
     @abstractmethod
-    def query(self, query: str, cursor: str | None, since: Any) -> AbstractContextManager[QueryResult]:
+    def query(self, query: str, cursor: str | None, since: Any) -> AbstractContextManager[Rows]:
         """Rows whose column `cursor` is below `since` may be left out."""
 
     @abstractmethod
