@@ -1,10 +1,12 @@
 """One thing that is wrong with the input, and where."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import msgspec
 
 from importer.report.hint import Hint
+from importer.report.wording import FlaggedText
 
 Severity = Literal["error", "warning", "notice"]
 
@@ -25,10 +27,36 @@ class Problem(msgspec.Struct):
     blamed: list[int] = []
     """The commands of its file that fail for this first. Not stored with the job."""
     hint: Hint | None = None
+    flags: list[tuple[int, int]] = []
+    """Where the message names a table's options, each by its start and end."""
+    suggestions: list[str] = []
+    """The names that the message offers for one that was not found. Not stored with the job."""
+    lacks: tuple[str, ...] = ()
+    """The fields without which the command cannot create its resource. Not stored with the job."""
+    finding: str | None = None
+    """The message without the sheet, row and column that it starts with. Not stored with the job."""
+
+    def __post_init__(self) -> None:
+        if isinstance(text := self.message, FlaggedText):
+            self.message, self.flags = str(text), text.flags
+
+    def prefix(self, text: str) -> None:
+        self.message = text + self.message
+        self.flags = [(start + len(text), end + len(text)) for start, end in self.flags]
+
+    def reworded(self, names: Mapping[str, str], before_value: str = " ") -> Self:
+        """With other `names` for its flags, such as the labels of a form, and `before_value` for a space after one."""
+        text = self.message
+        for start, end in reversed(self.flags):
+            if name := names.get(text[start:end].split()[0]):
+                rest = text[end:]
+                text = text[:start] + name + (before_value + rest[1:] if rest.startswith(" ") else rest)
+        return msgspec.structs.replace(self, message=text, flags=[])
 
     def to_dict(self) -> dict[str, Any]:
         names = ("severity", "code", "message", "file", "command", "line", "column", "path", "count")
-        return {name: getattr(self, name) for name in names} | {"hint": msgspec.to_builtins(self.hint)}
+        flags = {"flags": list(map(list, self.flags))} if self.flags else {}
+        return {name: getattr(self, name) for name in names} | {"hint": msgspec.to_builtins(self.hint)} | flags
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:

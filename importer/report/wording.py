@@ -5,12 +5,33 @@ import re
 from collections.abc import Collection, Iterable
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+_FLAG = re.compile("--[a-z-]+( or --no-[a-z-]+)?")
 _LONGEST_QUOTE = 120
 
 
 def printable(text: str) -> str:
     """Users' text with whatever would steer a terminal, or not show at all, spelled out."""
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+class FlaggedText(str):
+    """A message that knows where it names command-line flags, so that a page or a feed can use its own words."""
+
+    flags: list[tuple[int, int]]
+
+
+def with_flags(template: str, *values: object) -> FlaggedText:
+    """Fill in each `{}` of a message that names flags. A value, which may be a user's text, is never taken for one."""
+    text, flags = "", []
+    for literal, value in zip(template.split("{}"), (*values, ""), strict=True):
+        flags += [(len(text) + flag.start(), len(text) + flag.end()) for flag in _FLAG.finditer(literal)]
+        text += literal
+        if isinstance(value, FlaggedText):
+            flags += [(len(text) + start, len(text) + end) for start, end in value.flags]
+        text += str(value)
+    message = FlaggedText(text)
+    message.flags = flags
+    return message
 
 
 def quote(value: object) -> str:
@@ -54,5 +75,8 @@ def nearest(word: str, candidates: Collection[str], most: int = 3) -> list[str]:
 
 
 def did_you_mean(word: str, candidates: Collection[str]) -> str:
-    matches = nearest(word, candidates)
-    return f"; did you mean {listing(map(quote, matches), 'or')}?" if matches else ""
+    return suggesting(nearest(word, candidates))
+
+
+def suggesting(names: list[str]) -> str:
+    return f"; did you mean {listing(map(quote, names), 'or')}?" if names else ""

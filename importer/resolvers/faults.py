@@ -34,6 +34,7 @@ class Missing(Pending):
         super().__init__("not-found", advice, path)
         self.kind, self.ref, self.scope = kind, ref, scope
         self.is_subject = False
+        self.lacks: tuple[str, ...] = ()
         self.keys = keys_of(kind, ref, scope) or (("legs", repr(ref.legs)),)
 
 

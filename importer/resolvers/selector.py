@@ -70,7 +70,7 @@ class Selector:
         try:
             return Resolver(Cache(store)).require(*self._reference(), "")
         except Missing as missing:
-            message = Suggester(store).not_found(missing.kind, missing.ref, missing.scope)
+            message = Suggester(store).not_found(missing.kind, missing.ref, missing.scope).message
             raise InputError(Problem("not-found", message)) from None
         except Fault as fault:
             raise InputError(Problem(fault.code, fault.message, hint=fault.hint)) from None

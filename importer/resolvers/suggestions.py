@@ -6,7 +6,8 @@ from functools import cached_property
 
 from importer.commands.reference import Ref, describe
 from importer.kinds import COMMUNITY, CONTAINER_KIND, noun
-from importer.report.wording import did_you_mean, listing, quote
+from importer.report.problem import Problem
+from importer.report.wording import listing, nearest, quote, suggesting
 from importer.store import queries
 from importer.store.rows import Resource, name_key
 from importer.store.store import Store
@@ -48,18 +49,20 @@ class Suggester:
         self._names: dict[object, _Names] = {}
         self._room, self._comparisons = _NAMES_KEPT, _NAMES_COMPARED
 
-    def not_found(self, kind: int | None, ref: Ref, scope: int | None) -> str:
-        return f"no {describe(kind, ref)}{self._advice(kind, ref, scope)}"
-
-    def _advice(self, kind: int | None, ref: Ref, scope: int | None) -> str:
+    def not_found(self, kind: int | None, ref: Ref, scope: int | None) -> Problem:
+        near, remark = [], ""
         if ref.pair and not ref.id:
             entity, system = ref.pair
             entities = self._load(system, lambda most: queries.entities(self._store, system, most))
-            return ": its resource has been deleted" if entity in entities else self._nearest(entity, entities)
-        if ref.id or kind is None or not ref.name:
-            return ""
-        names = self._load((kind, scope), lambda most: queries.names(self._store, kind, scope or None, most))
-        return self._nearest(ref.name, names) or self._elsewhere(kind, ref.name)
+            if entity in entities:
+                remark = ": its resource has been deleted"
+            else:
+                near = self._nearest(entity, entities)
+        elif not ref.id and kind is not None and ref.name:
+            names = self._load((kind, scope), lambda most: queries.names(self._store, kind, scope or None, most))
+            near = self._nearest(ref.name, names)
+            remark = "" if near else self._elsewhere(kind, ref.name)
+        return Problem("not-found", f"no {describe(kind, ref)}{suggesting(near)}{remark}", suggestions=near)
 
     def _load(self, key: object, query: Callable[[int], list[str]]) -> _Names:
         if key not in self._names:
@@ -67,9 +70,9 @@ class Suggester:
             self._room -= len(self._names[key].forwards)
         return self._names[key]
 
-    def _nearest(self, word: str, names: _Names) -> str:
+    def _nearest(self, word: str, names: _Names) -> list[str]:
         self._comparisons -= len(names.forwards)
-        return did_you_mean(word, names.forwards if self._comparisons > 0 else names.near(word))
+        return nearest(word, names.forwards if self._comparisons > 0 else names.near(word))
 
     def _elsewhere(self, kind: int, name: str) -> str:
         self._comparisons -= 1000  # about what its queries cost

@@ -1,6 +1,6 @@
 """A schema's errors in plain words, each pointing at the value at fault."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from jsonschema import ValidationError
@@ -19,40 +19,37 @@ _TYPE_WORDS = {
 
 
 def explain(errors: Iterable[ValidationError]) -> list[Fault]:
-    faults: dict[tuple[str, str], Fault] = {}
+    faults: list[Fault] = []
     misspelt: set[str] = set()
     # An unknown field comes first: when it is a misspelling, that the right one is missing is no news.
     for error in sorted(errors, key=lambda error: error.validator != "additionalProperties"):
         here = pointer(*error.absolute_path)
-        if error.validator in ("required", "anyOf", "dependentRequired") and here in misspelt:
-            continue
-        for fault in _faults(error, here):
-            faults.setdefault((fault.path, fault.message), fault)
-            if error.validator == "additionalProperties" and "did you mean" in fault.message:
-                misspelt.add(here)
-    return list(faults.values())
+        schema: Any = error.schema
+        value: Any = error.instance
+        subject, fields = schema.get("title", "this"), schema.get("properties", {})
+        if error.validator == "additionalProperties":
+            for name in (name for name in value if name not in fields):
+                if hint := schema.get("x-hints", {}).get(name):
+                    advice = f"; {hint}"
+                elif advice := did_you_mean(name, [field for field in fields if field not in value]):
+                    misspelt.add(here)
+                faults.append(
+                    Fault("schema", f"unknown field {quote(name)} in {subject}{advice}", here + pointer(name))
+                )
+        elif here not in misspelt or error.validator not in ("required", "anyOf", "dependentRequired"):
+            faults.append(Fault(*_code_and_message(error, schema, value), here))
+    return list({(fault.path, fault.message): fault for fault in faults}.values())
 
 
-def _faults(error: ValidationError, here: str) -> Iterator[Fault]:
-    schema: Any = error.schema
-    rule: Any = error.validator_value
-    value: Any = error.instance
+def _code_and_message(error: ValidationError, schema: Any, value: Any) -> tuple[str, str]:
     subject = schema.get("title", "this")
-    if error.validator == "additionalProperties":
-        known = [name for name in schema.get("properties", ()) if name not in value]
-        for name in value:
-            if name not in schema.get("properties", ()):
-                hint = schema.get("x-hints", {}).get(name)
-                advice = f"; {hint}" if hint else did_you_mean(name, known)
-                yield Fault("schema", f"unknown field {quote(name)} in {subject}{advice}", here + pointer(name))
-    elif "x-needs" in schema and error.validator in ("anyOf", "required"):
-        yield Fault("schema", f"{subject} needs {schema['x-needs']}", here)
-    elif "x-expects" in schema:
-        yield Fault("schema", f"expected {schema['x-expects']}, not {_shown(value)}", here)
-    elif error.validator == "maxLength":
-        yield Fault("limit", f"this text has {len(value):,} characters, and the limit is {rule:,}", here)
-    else:
-        yield Fault("schema", _message(error, subject, rule, value), here)
+    if "x-needs" in schema and error.validator in ("anyOf", "required"):
+        return "schema", f"{subject} needs {schema['x-needs']}"
+    if "x-expects" in schema:
+        return "schema", f"expected {schema['x-expects']}, not {_shown(value)}"
+    if error.validator == "maxLength":
+        return "limit", f"this text has {len(value):,} characters, and the limit is {error.validator_value:,}"
+    return "schema", _message(error, subject, error.validator_value, value)
 
 
 def _message(error: ValidationError, subject: str, rule: Any, value: Any) -> str:

@@ -30,6 +30,7 @@ class _Miss(msgspec.Struct, array_like=True, gc=False):
     path: str
     advice: str
     keys: tuple[tuple[Any, ...], ...]
+    lacks: tuple[str, ...] = ()
 
 
 class Unresolved:
@@ -40,6 +41,7 @@ class Unresolved:
 
     def add(self, number: int, missing: Missing) -> None:
         miss = _Miss(number, missing.kind, missing.ref, missing.scope, missing.path, missing.message, missing.keys)
+        miss.lacks = missing.lacks
         self._misses.append(miss)
         self._wanted.update(missing.keys)
 
@@ -62,12 +64,14 @@ class Unresolved:
 
     def _report_root(self, miss: _Miss, suggester: Suggester) -> None:
         cause = repr(miss.keys)
-        message = "" if self._failures.known(cause) else suggester.not_found(miss.kind, miss.ref, miss.scope)
-        if miss.advice:
-            message += f" {miss.advice[0].upper()}{miss.advice[1:]}" if message.endswith("?") else f"; {miss.advice}"
+        is_known = self._failures.known(cause)
+        problem = Problem("not-found", "") if is_known else suggester.not_found(miss.kind, miss.ref, miss.scope)
+        if advice := miss.advice:
+            problem.message += f" {advice[0].upper()}{advice[1:]}" if problem.suggestions else f"; {advice}"
         field = "id" if miss.ref.id else "externalEntityId" if miss.ref.pair else "name"
         path = miss.path if miss.kind is None or miss.ref.legs else f"{miss.path}/{field}"
-        self._failures.add(Problem("not-found", message, command=miss.number, path=path, cause=cause))
+        problem.command, problem.path, problem.cause, problem.lacks = miss.number, path, cause, miss.lacks
+        self._failures.add(problem)
 
     def _root(self, creator: Creator, waits: dict[int, tuple[Creator, _Miss]]) -> Problem:
         """Follow the creators that only waited for another one, and blame them all on the problem at the end."""

@@ -112,15 +112,17 @@ class Subjects:
 
     def _not_creatable(self, command: ResourceCommand, name: str, scope: int | None) -> Missing:
         kind = command.kind
+        lacks: tuple[str, ...] = ()
         if command.action == "UPDATE":
             advice = "UPDATE never creates"
         elif kind == COMPLEX_RELATION:
             advice = 'to create it, give "complexRelationType"'
         else:
             needs = {"name": name, CONTAINER_FIELD[kind]: scope is not None, "type": command.type or kind == COMMUNITY}
-            advice = f"to create it, give {listing(quote(field) for field, given in needs.items() if not given)}"
+            lacks = tuple(field for field, given in needs.items() if not given)
+            advice = f"to create it, give {listing(map(quote, lacks))}"
         missing = self._resolver.missing(kind, command.subject, "/identifier", advice)
-        missing.is_subject = True
+        missing.is_subject, missing.lacks = True, lacks
         return missing
 
     def stand_in(self, kind: int | None, ref: Ref, scope: int | None) -> Resource:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from importer.readers.json_values import UNSTORABLE
 from importer.report.problem import Fault
+from importer.report.wording import with_flags
 
 CLEAR = "[clear]"
 TEXT = "[text]"
@@ -65,7 +66,7 @@ def joined_overflow(parts: Sequence[str]) -> str:
 
 def doubtful_backslash() -> Fault:
     advice = "give --escape '\\' if that makes it part of the text, as in Collibra, or --escape '' if not"
-    return Fault("ambiguous", f"a backslash stands before a separator; {advice}", cause="escape")
+    return Fault("ambiguous", with_flags("a backslash stands before a separator; " + advice), cause="escape")
 
 
 class ListSyntax:

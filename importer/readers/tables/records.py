@@ -14,7 +14,7 @@ from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import tidy
 from importer.readers.tables.spellings import ColumnSpellings
 from importer.report.problem import Fault, Problem
-from importer.report.wording import quote
+from importer.report.wording import quote, with_flags
 
 
 class TableRecord(NamedTuple):
@@ -35,7 +35,7 @@ class TableRecords:
         self._columns: dict[str, int] = {}
         for column, name in enumerate(header.names):
             if name and column not in rows.ignored and self._columns.setdefault(name, column) != column:
-                raise InputError(header.problem("header", "an earlier column has this header too", header.row, column))
+                raise InputError(header.error("an earlier column has this header too", column=column))
         for name in sorted(set(wanted) - self._columns.keys()):
             if len(found := [column for column in header.columns(name) if column not in rows.ignored]) == 1:
                 if header.names[found[0]] not in wanted:
@@ -55,8 +55,10 @@ class TableRecords:
         for number, cells, typed in rows.data(faults):
             for column in range(len(header.names), len(cells)):
                 if cells[column].strip() and column not in rows.ignored:
-                    message = f"{quote(cells[column])} stands under no header; quote a cell that holds the separator"
-                    faults.append((column, Fault("syntax", f"{message}, or give --ignore-column")))
+                    message = (
+                        "{} stands under no header; quote a cell that holds the separator, or give --ignore-column"
+                    )
+                    faults.append((column, Fault("syntax", with_flags(message, quote(cells[column])))))
             cells += [""] * (width - len(cells))
             for column, address in rows.grid.links.get(number, {}).items():
                 if is_for_addresses(header.name(column)):

@@ -4,7 +4,7 @@ What is none of these passes unchanged, for the command's own check to refuse.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -12,7 +12,7 @@ from functools import cached_property
 
 from importer.readers.tables.layout.rows import Rows
 from importer.report.problem import Fault
-from importer.report.wording import quote
+from importer.report.wording import quote, with_flags
 
 _NUMBERS = {
     ".": re.compile(
@@ -51,10 +51,9 @@ class Spellings:
             if _NUMBERS[mark].fullmatch(typed)
         }
         if self.decimal and not readings and _NUMBERS[",.".replace(self.decimal, "")].fullmatch(typed):
-            raise Fault("bad-value", f"{quote(text)} is no number with --decimal {quote(self.decimal)}")
+            raise Fault("bad-value", with_flags("{} is no number with --decimal {}", quote(text), quote(self.decimal)))
         if len(set(readings.values())) > 1 and not ("," not in text and self.trusts_point()):
-            either = " or ".join(f"{reading} (--decimal {mark})" for mark, reading in readings.items())
-            raise Fault("ambiguous", f"{quote(text)} could be {either}", cause="decimal")
+            raise _ambiguous(text, "--decimal", readings)
         return next(iter(readings.values()), text)
 
     def date(self, text: str) -> str:
@@ -71,10 +70,9 @@ class Spellings:
         if len(readings) > 1 and not parts[1].isdigit():
             readings.pop("ymd", None)  # 31-Jan-24 is one of Excel's own formats
         if len(set(readings.values())) > 1:
-            either = " or ".join(f"{day} (--date-order {order})" for order, day in readings.items())
-            raise Fault("ambiguous", f"{quote(text)} could be {either}", cause="date order")
+            raise _ambiguous(text, "--date-order", readings)
         if not readings and orders == [self.date_order]:
-            raise Fault("bad-value", f"{quote(text)} is no date with --date-order {self.date_order}")
+            raise Fault("bad-value", with_flags("{} is no date with --date-order {}", quote(text), self.date_order))
         for day in readings.values():
             if not found[4]:
                 return day.isoformat()
@@ -120,6 +118,13 @@ class ColumnSpellings:
             and _NUMBERS[","].fullmatch(typed := cell.translate(_TYPOGRAPHY))
             and not _NUMBERS["."].fullmatch(typed)
         }
+
+
+def _ambiguous(text: str, flag: str, readings: Mapping[str, object]) -> Fault:
+    """`readings` has the value under each setting of the flag."""
+    either = " or ".join(["{} (" + flag + " {})"] * len(readings))
+    values = (value for setting, reading in readings.items() for value in (reading, setting))
+    return Fault("ambiguous", with_flags("{} could be " + either, quote(text), *values), cause=flag)
 
 
 def refuse_day_count(text: str) -> None:

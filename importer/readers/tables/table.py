@@ -28,7 +28,7 @@ from importer.readers.tables.records import TableRecords
 from importer.readers.tables.template import WITHOUT_DOLLAR, Template, TemplateInput, load_template, texts
 from importer.readers.tables.vocabulary import DOMAIN_TYPE, STAMP, Vocabulary
 from importer.report.problem import Problem
-from importer.report.wording import quote
+from importer.report.wording import quote, with_flags
 
 _STAMP_START = re.compile(STAMP_PREFIX.encode())
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")  # .xlsb, to say what to save it as
@@ -73,8 +73,8 @@ class Table:
                 self._template = load_template(template, template_text)
                 for option in ("constants", "column_map") if self._template else ():
                     if getattr(self.options, option):
-                        message = f"{flag_of(option)} is for a table with no template; put the value in that"
-                        raise InputError(Problem("option", message))
+                        message = flag_of(option) + " is for a table with no template; put the value in that"
+                        raise InputError(Problem("option", with_flags(message)))
         except InputError as error:
             self.unopened = error.problems
 

@@ -12,7 +12,7 @@ from importer.model.assuming import FIRST_ASSUMED_PK
 from importer.model.entry import Entry
 from importer.model.model import UUID, Model
 from importer.report.problem import Fault
-from importer.report.wording import did_you_mean
+from importer.report.wording import nearest
 
 RESOURCE_TYPE, ID, NAME, FULL_NAME, DISPLAY_NAME = "Resource Type", "Id", "Name", "Full Name", "Display Name"
 ASSET_TYPE, STATUS, TAGS, ACTION = "Asset Type", "Status", "Tags", "Sync Action"
@@ -229,15 +229,15 @@ class Vocabulary:
                 return {"user" if entry.section == sections.USERS else "userGroup": {"id": entry.id}}
         raise Fault("ambiguous", "several users or groups have this name; give the id", cause=f"owner {name}")
 
-    def suggestion(self, header: str) -> str:
-        """The "did you mean" for an unknown header."""
+    def nearest_headers(self, header: str) -> list[str]:
+        """What to suggest in place of an unknown header."""
         relation, arrow, _ = header.rpartition(">")
         if arrow and self.sides(relation.strip()):
-            return did_you_mean(header, [f"{relation.strip()} > {name}" for name in _OF_RELATED])
+            return nearest(header, [f"{relation.strip()} > {name}" for name in _OF_RELATED])
         if arrow or "[" in header:
             labels = {self.label(side) for sides in self._sides.values() for side in sides}
-            return did_you_mean(relation.strip() or header, labels)
-        return did_you_mean(header, self.one_typo_from(header) or self.plain_headers())
+            return nearest(relation.strip() or header, labels)
+        return nearest(header, self.one_typo_from(header) or self.plain_headers())
 
     def one_typo_from(self, header: str) -> list[str]:
         """The known headers that differ from this one by one letter, or by two that are swapped."""

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 
 from importer.readers.tables.options import flag_of
-from importer.readers.tables.table import is_table
 from importer.report.problem import Problem
 from importer.snapshot.snapshot import Snapshot
 
@@ -29,12 +28,7 @@ TABLE_OPTIONS = {
 }
 """The labels of the Import form's fields."""
 
-_LABELS = {flag_of(option): label for option, label in TABLE_OPTIONS.items()}
-_QUOTED_OR_FLAG = re.compile(
-    r'"(?:[^"\\]|\\.)*"'  # as a message quotes
-    r"""|(?<= )(?:'[^']*'(?:"'")?)+"""  # as a shell does
-    r"|(?<![^\s(])(--[a-z][-a-z]*)(?: or --no-header-row)?"
-)
+_LABELS = {flag_of(option): f"“{label}”" for option, label in TABLE_OPTIONS.items()}
 _FORCE_WITHOUT_HINT = re.compile(r" \(--force[^()]*\)$")  # as older reports have it
 _SENTENCES = {
     "choose-columns": "Under “Change file or options”, “Choose columns” lets you say what each one is.",
@@ -48,15 +42,9 @@ _SENTENCES = {
 def message(problem: Problem) -> str:
     if problem.code == "plan":  # the pages show no checksums
         return "its changes were not those of its preview, so nothing was changed"
-    text = problem.message.removesuffix(f"; {problem.hint.text}") if problem.hint else problem.message
-    if problem.code == "guard":
-        return _FORCE_WITHOUT_HINT.sub("", text)
-    return without_flags(text) if is_table(problem.file or "") else text
-
-
-def without_flags(text: str) -> str:
-    """Of a message about a table, which has options within its sentences, and users' own text only in quotes."""
-    return _QUOTED_OR_FLAG.sub(lambda match: f"“{_LABELS[match[1]]}”" if match[1] in _LABELS else match[0], text)
+    text = problem.reworded(_LABELS).message
+    text = text.removesuffix(f"; {problem.hint.text}") if problem.hint else text
+    return _FORCE_WITHOUT_HINT.sub("", text) if problem.code == "guard" else text
 
 
 def sentence(problem: Problem) -> str:

@@ -96,5 +96,4 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "contrast": contrast,
     "message": advice.message,
     "advice": advice.sentence,
-    "without_flags": advice.without_flags,
 }

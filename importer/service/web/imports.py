@@ -11,7 +11,7 @@ from importer.readers.tables.table import is_table
 from importer.service.errors import Refusal, refusal_of
 from importer.service.jobs.task import File, Task
 from importer.service.rest.wire import Text
-from importer.service.web import columns, import_form, previews, sync_settings
+from importer.service.web import advice, columns, import_form, previews, sync_settings
 from importer.service.web.import_form import Fields
 from importer.service.web.pages import page_router
 from importer.service.web.visits import MOST_FILES, Admit, Visit, Writing
@@ -57,7 +57,9 @@ def preview(visit: Uploading) -> Response:
                     return step.show(fields, str(error))
             case _ if needed := columns.step_if_needed(visit, task.files):
                 return needed.show(fields)
-    except (UsageError, InputError, Refusal) as error:
+    except InputError as error:
+        return _form(visit, fields, advice.message(error.problems[0]), 400)
+    except (UsageError, Refusal) as error:
         return _form(visit, fields, refusal_of(visit.request, error).detail, 400)
     visit.require(*previews.scopes_for(visit.service, task))
     return visit.submit(task)

@@ -20,7 +20,7 @@ from importer.readers.tables.filling.expansion import NO_COMMAND
 from importer.readers.tables.formats.grid import row_list
 from importer.readers.tables.table import Table
 from importer.report.problem import Problem, pointer
-from importer.report.wording import listing, quote
+from importer.report.wording import listing, quote, with_flags
 from importer.spool import Spool, chunked
 from importer.store import names
 from importer.store.rows import Mapping, Resource, name_key
@@ -110,12 +110,11 @@ class _Comparison:
         self._noted: defaultdict[str, list[int]] = defaultdict(list)
 
     def notices(self) -> list[Problem]:
-        return [
-            self._conversion.header.problem(
-                "table", _NOTICES[what].format(row_list(rows)), None, None, "warning" if what == "emptied" else "notice"
-            )
-            for what, rows in self._noted.items()
-        ]
+        header, notices = self._conversion.header, []
+        for what, rows in self._noted.items():
+            message = with_flags(_NOTICES[what], row_list(rows))
+            notices.append(header.problem("table", message, None, None, "warning" if what == "emptied" else "notice"))
+        return notices
 
     def merge(self, rows: list[_Row]) -> None:
         stamped = [(row, stamp) for row in rows if (stamp := self._stamp_of(row))]

@@ -4,6 +4,7 @@ import pytest
 
 from importer.readers.tables.table import Table
 from importer.report.problem import Problem
+from importer.report.wording import with_flags
 from importer.service.web import advice
 from importer.service.web.formats import contrast, rich_text
 
@@ -43,16 +44,20 @@ def test_an_invisible_difference_is_spelled_out():
     ("message", "shown"),
     [
         (
-            "give --ignore-row 4 to skip it, or --keep-row 4",
+            with_flags("give --ignore-row {} to skip it, or --keep-row {}", 4, 4),
             "give “Rows to skip” 4 to skip it, or “Rows that are data” 4",
         ),
-        ("give --header-row or --no-header-row", "give “Header row”"),
+        (with_flags("give --header-row or --no-header-row"), "give “Header row”"),
         ('no asset "a \\" --set (--force it)"', 'no asset "a \\" --set (--force it)"'),
+        (with_flags("{} is no --sheet", "give --sheet {}"), "give --sheet {} is no “Sheet”"),
         ("the role a--set has none (--force it)", "the role a--set has none (--force it)"),
     ],
 )
 def test_flags_are_reworded_and_quoted_text_is_not(message, shown):
-    assert advice.message(Problem("any", message, file="a.csv")) == shown
+    problem = Problem("any", message, file="a.csv")
+    assert advice.message(problem) == shown
+    problem.prefix("row 2: ")
+    assert advice.message(Problem.from_dict(problem.to_dict())) == f"row 2: {shown}"
 
 
 def test_only_a_tables_problems_have_its_options():

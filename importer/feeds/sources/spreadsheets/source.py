@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,10 @@ from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import Address, Draft, FileSource, Record
 from importer.model.builtin import builtins
 from importer.model.model import Model
+from importer.readers.tables.options import flag_of
 from importer.readers.tables.records import TableRecords
 from importer.readers.tables.table import Table, is_table
-from importer.report.problem import Fault
+from importer.report.problem import Fault, Problem
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab")
 _OPTIONS = {
@@ -35,8 +36,6 @@ _OPTIONS = {
     "decimal": "decimal",
     "listSeparator": "list_separator",
 }
-
-_QUOTED_OR_FLAG = re.compile(r'"(?:[^"\\]|\\.)*"|(--[a-z-]+)( ?)')
 
 
 class SpreadsheetSource(FileSource):
@@ -66,12 +65,9 @@ class SpreadsheetSource(FileSource):
                 data = {header: cell or None for header, cell in row.cells.items()}
                 yield Record(data, row.number, respell=partial(_respell, rows, row))
         except InputError as error:
-            for problem in error.problems:
-                problem.message = _in_feed_terms(problem.message)
+            error.problems[:] = map(_in_feed_terms, error.problems)
             raise
-        self.warnings = rows.notices()
-        for notice in self.warnings:
-            notice.message = _in_feed_terms(notice.message)
+        self.warnings = list(map(_in_feed_terms, rows.notices()))
 
 
 class CsvSource(SpreadsheetSource):
@@ -106,20 +102,10 @@ def _respell(rows: TableRecords, row: Any, command: Data) -> None:
     try:
         rows.respell(row, command)
     except Fault as fault:
-        fault.message = _in_feed_terms(fault.message)
+        fault.message = _in_feed_terms(fault.problem()).message
         raise
 
 
-def _in_feed_terms(message: str) -> str:
-    """A message names options as the command line does. What stands in quotes is the user's own text."""
-    names = _names_of_flags()
-    return _QUOTED_OR_FLAG.sub(
-        lambda match: names[match[1]] + ": " * bool(match[2]) if match[1] in names else match[0], message
-    )
-
-
-@cache
-def _names_of_flags() -> dict[str, str]:
-    from importer.readers.tables.options import flag_of
-
-    return {flag_of(option): name for name, option in _OPTIONS.items()}
+def _in_feed_terms(problem: Problem) -> Problem:
+    """With the source's keys where its message names flags of the command line."""
+    return problem.reworded({flag_of(option): name for name, option in _OPTIONS.items()}, before_value=": ")

@@ -19,8 +19,8 @@ from importer.readers.tables.layout.rows import MOST_COLUMNS, Rows
 from importer.readers.tables.names import KnownNames
 from importer.readers.tables.spellings import ColumnSpellings
 from importer.readers.tables.template import Template, number_of, placeholders
-from importer.report.problem import Problem
-from importer.report.wording import did_you_mean, plural, quote
+from importer.report.problem import Fault, Problem
+from importer.report.wording import did_you_mean, plural, quote, with_flags
 
 # A row that has one of these and no name has lost its name, and does not go on with the row above.
 _ONE_TO_AN_ASSET = ("Definition", "Description")
@@ -91,25 +91,31 @@ class Conversion:
     def _positions(self) -> dict[str, int]:
         """The column of each placeholder."""
         header, columns, problems = self.header, {}, []
-        width = max(len(cells) for _, cells, _ in self.rows.sample)
         for name in dict.fromkeys(placeholders(self.template)):
-            number = number_of(name)
-            found = header.columns(name) if number is None else [number - 1]
-            if number is None:
-                wrong = "matches several headers; give the column's number" if found[1:] else ""
-                wrong = wrong if found else f"matches no header{did_you_mean(name, header.names)}"
-            elif number > (width if header.row or width == 1 else MOST_COLUMNS):
-                advice = "" if self.rows.grid.sheet else f"; is {quote(self.rows.grid.separator)} the --separator?"
-                wrong = f"is beyond the table's {plural(width, 'column')}{advice}"
-            else:
-                wrong = "" if number else "is no column; they count from 1"
-            if wrong:
-                problems.append(header.problem("template", f"the template's ${{{name}}} {wrong}", header.row))
-            else:
-                columns[name] = found[0]
+            try:
+                columns[name] = self._position(name)
+            except Fault as fault:
+                message = with_flags("the template's ${{}} {}", name, fault.message)
+                problems.append(header.problem(fault.code, message, header.row))
         if problems or not columns:
-            raise InputError(*problems or [header.problem("header", "no column is left to read", header.row)])
+            raise InputError(*problems or [header.error("no column is left to read")])
         return columns
+
+    def _position(self, placeholder: str) -> int:
+        header, grid = self.header, self.rows.grid
+        if (number := number_of(placeholder)) is None:
+            if len(found := header.columns(placeholder)) == 1:
+                return found[0]
+            if found:
+                raise Fault("template", "matches several headers; give the column's number")
+            raise Fault("template", f"matches no header{did_you_mean(placeholder, header.names)}")
+        width = max(len(cells) for _, cells, _ in self.rows.sample)
+        if number > (width if header.row or width == 1 else MOST_COLUMNS):
+            advice = "" if grid.sheet else with_flags("; is {} the --separator?", quote(grid.separator))
+            raise Fault("template", with_flags("is beyond the table's {}{}", plural(width, "column"), advice))
+        if not number:
+            raise Fault("template", "is no column; they count from 1")
+        return number - 1
 
     def _list_syntax(self) -> ListSyntax:
         """Collibra's, for a template with a workbook or a stated separator. Otherwise whichever people type."""

@@ -12,7 +12,7 @@ from importer.readers.tables.layout.header import Header
 from importer.readers.tables.names import KnownNames, tidy
 from importer.readers.tables.template import Template
 from importer.report.problem import Fault, Problem
-from importer.report.wording import article, listing, quote
+from importer.report.wording import article, listing, quote, with_flags
 
 T = TypeVar("T")
 
@@ -109,11 +109,9 @@ class Expansion:
         theirs, first = self._ignored_by_address.setdefault(hash((builder, builder.address_of(cells))), (mine, row))
         if theirs != mine:
             example = ".".join(f"{{{self._header.name(column)}}}" for column in (ignored[0], builder.name_columns[0]))
-            message = (
-                f"row {first} names the same {builder.kind.lower()}, and only what is ignored tells them apart;"
-                f" join that to the name, as in --map {shlex.quote(f'{example}=Name')},"
-                " or give --keep-row 1- to pool such rows"
-            )
+            advice = "join that to the name, as in --map {}, or give --keep-row 1- to pool such rows"
+            finding = f"row {first} names the same {builder.kind.lower()}, and only what is ignored tells them apart"
+            message = with_flags("{}; " + advice, finding, shlex.quote(f"{example}=Name"))
             self._faults.append((ignored[0], Fault("ambiguous", message, cause="merging")))
 
     def _fit(self, cells: list[str]) -> None:
@@ -128,7 +126,7 @@ class Expansion:
         for column in (*bounds.unnamed, *range(bounds.width or found, found)):
             if cells[column].strip() and column not in bounds.ignored:
                 advice = "name the column, skip it with --ignore-column, or quote a cell that holds the separator"
-                message = f"{quote(cells[column])} stands under no header; {advice}"
+                message = with_flags("{} stands under no header; " + advice, quote(cells[column]))
                 self._faults.append((column, Fault("syntax", message, cause="unnamed")))
                 return
 

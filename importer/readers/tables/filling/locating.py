@@ -10,10 +10,9 @@ from importer.readers.tables.filling.builder import CommandBuilder, Raw
 from importer.readers.tables.filling.conversion import Conversion
 from importer.readers.tables.filling.expansion import RowCommand
 from importer.readers.tables.filling.filler import ANY_KEY, NAMING_KEYS, Slot, Steps
-from importer.readers.tables.formats.grid import place, row_list
+from importer.readers.tables.formats.grid import row_list
 from importer.report.problem import Problem, steps_of
-
-_NEEDS_TYPE = 'give "type"'
+from importer.report.wording import quote
 
 
 class Locator:
@@ -23,6 +22,8 @@ class Locator:
         """That some rows would create an asset, in a table that gives no asset type at all."""
         self.homeless: Problem | None = None
         """That a row's domain is not there, in a table that gives no domain type at all."""
+        self._lacking: dict[int, str] = {}
+        """By a problem's `id`, the field whose lack causes it. Those are one mistake, whatever names they quote."""
 
     def locate(self, problems: list[Problem]) -> None:
         """Also makes one problem of a mistake that many rows repeat, and lists those rows."""
@@ -61,13 +62,13 @@ class Locator:
         column = column_of(problem, command, cells, builder) if builder else None
         path = problem.path or ""
         if problem.code == "schema" and column is not None and not cells[column]:
-            problem.message = f"this is empty, and {problem.message}"
-        elif problem.code == "not-found" and builder and conversion.columns and _NEEDS_TYPE in problem.message:
+            problem.prefix("this is empty, and ")
+        elif builder and conversion.columns and problem.lacks == ("type",):
             field = f"{builder.kind} Type"
             if field == v.ASSET_TYPE and not any(one.field == field for one in conversion.columns):
                 self.typeless = self.typeless or problem
-            problem.message = problem.message.replace(_NEEDS_TYPE, f'give its "{field}"')
-            problem.cause = f"no {field}"
+            problem.message = problem.message.removesuffix(quote("type")) + f"its {quote(field)}"
+            self._lacking[id(problem)] = field
         elif problem.code == "not-found":
             if column is not None and "/relations/" in path and conversion.lists.split(cells[column])[1:]:
                 mark = conversion.lists.quotes[0]
@@ -75,9 +76,10 @@ class Locator:
             elif conversion.columns and path.startswith(("/identifier/domain", "/domain")):
                 problem.message += ' (with a "Domain Type", a row creates its domain and community)'
                 fields = {one.field for one in conversion.columns}
-                if v.DOMAIN_TYPE not in fields and "did you mean" not in problem.message:
+                if v.DOMAIN_TYPE not in fields and not problem.suggestions:
                     self.homeless = self.homeless or problem
-                    problem.cause = problem.cause if v.ASSET_TYPE in fields else "no Domain Type"
+                    if v.ASSET_TYPE not in fields:
+                        self._lacking[id(problem)] = v.DOMAIN_TYPE
         self._header.placed(problem, row, column)
 
     def _merged(self, problems: list[Problem]) -> list[Problem]:
@@ -85,8 +87,7 @@ class Locator:
         for problem in sorted(problems, key=lambda problem: problem.command or 0):
             key: object = id(problem)
             if problem.severity == "error" and problem.command and problem.line:
-                what = problem.message.removeprefix(place(self._header.sheet, problem.line))
-                key = problem.code, problem.column, problem.cause if (problem.cause or "").startswith("no ") else what
+                key = problem.code, problem.column, self._lacking.get(id(problem)) or problem.finding
             if (first := firsts.setdefault(key, problem)) is not problem:
                 first.count += problem.count
                 first.blamed = sorted({*first.blamed, *problem.blamed})

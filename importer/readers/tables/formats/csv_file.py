@@ -17,6 +17,7 @@ from importer.readers.tables.formats.grid import SAMPLE_ROWS, Row
 from importer.readers.tables.options import TableOptions
 from importer.report.problem import Problem
 from importer.report.wording import quote as quoted
+from importer.report.wording import with_flags
 
 _SEPARATORS = ";,\t|"  # Collibra's default first, to win a tie
 _SAMPLE_BYTES = 2**18
@@ -44,8 +45,8 @@ def _best(fits: dict[str, _Fit]) -> str:
             and fit.template_columns == best.template_columns > 1
             and fit.rows_cut > best.rows_cut
         ):
-            message = f"{quoted(separator)} or {quoted(other)} could stand between the cells; give --separator"
-            raise InputError(Problem("ambiguous", message))
+            message = "{} or {} could stand between the cells; give --separator"
+            raise InputError(Problem("ambiguous", with_flags(message, quoted(separator), quoted(other))))
     return separator
 
 
@@ -64,8 +65,9 @@ class CsvFile:
         self.bands: dict[int, range] = {}
         self.links: dict[int, dict[int, str]] = {}
         self._encoding = options.encoding or encoding_of(origin)
-        is_guess = not options.encoding and not self._encoding.startswith("utf")
-        self.remarks = [f"it is read as {self._encoding}; if letters look wrong, give --encoding"] * is_guess
+        self.remarks: list[str] = []
+        if not options.encoding and not self._encoding.startswith("utf"):
+            self.remarks.append(with_flags("it is read as {}; if letters look wrong, give --encoding", self._encoding))
         try:
             with io.TextIOWrapper(origin.open(), self._encoding, "replace") as stream:
                 sample = stream.read(_SAMPLE_BYTES).removeprefix("\ufeff")
@@ -140,7 +142,7 @@ class CsvFile:
                 raise _unreadable(*self._explain(str(error)), number + 1) from None
 
     def _undecodable(self, row: int) -> InputError:
-        message = f"this is not valid {self._encoding.upper()}; save the file as UTF-8, or give --encoding"
+        message = with_flags("this is not valid {}; save the file as UTF-8, or give --encoding", self._encoding.upper())
         return _unreadable("syntax", message, row)
 
     def _explain(self, error: str) -> tuple[str, str]:
@@ -148,7 +150,7 @@ class CsvFile:
             return "limit", f"a line or cell is over the limit of {MAX_COMMAND_BYTES >> 20} MB; is a quote left open?"
         what = "a quote opens a cell and none closes it" if "end of data" in error else "text follows a closing quote"
         advice = "" if self._escape else ", or give --escape '\\' if a backslash stands before it"
-        return "syntax", f"{what}; within a quoted cell write a quote twice{advice}"
+        return "syntax", with_flags("{}; within a quoted cell write a quote twice" + advice, what)
 
     def fraction_read(self) -> float:
         return self._bytes_read / (self._origin.size or 1)
@@ -197,4 +199,4 @@ def _only_what_is_quoted(lines: Iterable[str], separator: str, quote: str, escap
 
 
 def _unreadable(code: str, message: str, row: int) -> InputError:
-    return InputError(Problem(code, f"row {row}: {message}", line=row))
+    return InputError(Problem(code, with_flags("row {}: {}", row, message), line=row))

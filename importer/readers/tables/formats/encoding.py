@@ -5,7 +5,7 @@ import re
 from importer.errors import InputError
 from importer.readers.origin import Origin
 from importer.report.problem import Problem
-from importer.report.wording import quote
+from importer.report.wording import quote, with_flags
 
 # Unicode, and what Windows and Macs save. Each further candidate makes a small file likelier to be misread.
 _USUAL = (
@@ -60,8 +60,8 @@ def _western_or(other: str, sample: bytes, lead: float) -> str:
         return _WESTERN
     cells = zip(*(re.split("[,;\t\r\n]", text) for text in texts.values()), strict=False)
     western, otherwise = next(pair for pair in cells if pair[0] != pair[1])
-    choices = f"{quote(western)} (--encoding {_WESTERN}) or {quote(otherwise)} (--encoding {other})"
-    raise InputError(Problem("ambiguous", f"too few letters tell this file's encoding, so it could say {choices}"))
+    message = "too few letters tell this file's encoding, so it could say {} (--encoding {}) or {} (--encoding {})"
+    raise InputError(Problem("ambiguous", with_flags(message, quote(western), _WESTERN, quote(otherwise), other)))
 
 
 def _is_word(text: str) -> bool:

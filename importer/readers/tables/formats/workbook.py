@@ -19,7 +19,7 @@ from importer.readers.tables.formats.details import SheetDetails, as_code, too_m
 from importer.readers.tables.formats.grid import OLD_SIGNATURE, Row, place
 from importer.readers.tables.options import TableOptions
 from importer.report.problem import Problem
-from importer.report.wording import listing, quote
+from importer.report.wording import listing, quote, with_flags
 
 _TEXTS = (str, calamine.CellError)
 
@@ -86,7 +86,8 @@ class Worksheet:
                 if (sheet.typ, sheet.visible) == (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
             ]
             if found[1:]:
-                self.remarks.append(f"only this sheet is read, not {listing(map(quote, found[1:]))}; see --sheet")
+                others = listing(map(quote, found[1:]))
+                self.remarks.append(with_flags("only this sheet is read, not {}; see --sheet", others))
         if not found:
             what = quote(wanted) if wanted else "to read" if index is None else f"at index {index}, counting from 0"
             raise InputError(Problem("not-found", f"no sheet {what}; the workbook has {listing(map(quote, names))}"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from importer.readers.tables.inference.commands import NO_SUCH_FIELD
 from importer.readers.tables.inference.proposal import Proposal
 from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.options import flag_of
@@ -19,15 +20,16 @@ def answer(rows: Rows, proposal: Proposal, invocation: Sequence[str] | None) -> 
     unknown, findings = proposal.unknown, []
     if not proposal.has_names or not any(options.values()):
         message = 'the headers do not say which asset a row is about; add a "Name" column, or give a --template'
-        return header.problem("header", message, header.row)
+        return header.error(message)
     if proposal.constants:
         findings.append(f"no column gives {listing(map(quote, proposal.constants), 'or')}")
     if unknown:
         names = listing((quote(column.name) for column in unknown), "or", most=30)
-        hints = "".join(rows.vocabulary.suggestion(column.name) for column in unknown) if len(unknown) < 3 else ""
-        findings.append(f"no field, attribute type, role or relation is called {names}{hints.replace('?;', ',')}")
+        near = [rows.vocabulary.nearest_headers(column.name) for column in unknown] if len(unknown) < 3 else []
+        meant = ", did you mean ".join(listing(map(quote, headers), "or") for headers in near if headers)
+        findings.append(f"{NO_SUCH_FIELD} {names}" + (meant and f"; did you mean {meant}?"))
     message = ", and ".join(findings) or "some columns are not what their headers say"
-    problem = header.problem("header", message, header.row, unknown[0].position if len(unknown) == 1 else None)
+    problem = header.error("{}", message, column=unknown[0].position if len(unknown) == 1 else None)
     problem.hint = suggestion(rows, proposal, invocation)
     return problem
 

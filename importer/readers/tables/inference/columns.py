@@ -100,8 +100,8 @@ def _mapped(header: Header, vocabulary: v.Vocabulary, options: TableOptions) -> 
             choices = [(position,) for position in found[0]]
         elif any(len(positions) != 1 for positions in found):
             name = next(name for name, positions in zip(pieces[1::2], found, strict=True) if len(positions) != 1)
-            message = f"--map joins {quote(name)}, which is not the header of exactly one column; give its letter"
-            raise InputError(header.problem("header", message, header.row))
+            message = "--map joins {}, which is not the header of exactly one column; give its letter"
+            raise InputError(header.error(message, quote(name)))
         else:
             choices = [tuple(position for [position] in found)]
         for positions in choices:
@@ -112,8 +112,7 @@ def _mapped(header: Header, vocabulary: v.Vocabulary, options: TableOptions) -> 
 def _constants(header: Header, vocabulary: v.Vocabulary, options: TableOptions) -> Iterator[TableColumn]:
     for name, value in (options.constants or {}).items():
         if placeholders(value) or value.lower().startswith((CLEAR, TEXT, JSON)):
-            message = f"--set takes plain text; put {quote(value)} in a column or a --template"
-            raise InputError(header.problem("header", message, header.row))
+            raise InputError(header.error("--set takes plain text; put {} in a column or a --template", quote(value)))
         yield TableColumn(name, value, (), vocabulary.meaning(name) or vocabulary.usual(name), is_stated=True)
 
 

@@ -13,7 +13,7 @@ from importer.readers.tables.inference.columns import TableColumn
 from importer.readers.tables.layout.header import Header
 from importer.readers.tables.template import WHEN, Template, placeholders
 from importer.report.problem import Fault, Problem
-from importer.report.wording import listing, quote
+from importer.report.wording import listing, quote, suggesting
 
 Raw = dict[str, Any]
 Fields = dict[str, str]
@@ -34,6 +34,7 @@ _TO_CONTAINER = {
     (v.TABLE, v.SCHEMA): f"{_BUILT_IN}07043:SOURCE",
     (v.COLUMN, v.TABLE): f"{_BUILT_IN}07042:TARGET",
 }
+NO_SUCH_FIELD = "no field, attribute type, role or relation is called"
 
 
 class UnknownHeaders(InputError):
@@ -46,17 +47,16 @@ def infer(header: Header, vocabulary: v.Vocabulary, given: list[TableColumn]) ->
     for column in given:
         columns.add(column)
         if column.meaning and column.meaning.owner == () and column.meaning.role not in named:
-            columns.fail(
-                'this finds no user; add the role\'s "User Name" column, or give --ignore-column', column.position
-            )
+            message = 'this finds no user; add the role\'s "User Name" column, or give --ignore-column'
+            columns.fail(message, column=column.position)
     if columns.is_foreign:
         raise UnknownHeaders(*columns.problems)
     template: Template = [] if columns.problems else _pruned(columns.commands()) or []
     if not columns.problems:
         read = {*placeholders(template), *placeholders(columns.redundant)}
         for column in (column for column in given if not read.issuperset(placeholders(column.text)) and template):
-            message = f'these rows have no use for this; skip it with --ignore-column, or add "{v.RESOURCE_TYPE}"'
-            columns.fail(message, column.position)
+            message = 'these rows have no use for this; skip it with --ignore-column, or add "{}"'
+            columns.fail(message, v.RESOURCE_TYPE, column=column.position)
     if columns.problems:
         raise InputError(*columns.problems)
     return template
@@ -76,8 +76,8 @@ class _Columns:
         self.is_foreign = False
         self.problems: list[Problem] = []
 
-    def fail(self, message: str, column: int | None = None) -> None:
-        self.problems.append(self._header.problem("header", message, self._header.row, column))
+    def fail(self, message: str, *values: object, column: int | None = None) -> None:
+        self.problems.append(self._header.error(message, *values, column=column))
 
     def add(self, given: TableColumn) -> None:
         text, column, meaning = given.text, given.position, given.meaning
@@ -86,11 +86,9 @@ class _Columns:
             if isinstance(model := self._vocabulary.model, AssumingModel):
                 self._assume(model, given)
             elif given.is_stated:
-                suggestion = self._vocabulary.suggestion(given.name) or "."
-                advice = f"--new-attribute {quote(given.name)} adds an attribute type"
-                self.fail(
-                    f"no field, attribute type, role or relation is called {quote(given.name)}{suggestion} {advice}"
-                )
+                suggestion = suggesting(self._vocabulary.nearest_headers(given.name)) or "."
+                message = NO_SUCH_FIELD + " {}{} --new-attribute {} adds an attribute type"
+                self.fail(message, quote(given.name), suggestion, quote(given.name))
             else:
                 self.is_foreign = True
         elif meaning.attribute:
@@ -114,7 +112,8 @@ class _Columns:
                 self._first_columns.setdefault(meaning.relation, column)
                 fields = self._related.setdefault(v.fold(meaning.relation), (meaning.relation, {}))[1]
             if fields.setdefault(meaning.field, text) != text:
-                self.fail(f"another column gives {quote(meaning.field)} too; skip one with --ignore-column", column)
+                message = "another column gives {} too; skip one with --ignore-column"
+                self.fail(message, quote(meaning.field), column=column)
 
     def _assume(self, model: AssumingModel, column: TableColumn) -> None:
         """An unknown header is a relation type if it is worded as one, and else an attribute type."""
@@ -136,7 +135,7 @@ class _Columns:
         try:
             return [self._vocabulary.owner(name) for name in names]
         except Fault as fault:
-            self.fail(f"--set: {fault.problem(0).message}")
+            self.fail("--set: {}", fault.message)
             return []
 
     def commands(self) -> Template:
@@ -280,13 +279,11 @@ class _Columns:
         name = fields.get(v.FULL_NAME) or fields.get(v.NAME)
         keys = _keys(fields, fields.get(v.SYSTEM) or self._own.get(v.SYSTEM))
         if not name and not _pruned(keys):
-            self.fail(f"{listing(fields.values())} is not enough to find an asset; add its Name, Id or external ids")
+            self.fail("{} is not enough to find an asset; add its Name, Id or external ids", listing(fields.values()))
         elif not _pruned(keys) and v.DOMAIN not in fields and self._may_have_lost_domain(fields):
-            message = (
-                f"add a column {quote(f'{relation} > {v.DOMAIN}')}, where an empty cell means the row's own domain;"
-                " or, to leave the relation as it is, delete all its columns"
-            )
-            self.fail(message, self._first_columns[relation])
+            message = "add a column {}, where an empty cell means the row's own domain;"
+            message += " or, to leave the relation as it is, delete all its columns"
+            self.fail(message, quote(f"{relation} > {v.DOMAIN}"), column=self._first_columns[relation])
         self.redundant += [fields[field] for field in (v.NAME, v.ASSET_TYPE, v.DOMAIN_TYPE) if field in fields]
         return {"name": name, "domain": _domain(fields), **keys}
 

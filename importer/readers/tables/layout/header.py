@@ -10,7 +10,7 @@ from importer.readers.tables.cells import OVERFLOW
 from importer.readers.tables.formats.grid import Row, column_at, filled, place
 from importer.readers.tables.vocabulary import Vocabulary, fold
 from importer.report.problem import Problem, Severity
-from importer.report.wording import quote
+from importer.report.wording import quote, with_flags
 
 _LONGEST_TITLE_BLOCK = 10  # rows
 
@@ -55,6 +55,10 @@ class Header:
         """As `columns_or_letter`, but only up to the last header."""
         return [column for column in self.columns_or_letter(name) if column < len(self.names)]
 
+    def error(self, message: str, *values: object, column: int | None = None) -> Problem:
+        """A problem with the header row. `message` and `values` are as `with_flags` takes them."""
+        return self.problem("header", with_flags(message, *values), self.row, column)
+
     def notice(self, message: str) -> Problem:
         return self.problem("table", message, None, severity="notice")
 
@@ -64,8 +68,9 @@ class Header:
         return self.placed(Problem(code, message, severity), row, column)
 
     def placed(self, problem: Problem, row: int | None, column: int | None) -> Problem:
+        problem.finding = problem.message
         if where := place(self.sheet, row, column, "" if column is None else self.name(column)):
-            problem.message = f"{where}: {problem.message}"
+            problem.prefix(f"{where}: ")
         problem.line, problem.column = row, column + 1 if row and column is not None else None
         return problem
 
@@ -139,8 +144,9 @@ def recognized(
         return None
     if _filled(row) == 1:
         return row
-    message = f"{quote(cells[min(doubtful)])} could be a header or a value; give --header-row or --no-header-row"
-    raise InputError(Header(sheet).problem("ambiguous", message, row[0], min(doubtful)))
+    column = min(doubtful)
+    message = with_flags("{} could be a header or a value; give --header-row or --no-header-row", quote(cells[column]))
+    raise InputError(Header(sheet).problem("ambiguous", message, row[0], column))
 
 
 def _reach(row: Row) -> int:

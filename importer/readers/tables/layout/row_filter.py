@@ -16,7 +16,7 @@ from importer.readers.tables.layout.header import Header
 from importer.readers.tables.options import TableOptions, row_ranges
 from importer.readers.tables.vocabulary import Vocabulary, fold
 from importer.report.problem import Fault, Problem
-from importer.report.wording import quote
+from importer.report.wording import quote, with_flags
 
 # How totals, captions and footers start. "Total Revenue" and "Source System" do not.
 _REMARK = re.compile(
@@ -124,9 +124,9 @@ class RowFilter:
         if is_alone and any(header.name(at) or not header.row for at in self._grid.bands.get(number, ())[1:]):
             return "a heading across the table"
         if header.row and len(texts) > 1 and self._is_header([text for _, text in texts], is_set_off):
-            advice = f"give --ignore-row {number}- to read the first table, --skip-rows {number - 1} for the second"
-            message = f"this looks like the header of another table; {advice}, or --keep-row {number} if it is data"
-            raise InputError(header.problem("ambiguous", message, number))
+            message = "this looks like the header of another table; give --ignore-row {}- to read the first table,"
+            message += " --skip-rows {} for the second, or --keep-row {} if it is data"
+            raise InputError(header.problem("ambiguous", with_flags(message, number, number - 1, number), number))
         rest = [text for _, text in texts[1:]]
         is_leading = not any(map(header.name, range(column)))  # further right, it may continue the row above
         is_bare = all(map(_AMOUNT.fullmatch, rest)) or (len(rest) == 1 and first.endswith(":"))
@@ -138,8 +138,8 @@ class RowFilter:
             return "a caption, total or footer"
         is_stray = is_alone and (is_set_off or (is_leading and self._is_well_filled))
         if (is_worded and (is_set_off or self._has_columns)) or is_label or is_total or is_stray:
-            advice = f"give --ignore-row {number} to skip the row, or --keep-row {number} to import it"
-            message = f"{quote(first)} could be a caption, total or footer; {advice}"
+            advice = "give --ignore-row {} to skip the row, or --keep-row {} to import it"
+            message = with_flags("{} could be a caption, total or footer; " + advice, quote(first), number, number)
             faults.append((column, Fault("ambiguous", message, cause="no data")))
         elif len(cells) > self._widest and len(texts) > 1 and not any(cells[len(header.names) :]):
             # People miscount a long run of separators, as in Collibra's own examples. Text has commas, though.
@@ -172,15 +172,14 @@ class RowFilter:
         for column, cell in enumerate(cells[:-1] if self._may_escape else ()):
             if cell.endswith("\\"):
                 return column, doubtful_backslash()
-        message = (
-            f"this row has {len(cells)} cells under {len(self._header.names)} headers, so they may have shifted;"
-            f" quote the cell that holds a {quote(self._grid.separator)}, or give --keep-row {number}"
-        )
+        finding = f"this row has {len(cells)} cells under {len(self._header.names)} headers, so they may have shifted"
+        advice = "quote the cell that holds a {}, or give --keep-row {}"
+        message = with_flags("{}; " + advice, finding, quote(self._grid.separator), number)
         return len(cells) - 1, Fault("syntax", message, cause="shift")
 
     def notices(self) -> list[Problem]:
         """Once the rows have been read."""
         return [
-            self._header.notice(f"skipped as {what}: {row_list(rows)}; see --keep-row")
+            self._header.notice(with_flags("skipped as {}: {}; see --keep-row", what, row_list(rows)))
             for what, rows in self._skipped.items()
         ]

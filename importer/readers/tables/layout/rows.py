@@ -15,7 +15,7 @@ from importer.readers.tables.options import TableOptions
 from importer.readers.tables.template import Template, attribute_columns, number_of, placeholders
 from importer.readers.tables.vocabulary import Vocabulary, fold
 from importer.report.problem import Fault, Problem
-from importer.report.wording import did_you_mean, quote
+from importer.report.wording import did_you_mean, quote, with_flags
 
 MOST_COLUMNS = 16_384  # as in Excel
 
@@ -112,7 +112,8 @@ class Rows:
         if row:
             return [f"row {row} is taken as the header", *self.grid.remarks]
         cut = f", with {quote(self.grid.separator)} between cells" if self.grid.separator else ""
-        return [f"row {first} is taken as data{cut}; give --header-row if it is a header", *self.grid.remarks]
+        remark = with_flags("row {} is taken as data{}; give --header-row if it is a header", first, cut)
+        return [remark, *self.grid.remarks]
 
 
 @contextmanager
