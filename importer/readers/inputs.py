@@ -31,7 +31,7 @@ def open_inputs(inputs: Iterable[Input]) -> tuple[list[Source], list[Problem]]:
 
 
 def digests(sources: Iterable[Source], unopened: Iterable[Problem]) -> list[str]:
-    """What tells one job's input from another's, whatever the files are called."""
+    """Fingerprints of a job's input, whatever its files are called, to tell a replay from other work."""
     found = [problem.message for problem in unopened]
     for source in sources:
         found += [source.origin.digest(), source.how_it_is_read if isinstance(source, Table) else ""]

@@ -12,13 +12,12 @@ _skip = decoder().raw_decode
 class Positions:
     """The offsets within one value. Each object or list is scanned once, however many paths go through it."""
 
-    def __init__(self, text: str, start: int) -> None:
-        self._text = text
-        self._starts = [start]
+    def __init__(self, text: str, *starts: int) -> None:
+        self._text, self._starts = text, starts
         self._children: dict[str, Positions] | None = None
 
     def offset(self, path: str) -> int:
-        """Of the value at `path` or, where that is absent, of the nearest one around it."""
+        """The offset of the value at `path` or, where that is absent, of the nearest one around it."""
         node = self
         for step in steps_of(path):
             if step not in (children := node._scanned()):
@@ -33,9 +32,7 @@ class Positions:
             for start in self._starts:
                 for key, at in self._members(start):
                     starts[str(len(starts)) if key is None else key].append(at)
-            self._children = {key: Positions(self._text, 0) for key in starts}
-            for key, child in self._children.items():
-                child._starts = starts[key]
+            self._children = {key: Positions(self._text, *offsets) for key, offsets in starts.items()}
         return self._children
 
     def _members(self, start: int) -> Iterator[tuple[str | None, int]]:

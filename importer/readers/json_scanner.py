@@ -64,10 +64,10 @@ class Scanner:
         self.count = 0
 
     def __iter__(self) -> Iterator[tuple[Any, int, int]]:
-        """(element, start, end)"""
+        """Yield each element with the offsets of its start and end."""
         at = self._open()
         more = self.text[at : at + 1] != "]"
-        at += not more
+        at += 0 if more else 1
         while more:
             try:
                 value, end = self._decode(self.text, at)
@@ -78,10 +78,8 @@ class Scanner:
             if after is None:
                 at = self._await_comma(at, end)
                 continue
-            if (
-                end - at > MAX_COMMAND_BYTES // 4
-                and len(self.text[at:end].encode(errors="replace")) > MAX_COMMAND_BYTES
-            ):
+            may_be_too_large = end - at > MAX_COMMAND_BYTES // 4  # a character takes up to four bytes
+            if may_be_too_large and len(self.text[at:end].encode(errors="replace")) > MAX_COMMAND_BYTES:
                 self._too_large(at)
             self.count += 1
             yield value, at, end
@@ -134,12 +132,10 @@ class Scanner:
             self._fail(at, "the file is empty; it should hold an array of commands", in_command=False)
         if first == "{":
             key = re.match(r'\{\s*"([^"]*)"\s*:\s*\[', self.text[at : at + 500])
+            message = "the commands are not in an array; put [ before them, ] after them and commas between them"
             if key and key[1] not in ("tags", "indexes"):
-                message = (
-                    f"the array of commands is inside an object, under {quote(key[1])}; remove the object around it"
-                )
-            else:
-                message = "the commands are not in an array; put [ before them, ] after them and commas between them"
+                message = f"the array of commands is inside an object, under {quote(key[1])}"
+                message += "; remove the object around it"
             self._fail(at, message, in_command=False)
         # A log line may well start with a bracket too: "[INFO] ..." or "[2026-01-31 ...".
         if first != "[" or re.match(r"\[((?!null|true|false)[A-Za-z ]+\]|\d+[-:/])", self.text[at : at + 40]):
@@ -174,11 +170,7 @@ class Scanner:
             if not before:
                 comma = max(self.text.rfind(",", 0, at), 0) or at
             self._fail(comma, "a trailing comma is not JSON; remove it")
-        hints = {
-            "'": "; JSON uses double quotes",
-            "/": "; JSON has no comments",
-            "#": "; JSON has no comments",
-        }
+        hints = {"'": "; JSON uses double quotes", "/": "; JSON has no comments", "#": "; JSON has no comments"}
         reason = error.msg.removesuffix(" at").removesuffix(" starting")
         self._fail(error.pos, f"{reason[0].lower()}{reason[1:]} at {self._excerpt(error.pos)}{hints.get(found, '')}")
 

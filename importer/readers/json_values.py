@@ -9,6 +9,7 @@ from importer.report.problem import Fault, Problem, pointer, portability
 from importer.report.wording import quote
 
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_POOLED = "we pool its values, while Collibra keeps only the last"
 
 
 class Repeated(list[Any]):
@@ -32,28 +33,16 @@ def pool_repeats(value: Any, number: int, path: str = "") -> Iterator[Problem]:
     for key, item in _members(value):
         here = path + pointer(key)
         if isinstance(item, Repeated):
-            message = f"the key {quote(key)} is repeated; we pool its values, while Collibra keeps only the last"
             given = [one for one in item if one is not None] or [None]
+            repeated, item = f"the key {quote(key)} is repeated", given[-1]
+            problem = portability("repeated keys", f"{repeated}; {_POOLED}", number, here)
             if all(isinstance(one, list) for one in given):
                 item = [element for one in given for element in one]
-            elif all(isinstance(one, dict) for one in given) and key in (
-                "attributes",
-                "relations",
-                "responsibilities",
-            ):
+            elif key in ("attributes", "relations", "responsibilities") and all(isinstance(one, dict) for one in given):
                 item = keep_repeats([pair for one in given for pair in one.items()])
-            else:
-                item = given[-1]
-                if any(one != item for one in given):
-                    yield Problem(
-                        "conflict",
-                        f"the key {quote(key)} is repeated with different values",
-                        command=number,
-                        path=here,
-                    )
-                    message = ""
-            if message:
-                yield portability("repeated keys", message, number, here)
+            elif any(one != item for one in given):
+                problem = Problem("conflict", f"{repeated} with different values", command=number, path=here)
+            yield problem
             value[key] = item
         yield from pool_repeats(item, number, here)
 
@@ -64,7 +53,7 @@ def scrub_text(value: Any, path: str = "") -> Iterator[Fault]:
         for text in (key, item):
             if isinstance(text, str) and (match := UNSTORABLE.search(text)):
                 name = "a NUL character" if match[0] == "\x00" else f"half of a surrogate pair (U+{ord(match[0]):X})"
-                yield Fault("bad-value", f"text cannot hold {name}", path + pointer(key) * (text is item))
+                yield Fault("bad-value", f"text cannot hold {name}", path + pointer(key) if text is item else path)
         if isinstance(key, str) and UNSTORABLE.search(key):
             del value[key]
         elif isinstance(item, str):

@@ -45,15 +45,12 @@ def model_document(source: ModelInput) -> Iterator[Document]:
             problem.file = origin.name if origin else "<model>"
             if has_places:
                 offset = positions.offset(problem.path or "")
-                problem.line, problem.column = (
-                    text.count("\n", 0, offset) + 1,
-                    offset - text.rfind("\n", 0, offset),
-                )
+                problem.line, problem.column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
         raise
 
 
 def model_digest(source: ModelInput) -> str:
-    """A pipe cannot be read twice, and goes by its name."""
+    """A fingerprint of a model file. A pipe cannot be read twice, so its name stands for it."""
     if isinstance(source, Mapping) or not Path(source).is_file():
         return repr(source)
     return Origin.of_path(source).digest()
@@ -79,9 +76,8 @@ def _parse(text: str) -> Any:
     try:
         document = json.loads(text, object_pairs_hook=keep_repeats, parse_float=_fraction)
     except json.JSONDecodeError as error:
-        raise InputError(
-            Problem("syntax", f"this is not JSON: {error.msg}", line=error.lineno, column=error.colno)
-        ) from None
+        message = f"this is not JSON: {error.msg}"
+        raise InputError(Problem("syntax", message, line=error.lineno, column=error.colno)) from None
     except ValueError:
         raise InputError(Problem("limit", "a number has more digits than the limit of 4,300")) from None
     except RecursionError:

@@ -16,20 +16,19 @@ from importer.report.problem import Problem
 
 
 class Objects(JsonFile):
-    """Written to a temporary file first, so that a slow generator never holds the catalog's write lock."""
+    """Commands that are first written to a temporary file, so that a slow generator never holds the write lock."""
 
     def __init__(self, commands: Iterable[Any], name: str = "<commands>") -> None:
         with tempfile.TemporaryFile() as file:
             file.write(b"[")
             for number, command in enumerate(commands, 1):
                 try:
-                    file.write(b"," * (number > 1) + _encode(command))
+                    file.write((b"," if number > 1 else b"") + _encode(command))
                 except RecursionError:
                     raise InputError(Problem("limit", TOO_DEEP, file=name, command=number)) from None
                 except (TypeError, ValueError) as error:
-                    raise InputError(
-                        Problem("schema", f"this is not JSON: {error}", file=name, command=number)
-                    ) from None
+                    message = f"this is not JSON: {error}"
+                    raise InputError(Problem("schema", message, file=name, command=number)) from None
             file.write(b"]")
             super().__init__(Origin.of_temporary(file, name))
 

@@ -19,7 +19,7 @@ from importer.report.problem import Problem
 @dataclass(frozen=True)
 class Origin:
     name: str
-    """What problems call it."""
+    """The file's name in problems."""
     where: Path | int
     """A path, or the descriptor of a nameless temporary file."""
     size: int
@@ -55,7 +55,7 @@ class Origin:
 
     @property
     def descriptors(self) -> list[int]:
-        """What a child process must inherit."""
+        """The file descriptors that a child process must inherit."""
         return [self.where] if isinstance(self.where, int) else []
 
     def digest(self) -> str:

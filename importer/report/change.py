@@ -16,7 +16,7 @@ class Change(msgspec.Struct, rename="camel"):
     fields: dict[str, dict[str, Any]]
     """For each field that changed, its value `before` and `after`; None where there is none."""
     id: str | None = None
-    """In a dry run, that of something new is not the one that it will get."""
+    """In a dry run, a new resource has a provisional id."""
 
     def to_dict(self) -> dict[str, Any]:
         result: dict[str, Any] = msgspec.to_builtins(self)

@@ -22,6 +22,6 @@ Remedy = Literal[
 class Hint(msgspec.Struct):
     remedy: Remedy
     text: str
-    """As the command line says it."""
+    """The advice in the command line's words."""
     values: dict[str, str] = {}
     """What the remedy needs, such as the two ids of a merge."""

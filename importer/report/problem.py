@@ -25,7 +25,7 @@ class Problem(msgspec.Struct):
     cause: str | None = None
     """Problems with the same cause are reported once."""
     blamed: list[int] = []
-    """The commands of its file that fail for this first. Not stored with the job."""
+    """The commands of its file whose first problem this is. Not stored with the job."""
     hint: Hint | None = None
     flags: list[tuple[int, int]] = []
     """Where the message names a table's options, each by its start and end."""

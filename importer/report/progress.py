@@ -14,7 +14,7 @@ class Progress(NamedTuple):
     """The file being read, or what is being done after that."""
     commands: int
     fraction: float
-    """Of all the job's input, by size."""
+    """The share of the job's input that is done, by size."""
 
 
 OnProgress = Callable[[Progress], None]

@@ -40,7 +40,7 @@ class Report:
     summary: Summary = field(default_factory=empty_summary)
     problems: list[Problem] = field(default_factory=list)
     changes: Iterable[Change] | None = None
-    """Of a dry run. They are kept on disk, and can be read more than once."""
+    """The changes of a dry run. They are kept on disk, and can be read more than once."""
     requires: list[dict[str, Any]] | None = None
     """What `assume_existing` took as given."""
     model: dict[str, dict[str, int]] | None = None
@@ -88,14 +88,8 @@ class Report:
             "summary": self.summary,
             "problems": [problem.to_dict() for problem in self.problems],
         }
-        if self.replayed:
-            data["replayed"] = True
-        if self.plan is not None:
-            data["plan"] = self.plan
-        if self.requires is not None:
-            data["requires"] = self.requires
-        if self.model is not None:
-            data["model"] = self.model
+        extra = {"replayed": self.replayed or None, "plan": self.plan, "requires": self.requires, "model": self.model}
+        data |= {key: value for key, value in extra.items() if value is not None}
         if changes and self.changes is not None:
             data["changes"] = [change.to_dict() for change in self.changes]
         return data

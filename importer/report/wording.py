@@ -42,11 +42,11 @@ def quote(value: object) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    if count != 1:
-        noun = (
-            noun[:-1] + "ies" if noun.endswith(("ty", "ry")) else noun + ("es" if noun.endswith(("ch", "s")) else "s")
-        )
-    return f"{count:,} {noun}"
+    if count == 1:
+        return f"1 {noun}"
+    if noun.endswith(("ty", "ry")):
+        return f"{count:,} {noun[:-1]}ies"
+    return f"{count:,} {noun}{'es' if noun.endswith(('ch', 's')) else 's'}"
 
 
 def article(noun: str) -> str:
@@ -63,14 +63,8 @@ def listing(items: Iterable[str], conjunction: str = "and", most: int = 10) -> s
 def nearest(word: str, candidates: Collection[str], most: int = 3) -> list[str]:
     from rapidfuzz import fuzz, process  # only a job with problems needs it
 
-    matches = process.extract(
-        word[:300],
-        candidates if isinstance(candidates, list) else sorted(candidates),
-        scorer=fuzz.ratio,
-        processor=str.casefold,
-        score_cutoff=65,
-        limit=most,
-    )
+    names = candidates if isinstance(candidates, list) else sorted(candidates)
+    matches = process.extract(word[:300], names, scorer=fuzz.ratio, processor=str.casefold, score_cutoff=65, limit=most)
     return [match for match, score, _ in matches if score >= matches[0][1] - 5]
 
 

@@ -15,7 +15,7 @@ LONG = re.compile(r"\[long ([1-9]\d{0,4})-([1-9]\d{0,4})\]")
 """Stands for a text that is cut up over the Overflow columns with these numbers, each part between bars."""
 OVERFLOW = "Overflow"
 STAMP_PREFIX = "stamp1:"
-TYPED_LISTS = ",;\n", '|"'
+TYPED_SEPARATORS, TYPED_QUOTES = ",;\n", '|"'
 """What people type between the values of a cell, and around one."""
 
 _MOST_SEPARATORS = 6  # within one value among others
@@ -82,12 +82,9 @@ class ListSyntax:
         self._item = re.compile(f"(?: *+({quoted}) *+|((?:{escaped}[^{stop}])*+))([{stop}]\\s*+|\\Z)")
 
     def split(self, cell: str, is_one: Callable[[str], bool] | None = None) -> list[str]:
-        """Blanks stay, since cells pair by position. Neighbours stay together where `is_one` knows them as a value."""
-        items = []
-        for item in self._item.finditer(cell):
-            items.append(item)
-            if not item[3]:
-                break
+        """Split a cell, but not within a value that `is_one` knows. Blanks stay, since two lists pair by position."""
+        items = list(self._item.finditer(cell))
+        del items[next(index for index, item in enumerate(items) if not item[3]) + 1 :]  # no separator: the last
         values, first = [], 0
         while first < len(items):
             last = _end_of_value(items, first, is_one) if is_one else first
@@ -100,8 +97,11 @@ class ListSyntax:
         return values
 
 
+TYPED_LISTS = ListSyntax(TYPED_SEPARATORS, TYPED_QUOTES)
+
+
 def _end_of_value(items: list[re.Match[str]], first: int, is_one: Callable[[str], bool]) -> int:
-    """The longest value wins."""
+    """The last item of the longest run from `first` that `is_one` knows as a single value."""
     ends = [len(items) - 1] * (first == 0) + [*range(min(first + _MOST_SEPARATORS, len(items) - 1), first, -1)]
     return next((last for last in ends if last > first and is_one(_text_of(items, first, last))), first)
 

@@ -12,7 +12,7 @@ _NAMING = ("identifier", "domain", "community", "parent", "relations")
 
 
 def tidy(name: str) -> str:
-    """The one spelling of all that look like this."""
+    """A name in composed form, with plain spaces and no invisible characters, so that look-alikes are equal."""
     if name.isascii():
         return name
     return unicodedata.normalize("NFC", _UNSEEN.sub("", _ODD_SPACE.sub(" ", name))) or name
@@ -23,9 +23,9 @@ class KnownNames:
     """What reading a table needs to know of the catalog."""
 
     listlike: Collection[str] = ()
-    """Assets that are called such as "Sales, Net"."""
+    """The names of assets that hold a list separator, such as "Sales, Net"."""
     spellings: dict[str, str] = field(default_factory=dict)
-    """Each stored name that is not tidy: by itself, and by its tidy form unless that is stored too."""
+    """The stored names that are not tidy. Each is found by itself, and by its tidy form unless that is stored too."""
     domains: Collection[str] = ()
     customized: dict[str, list[tuple[str, str, str | None]]] = field(default_factory=dict)
     """The tables and columns to which someone gave another type or display name: by name, each one's domain as its

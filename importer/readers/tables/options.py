@@ -50,7 +50,7 @@ class TableOptions:
     """Attribute types for text, which the job adds to the model if they are not there."""
     ignore_rows: Sequence[int | str] = ()
     keep_rows: Sequence[int | str] = ()
-    """Rows that are data, whatever they look like. Each of both is such as 4, "7-9", "12-" or "4,7"."""
+    """Rows that are data, whatever they look like. Here and in `ignore_rows`, write 4, "7-9", "12-" or "4,7"."""
     list_separator: str | None = None
     date_order: str | None = None
     decimal: str | None = None
@@ -86,7 +86,7 @@ def joined_headers(source: str) -> list[str]:
 
 
 def flag_of(setting: str) -> str:
-    """What the command line calls it."""
+    """The command line's flag for an option."""
     return _FLAGS.get(setting) or "--" + setting.replace("_", "-")
 
 

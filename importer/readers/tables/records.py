@@ -5,14 +5,14 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from importer.errors import InputError
-from importer.model.entry import Entry
+from importer.model.entry import ATTRIBUTE_TYPES, Entry
 from importer.model.values import MULTI_VALUE
-from importer.readers.tables.cells import TYPED_LISTS, ListSyntax, marked_values
-from importer.readers.tables.filling.filler import attribute_type
+from importer.readers.tables.cells import TYPED_QUOTES, ListSyntax, marked_values
 from importer.readers.tables.filling.links import is_for_addresses, lost_address, with_address
 from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import tidy
 from importer.readers.tables.spellings import ColumnSpellings
+from importer.readers.tables.vocabulary import find_entry
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote, with_flags
 
@@ -43,9 +43,9 @@ class TableRecords:
                 self._columns[name] = found[0]
         self._read = {column for name, column in self._columns.items() if reads_all or name in wanted}
         self._reader = cache(ColumnSpellings(rows, has_template=False).reader)
-        self._attribute = cache(partial(attribute_type, rows.vocabulary.model))
+        self._attribute = cache(partial(find_entry, rows.vocabulary.model, ATTRIBUTE_TYPES))
         separator = rows.options.list_separator
-        self._lists = ListSyntax(separator, TYPED_LISTS[1].replace(separator, "")) if separator else None
+        self._lists = ListSyntax(separator, TYPED_QUOTES.replace(separator, "")) if separator else None
 
     def __iter__(self) -> Iterator[TableRecord]:
         """Raises `InputError` at a row that cannot be read."""
@@ -77,7 +77,7 @@ class TableRecords:
                 if cells[column].startswith(("[", "#")) and (values := marked_values(cells[column])) is not None:
                     marked[column] = values[0] if len(values) == 1 else values or ""
             except Fault as fault:
-                faults += [(column, fault)] * (column in self._read)
+                faults += [(column, fault)] if column in self._read else []
         return marked
 
     def respell(self, record: TableRecord, command: dict[str, Any]) -> None:
@@ -106,7 +106,7 @@ class TableRecords:
         return read
 
     def _value(self, record: TableRecord, text: str, attribute: Entry) -> str:
-        """A text that is no cell of the record was computed, and stays."""
+        """An attribute's value as its cell means it. A text that no cell holds was computed by the feed, and stays."""
         columns = self._columns_with(record, text)
         if columns and (read := self._reader(attribute.kind, columns[0])):
             return read(text, self._is_exact(record, text))
@@ -128,5 +128,5 @@ class TableRecords:
         return bool(record.exact) and any(column in record.exact for column in self._columns_with(record, text))
 
     def notices(self) -> list[Problem]:
-        """Once the rows have been read."""
+        """The notices for the report, which are complete once the rows have been read."""
         return [*self._rows.notices(of_the_usual=False), *self._rows.row_filter.notices()]

@@ -36,7 +36,7 @@ class Spellings:
     date_order: str | None
     decimal: str | None
     trusts_point: Callable[[], bool] = lambda: False
-    """Whether 1.234 is a little over one."""
+    """Whether the point in 1.234 is known to be a decimal point."""
 
     def boolean(self, text: str) -> str:
         return _BOOLEANS.get(text.lower(), text)
@@ -128,7 +128,7 @@ def _ambiguous(text: str, flag: str, readings: Mapping[str, object]) -> Fault:
 
 
 def refuse_day_count(text: str) -> None:
-    """A command would take it as milliseconds, and store the first minute of 1970."""
+    """Refuse a small number as a date. A command would take it as milliseconds since 1970."""
     if re.fullmatch(r"\d{1,7}([.,]\d+)?", text):
         message = f"{text} is a number, perhaps a spreadsheet's count of days; give the cell a date format"
         raise Fault("bad-value", message, cause="day count")

@@ -18,7 +18,7 @@ from importer.readers.tables.filling.conversion import Conversion
 from importer.readers.tables.filling.locating import Locator
 from importer.readers.tables.formats.archive import Archive, check_size
 from importer.readers.tables.formats.grid import OLD_SIGNATURE, ZIP_SIGNATURE, Grid
-from importer.readers.tables.inference.advice import answer, suggestion
+from importer.readers.tables.inference.advice import command_hint, header_problem
 from importer.readers.tables.inference.commands import UnknownHeaders
 from importer.readers.tables.inference.proposal import Proposal
 from importer.readers.tables.layout.rows import Rows
@@ -26,7 +26,7 @@ from importer.readers.tables.names import KnownNames
 from importer.readers.tables.options import TableOptions, flag_of
 from importer.readers.tables.records import TableRecords
 from importer.readers.tables.template import WITHOUT_DOLLAR, Template, TemplateInput, load_template, texts
-from importer.readers.tables.vocabulary import DOMAIN_TYPE, STAMP, Vocabulary
+from importer.readers.tables.vocabulary import DOMAIN_TYPE, STAMP, Meaning, Vocabulary
 from importer.report.problem import Problem
 from importer.report.wording import quote, with_flags
 
@@ -62,7 +62,7 @@ class Table:
         self._known = KnownNames()
         self._grid: Grid | None = None
         self.unopened: list[Problem] = []
-        """Why it cannot be read at all."""
+        """The problems that keep it from being opened."""
         self.origin = Origin(name or "<table>", Path(), 0)
         try:
             # An origin's temporary file lasts only as long as that very object.
@@ -85,7 +85,7 @@ class Table:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_grid": None}
 
-    def knowing(self, known: KnownNames) -> Self:
+    def with_known_names(self, known: KnownNames) -> Self:
         """The same table, for a catalog that has these names."""
         table = copy(self)
         table._known = known
@@ -112,13 +112,13 @@ class Table:
             try:
                 return Conversion(rows, self._template, self._known)
             except UnknownHeaders as error:
-                problems = [answer(rows, Proposal(rows, self._known), self._invocation), *error.problems]
+                problems = [header_problem(rows, Proposal(rows, self._known), self._invocation), *error.problems]
             except InputError as error:
                 problems = error.problems
             raise InputError(*problems, *rows.notices())  # the cause may be the sheet or the row that was taken
 
     def template(self, model: Model) -> Template:
-        """The one that was given, or else what the headers amount to."""
+        """The template that was given, or else the one that the headers stand for."""
         return self.conversion(model).template
 
     def rows(self, model: Model) -> Rows:
@@ -132,7 +132,7 @@ class Table:
             return TableRecords(self._rows(model, wanted), wanted, reads_all=reads_all)
 
     def is_export(self, model: Model) -> bool:
-        """Whether its rows say what they were exported from."""
+        """Whether it is one of our exports, with a column of stamps."""
         with suppress(InputError, BadZipFile):  # reading it tells what is wrong
             with self.origin.open() as file:
                 if file.read(4) == ZIP_SIGNATURE:
@@ -140,11 +140,11 @@ class Table:
                     archive = Archive(file)  # a search of its bytes spares most workbooks a second loading
                     if not any(archive.may_contain(part, _STAMP_START) for part in archive.parts):
                         return False
-            return not self._template and any(
-                (meaning := rows.vocabulary.meaning(name)) and meaning.field == STAMP and column not in rows.ignored
-                for rows in [self._rows(model)]
-                for column, name in enumerate(rows.header.names)
-            )
+            if self._template:
+                return False
+            rows = self._rows(model)
+            names = (name for column, name in enumerate(rows.header.names) if column not in rows.ignored)
+            return Meaning(STAMP) in map(rows.vocabulary.meaning, names)
         return False
 
     def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
@@ -163,21 +163,21 @@ class Table:
         return self._grid.fraction_read() if self._grid else 0.0
 
     def locate(self, model: Model, problems: list[Problem]) -> None:
-        problems[:] = [problem for problem in problems if not self._disowns(problem)]
+        problems[:] = [problem for problem in problems if not self._is_about_generated_commands(problem)]
         if not any(problem.command for problem in problems):
             return
         with suppress(InputError):
             conversion = self.conversion(model)
             locator = Locator(conversion)
             locator.locate(problems)
-            if problem := locator.homeless or locator.typeless:
+            if problem := locator.lacks_domain or locator.lacks_asset_type:
                 proposal = Proposal(conversion.rows, self._known)
-                if locator.homeless and DOMAIN_TYPE not in proposal.constants:
-                    problem = locator.typeless
+                if locator.lacks_domain and DOMAIN_TYPE not in proposal.constants:
+                    problem = locator.lacks_asset_type
                 if problem and proposal.constants:
-                    problem.hint = suggestion(conversion.rows, proposal, self._invocation)
+                    problem.hint = command_hint(conversion.rows, proposal, self._invocation)
 
-    def _disowns(self, problem: Problem) -> bool:
+    def _is_about_generated_commands(self, problem: Problem) -> bool:
         """Whether a warning is about commands as we made them of the rows, and not about what anyone wrote."""
         if problem.code != "portability" or problem.file != self.origin.name:
             return False

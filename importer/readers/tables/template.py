@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from importer.errors import InputError
+from importer.kinds import CONTAINER_FIELD, KIND_NAMES
 from importer.model.model import Model
 from importer.readers.json_file import JsonFile
 from importer.readers.json_scanner import TOO_DEEP
@@ -15,13 +16,15 @@ from importer.readers.objects import Objects
 from importer.readers.origin import Origin
 from importer.report.problem import Problem
 
-Template = list[dict[str, Any]]
+Raw = dict[str, Any]
+Template = list[Raw]
 TemplateInput = str | os.PathLike[str] | Origin | Sequence[Mapping[str, Any]]
 
 PLACEHOLDER = re.compile(r"\$\{([^{}]+)\}")
 WITHOUT_DOLLAR = re.compile(r"\{[0-9]{1,5}\}")
 WHEN = "$when"
-"""A command's condition: for each placeholder, the texts that its cell may have, or true for any but none."""
+"""The key of a command's condition: by placeholder, the texts that its cell may have, or true for any filled cell."""
+CONTAINER_FIELDS = {KIND_NAMES[kind]: field for kind, field in CONTAINER_FIELD.items()}
 MAX_TEMPLATE_BYTES = 4 * 2**20
 
 
@@ -78,7 +81,7 @@ def texts(node: Any) -> Iterator[str]:
 
 
 def pieces(text: str) -> list[str]:
-    """Constant text and placeholders' names by turns. One of Collibra's own templates has `{1}` for `${1}`."""
+    """Split a text into constant pieces and placeholder names, by turns. Collibra also writes `{1}` for `${1}`."""
     return PLACEHOLDER.split("$" + text if WITHOUT_DOLLAR.fullmatch(text) else text)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -72,7 +73,7 @@ _LONGEST_HEADER = 1000
 
 
 def fold(header: str) -> str:
-    """Headers that differ only in letter case, spaces, underscores or hyphens are the same."""
+    """The form in which headers are compared: without letter case, spaces, underscores and hyphens."""
     return re.sub(r"[\s_\u200b\ufeff-]+", "", header).casefold()
 
 
@@ -89,6 +90,10 @@ class RelationSide(NamedTuple):
     @property
     def role(self) -> str:
         return self.type.name if self.outgoing else self.type.corole or ""
+
+    @property
+    def direction(self) -> str:
+        return "TARGET" if self.outgoing else "SOURCE"
 
     @property
     def near(self) -> int:
@@ -108,7 +113,7 @@ class Meaning:
     relation: str | None = None
     """The header's part before the ">"."""
     owner: tuple[str, ...] | None = None
-    """Under a role, where a command has the cell, such as ("user", "id"). None for any name or id; () for nowhere."""
+    """For a role, the keys that the cell goes under, such as ("user", "id"). None: any name or id. (): unused."""
 
 
 class Vocabulary:
@@ -160,11 +165,12 @@ class Vocabulary:
         return self.meaning(bare) if bare != header else None
 
     def usual(self, header: str) -> Meaning | None:
+        """What other tools mean by a header, such as the name by "Business Term"."""
         meant = _USUAL.get(fold(header.rstrip("* ")))
         return Meaning(meant) if meant in DICTIONARY_FIELDS else self.meaning(meant) if meant else None
 
     def count_known(self, cells: Iterable[str], also: Container[str] = ()) -> int:
-        """How many different headers some cells are, with `also` as further ones, folded."""
+        """Count the distinct known headers among some cells. `also` holds further known ones, folded."""
         short = (cell.strip() for cell in cells if 0 < len(cell) <= _LONGEST_HEADER)
         return len({fold(cell) for cell in short if self.meaning(cell) or fold(cell) in also})
 
@@ -207,7 +213,7 @@ class Vocabulary:
         return [leg for leg in legs if not parts[3] or fold(parts[3]) == fold(self.model[leg.target].name)]
 
     def key(self, side: RelationSide) -> str:
-        return f"{self.model.relation_key(side.type)}:{'TARGET' if side.outgoing else 'SOURCE'}"
+        return f"{self.model.relation_key(side.type)}:{side.direction}"
 
     def label(self, side: RelationSide, *, in_full: bool = False) -> str:
         return f"[{self.model[side.near].name}] " * in_full + f"{side.role} [{self.model[side.far].name}]"
@@ -221,7 +227,7 @@ class Vocabulary:
         return []
 
     def owner(self, name: str) -> dict[str, dict[str, str]]:
-        """As a command gives it. One that is unknown passes as a user, for the command's check to report."""
+        """A user or group as a command gives it. An unknown name passes as a user, and the command then fails."""
         match self.owners(name):
             case []:
                 return {"user": {"id" if UUID.fullmatch(name) else "userName": name}}
@@ -258,8 +264,15 @@ class Vocabulary:
         return {*FIELDS, *(entry.name for entry in named)}
 
 
+def find_entry(model: Model, section: str, key: str) -> Entry | None:
+    """The entry that a command means by a key. Unlike `AssumingModel.find`, it never assumes a missing one."""
+    with suppress(Fault):
+        return Model.find(model, section, key).entry
+    return None
+
+
 def _narrowest(model: Model, sides: list[RelationSide], end: str) -> list[RelationSide]:
-    """Those whose type at this end is no supertype of another's."""
+    """The sides whose asset type at this end is no supertype of another's."""
     types = {getattr(side, end) for side in sides}
     wider = {wide for wide in types for narrow in types if narrow != wide and model.fits(narrow, wide)}
     return [side for side in sides if getattr(side, end) not in wider] or sides

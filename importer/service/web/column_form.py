@@ -13,7 +13,7 @@ from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.options import joined_headers
 from importer.report.wording import listing, quote
 from importer.service.web.import_form import Fields
-from importer.views.tables import headers as table_headers
+from importer.views.tables.headers import header_for
 
 SKIP, NEW = "[skip]", "[new]"
 
@@ -38,8 +38,8 @@ def menu(vocabulary: v.Vocabulary, asset_type: str) -> dict[str, list[tuple[str,
     relations = {vocabulary.label(side) for side in sides if side.role and type and model.fits(type.pk, side.near)}
     attributes, roles = model.section(sections.ATTRIBUTE_TYPES), model.section(sections.ROLES)
     entries = {
-        "Attribute types": [(table_headers.attribute_header(vocabulary, one), one.name) for one in attributes],
-        "People with a role": [(table_headers.role_header(vocabulary, one), one.name) for one in roles],
+        "Attribute types": [(header_for(vocabulary, one), one.name) for one in attributes],
+        "People with a role": [(header_for(vocabulary, one), one.name) for one in roles],
         "Related assets": [(f"{label} > {v.NAME}", label) for label in relations],
     }
     return {

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Sequence
 
 from importer.model.model import UUID
-from importer.readers.tables.cells import CLEAR, FORMULA_ERRORS, JSON, TEXT, TYPED_LISTS, ListSyntax
+from importer.readers.tables.cells import CLEAR, FORMULA_ERRORS, JSON, TEXT, TYPED_LISTS
 from importer.readers.tables.names import tidy
 
 # What a file or a reader would change: control characters, and the workbook's own `_x0041_` for them.
@@ -13,7 +13,6 @@ _FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff]|_(?=x[0-9
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _MARKERS = (CLEAR, TEXT, JSON, "[long ")
 _LIST_SYNTAX = re.compile(r'[,;\n|"]')
-_LISTS = ListSyntax(*TYPED_LISTS)
 _SAFE_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")
 _SAFE_NUMBER = re.compile(r"-?(?=.{1,11}\Z)[0-9]+(\.[0-9]+)?")
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -30,42 +29,40 @@ def _is_fragile(text: str) -> bool:
     return text != text.strip() or bool(_FRAGILE.search(text))
 
 
-class Speller:
+class CellWriter:
     def __init__(self, separator: str | None, listlike: Container[str]) -> None:
         """`separator` is None for a workbook. Within a list, a `listlike` name would read as one value."""
         self._separator, self._listlike = separator, listlike
         self._joint = ", " if separator in (None, ";") else "; "  # as Collibra splits them
 
     def values(self, values: Sequence[str], kind: str | None = None) -> str:
-        """For a cell that is never split. `kind` is an attribute type's."""
+        """The cell for values that are never split at separators. `kind` is that of their attribute type."""
         if len(values) > 1 or _is_fragile(values[0]):
             return _as_json(values)
         [text] = values
         if kind == "numeric":
-            is_clear = _SAFE_NUMBER.fullmatch(text) and not (
-                self._separator not in (None, ",") and _LIKE_THOUSANDS.fullmatch(text)
-            )
-            return text if is_clear else TEXT + text
-        return text if kind in ("date", "boolean") or self._stays(text) else TEXT + text
+            is_ambiguous = self._separator not in (None, ",") and _LIKE_THOUSANDS.fullmatch(text)
+            return text if _SAFE_NUMBER.fullmatch(text) and not is_ambiguous else TEXT + text
+        return text if kind in ("date", "boolean") or self._reads_back(text) else TEXT + text
 
     def name(self, name: str) -> str:
-        """A name that is not marked would be tidied."""
+        """The cell for a name, marked as exact text if reading would otherwise tidy it."""
         return self.values([name]) if tidy(name) == name or _is_fragile(name) else TEXT + name
 
     def names(self, names: Sequence[str]) -> str:
         return self.listed(names) if all(tidy(name) == name for name in names) else _as_json(names)
 
     def listed(self, values: Sequence[str]) -> str:
-        """For a cell that is split at separators."""
+        """The cell for values that are read as a list."""
         if len(values) == 1:
             is_split = _LIST_SYNTAX.search(values[0]) and not _is_fragile(values[0])
             return TEXT + values[0] if is_split else self.values(values)
         joined = self._joint.join(values)
         are_simple = all(value and not _is_fragile(value) and not _LIST_SYNTAX.search(value) for value in values)
-        reads_back = are_simple and len(_LISTS.split(joined, self._listlike.__contains__)) == len(values)
-        return joined if reads_back and self._stays(joined) else _as_json(values)
+        reads_back = are_simple and len(TYPED_LISTS.split(joined, self._listlike.__contains__)) == len(values)
+        return joined if reads_back and self._reads_back(joined) else _as_json(values)
 
-    def _stays(self, text: str) -> bool:
+    def _reads_back(self, text: str) -> bool:
         if text in FORMULA_ERRORS or text[:8].lower().startswith(_MARKERS):
             return False
         if self._separator is None:  # a workbook's cells are typed as text

@@ -43,15 +43,15 @@ _NOTICES = {
 @dataclass
 class _Row:
     number: int
-    stamp: str
+    stamp: str = ""
     commands: list[Raw] = field(default_factory=list)
-    """The last is about the row's resource. Any others make its community and domain."""
+    """The last command is about the row's resource. Any before it create its community and domain."""
     problems: list[list[Problem]] = field(default_factory=list)
-    """By command."""
+    """The problems of each command."""
     last_command: int = 0
 
 
-class Edits:
+class EditedExport:
     def __init__(self, table: Table, store: Store) -> None:
         self._table, self._store = table, store
         self.origin = replace(table.origin, size=0)  # so that it is read in this process, which holds the write lock
@@ -82,17 +82,17 @@ class Edits:
 
 
 def _rows_of(conversion: Conversion, pending: list[Problem]) -> Iterator[_Row]:
-    """What is left in `pending` at the end belongs to no command."""
+    """Group a table's commands by row. The problems left in `pending` at the end belong to no command."""
     position = conversion.position_of(v.STAMP)
-
-    def made() -> Iterator[tuple[int, int, Raw, str, list[Problem]]]:
-        for number, (command, row, cells, _) in enumerate(conversion.commands(pending), 1):
-            problems, pending[:] = pending[:], []
-            yield row, number, command, "" if position is None else cells[position].strip(), problems
-
-    for row, group in groupby(made(), lambda item: item[0]):
-        _, numbers, commands, texts, problems = zip(*group, strict=True)
-        yield _Row(row, texts[0], list(commands), list(problems), numbers[-1])
+    numbered = enumerate(conversion.commands(pending), 1)
+    for row_number, commands in groupby(numbered, lambda item: item[1][1]):
+        row = _Row(row_number)
+        for number, (command, _, cells, _) in commands:
+            row.last_command, row.stamp = number, "" if position is None else cells[position].strip()
+            row.commands.append(command)
+            row.problems.append(pending.copy())
+            pending.clear()
+        yield row
 
 
 class _Comparison:
@@ -130,7 +130,7 @@ class _Comparison:
             is_own = jobs.get(stamp.job) == stamp.job_digest
             self._is_own |= is_own
             if is_own:
-                self._spare_domain(row, stamp, given)
+                self._keep_domain_type(row, stamp, given)
             if not self._is_as_stamped(row, stamp, given):
                 added.append(row)
             elif not is_own:
@@ -139,12 +139,12 @@ class _Comparison:
                 self._note_emptied(row, stamp, given)
                 self._merge(row, stamp, given, stored[stamp.pk], ids[stamp.pk], referred.get(stamp.pk, 0))
             else:
-                self._leave_gone(row, stamp, given)
+                self._skip_deleted(row, stamp, given)
         if self._is_own and self._has_ids:
             self._refuse_overwriting(added)
 
-    def _spare_domain(self, row: _Row, stamp: Stamp, given: Cells) -> None:
-        """A row that is moved or copied to another domain still has the type of its old one."""
+    def _keep_domain_type(self, row: _Row, stamp: Stamp, given: Cells) -> None:
+        """Do not let an unedited Domain Type retype the domain that a row was moved or copied to."""
         for command in row.commands[:-1]:
             if command["resourceType"] == "Domain":
                 cell = Cell((), None, self._stamper.pk_of(sections.DOMAIN_TYPES, command["type"]["name"]))
@@ -160,7 +160,7 @@ class _Comparison:
             self._noted["emptied"].append(row.number)
 
     def _refuse_overwriting(self, added: list[_Row]) -> None:
-        """Someone else may have added the same resource."""
+        """Refuse a new row that would overwrite a resource of the same name, which someone else may have added."""
         named = [(row, name) for row in added if (name := _sole_name(row.commands[-1]))]
         resources = self._store.find(Resource, "name_key", {name_key(name) for _, name in named})
         stored, namesakes = self._stamper.stored(resources), defaultdict(list)
@@ -197,9 +197,8 @@ class _Comparison:
         elif kind == "Complex Relation":
             keys = [key for key in given if key.startswith(stamps.RELATION)]
         else:
-            keys = [
-                key for key in (stamps.NAME, stamps.CONTAINER) if key in given and (kind, key) != ("Community", "in")
-            ]
+            naming = [stamps.NAME] if kind == "Community" else [stamps.NAME, stamps.CONTAINER]
+            keys = [key for key in naming if key in given]
         return bool(keys) and all(key in given and stamp.had(key, given[key]) for key in keys)
 
     def _merge(self, row: _Row, stamp: Stamp, given: Cells, stored: Cells, id: str, referred: int) -> None:
@@ -243,12 +242,11 @@ class _Comparison:
         makes_containers = edited & {stamps.CONTAINER, stamps.COMMUNITY_OF_DOMAIN, stamps.DOMAIN_TYPE}
         row.commands = [*(one if makes_containers else _NO_CHANGE for one in row.commands[:-1]), command]
 
-    def _leave_gone(self, row: _Row, stamp: Stamp, given: Cells) -> None:
+    def _skip_deleted(self, row: _Row, stamp: Stamp, given: Cells) -> None:
         if row.commands[-1].get("syncAction") != "REMOVE":
             if edited := _edited(stamp, given):
-                self._fail(
-                    row, given[min(edited)].steps, "this was edited here, and the catalog has dropped the resource"
-                )
+                steps = given[min(edited)].steps
+                self._fail(row, steps, "this was edited here, and the catalog has dropped the resource")
             else:
                 self._noted["gone"].append(row.number)
         row.commands = [_NO_CHANGE] * len(row.commands)
@@ -275,12 +273,12 @@ def _edited(stamp: Stamp, given: Cells) -> set[str]:
 
 
 def _sole_name(command: Raw) -> str | None:
-    """Of a command that states a resource by nothing but its name."""
+    """The name by which a command would create or overwrite a resource, if it has no id."""
     return None if command.get("syncAction") in ("UPDATE", "REMOVE") else command.get("identifier", {}).get("name")
 
 
 def _clearable_keys(conversion: Conversion) -> set[str]:
-    """Those of the table's columns that `[clear]` would clear."""
+    """The stamp keys of the columns that `[clear]` can clear."""
     keys = set()
     for meaning in filter(None, (column.meaning for column in conversion.columns)):
         if meaning.relation:
@@ -294,7 +292,7 @@ def _clearable_keys(conversion: Conversion) -> set[str]:
 
 
 def _without_references(command: Raw, removed: set[str]) -> Raw:
-    """An unedited cell does not hold on to what another row removes."""
+    """Drop a command's references to what another row removes, which would otherwise fail."""
     if command.get("dgcId") in removed:
         del command["dgcId"]
     for key, assets in list(command.get("relations", {}).items()):
@@ -318,7 +316,7 @@ def _restate(command: Raw, cell: Cell | None) -> None:
 
 
 def _by_id(node: Any) -> Any:
-    """The file may be renaming what a stored value refers to."""
+    """A stored value with its references by id, since the file may be renaming their targets."""
     if type(node) is list:
         return list(map(_by_id, node))
     return {"id": node["uuid"]} if type(node) is dict and "uuid" in node else node
@@ -332,11 +330,8 @@ def _texts(node: Any, model: Model) -> Iterator[str]:
         if "name" in node:
             yield node["name"]
         elif "id" in node:
-            yield from (
-                one.name
-                for kind in (sections.USERS, sections.USER_GROUPS)
-                for one in model.spelled(kind, "id", node["id"])
-            )
+            for section in (sections.USERS, sections.USER_GROUPS):
+                yield from (owner.name for owner in model.spelled(section, "id", node["id"]))
         else:
             yield from _texts(list(node.values()), model)
     elif node is not None:

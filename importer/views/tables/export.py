@@ -20,11 +20,11 @@ from importer.store.rows import Mapping, Relation, Resource
 from importer.store.store import Store
 from importer.views.namer import references_of
 from importer.views.selection import Selection
-from importer.views.tables import headers as table_headers
-from importer.views.tables.cells import Speller
-from importer.views.tables.stamps import Addresses, Stamper
+from importer.views.tables.cells import CellWriter
+from importer.views.tables.headers import header_for
+from importer.views.tables.stamps import AddressNamer, Stamper
 
-Record = dict[str, str]
+ExportedRow = dict[str, str]
 """A row's cells by header."""
 
 LONGEST_CELL = 32_767  # Excel's limit, in UTF-16 units
@@ -44,53 +44,50 @@ _OF_RELATED = (v.NAME, v.DOMAIN, v.COMMUNITY, v.DOMAIN_ID)
 class ExportedTable:
     headers: list[str]
     kinds: dict[str, str | None]
-    """Of the attribute types, by header."""
+    """The kind of each attribute type, by header."""
     choices: dict[str, list[str]]
     """By header, the cells that a column takes, where there are only a few."""
-    records: Spool[Record]
+    records: Spool[ExportedRow]
 
 
 def export_table(store: Store, model: Model, selection: Selection, separator: str | None) -> ExportedTable:
-    """`separator` is None for a workbook."""
-    rows, stamper = _Rows(store, model, separator, only_assets=selection.is_of_assets), Stamper(store, model)
-    records: Spool[Record] = Spool(Record)
+    """Make the rows of an export, and the headers that they use. `separator` is None for a workbook."""
+    rows, stamper = _RowWriter(store, model, separator, only_assets=selection.is_of_assets), Stamper(store, model)
+    records: Spool[ExportedRow] = Spool(ExportedRow)
     used = {*_ALWAYS_OF_ASSETS, rows.prose_header(selection)} if selection.is_of_assets else {*_ALWAYS}
 
-    def stamped(made: Iterator[Record], stamps: Iterator[str]) -> Iterator[Record]:
-        return (record | {v.STAMP: stamp} for record, stamp in zip(made, stamps, strict=True))
-
-    def all_records() -> Iterator[Record]:
+    def stamped_rows() -> Iterator[tuple[ExportedRow, str]]:
         for kind in [ASSET] if selection.is_of_assets else RESOURCE_KINDS:
             for resources in chunked(selection.resources(kind)):
-                yield from stamped(rows.of_resources(resources), stamper.stamps(resources))
-        for part in () if selection.is_of_assets else chunked(selection.mappings()):
-            yield from stamped(rows.of_mappings(part), stamper.stamps(part))
+                yield from zip(rows.of_resources(resources), stamper.stamps(resources), strict=True)
+        for mappings in () if selection.is_of_assets else chunked(selection.mappings()):
+            yield from zip(rows.of_mappings(mappings), stamper.stamps(mappings), strict=True)
 
     most_parts = 0
-    for record in all_records():
+    for record, stamp in stamped_rows():
+        record[v.STAMP] = stamp
         used.update(record)
         most_parts = max(most_parts, _cut_long_cells(record))
         records.append(record)
     others = sorted(used - {*_FIRST, *_LAST}, key=rows.order.__getitem__)
     headers = [header for header in (*_FIRST, *others, *_LAST) if header in used]
     headers += [f"{OVERFLOW} {n}" for n in range(1, most_parts + 1)]
-    return ExportedTable(
-        headers, rows.kinds, {one: rows.choices[one] for one in headers if one in rows.choices}, records
-    )
+    choices = {header: rows.choices[header] for header in headers if header in rows.choices}
+    return ExportedTable(headers, rows.kinds, choices, records)
 
 
-class _Rows:
+class _RowWriter:
     def __init__(self, store: Store, model: Model, separator: str | None, *, only_assets: bool) -> None:
         self._store, self._model, self._vocabulary = store, model, v.Vocabulary(model)
-        self._namer, self._only_assets = Addresses(store, model), only_assets
+        self._namer, self._only_assets = AddressNamer(store, model), only_assets
         words = (word for entry in model.entries.values() for word in (entry.name, *(entry.allowed_values or ())))
         listlike = {name for name in (*names.unusual_names(store), *words) if ", " in name or "; " in name}
-        self._speller = Speller(separator, listlike)
+        self._writer = CellWriter(separator, listlike)
         self._header, self._owner = cache(self._header_of), cache(self._owner_of)
-        self._word = cache(lambda pk: self._speller.values([model[pk].name]))
-        self._name, self._names = lru_cache(_REPEATED)(self._speller.name), lru_cache(_REPEATED)(self._speller.names)
+        self._word = cache(lambda pk: self._writer.values([model[pk].name]))
+        self._name, self._names = lru_cache(_REPEATED)(self._writer.name), lru_cache(_REPEATED)(self._writer.names)
         self.order: dict[str, tuple[int, str, int]] = {}
-        """Attributes, then roles, then relations."""
+        """The sort key of each header: attributes, then roles, then relations."""
         self.kinds: dict[str, str | None] = {}
         self.choices = {
             header: sorted(self._word(entry.pk) for entry in model.section(section))
@@ -102,14 +99,11 @@ class _Rows:
         type = selection.type or (selection.container and self._model[selection.container.type])
         is_of_terms = type and type.name in ("Glossary", "Business Term", "Acronym")
         definition = self._vocabulary.meaning("Definition")
-        return (
-            self._header(definition.attribute.pk)
-            if is_of_terms and definition and definition.attribute
-            else v.DESCRIPTION
-        )
+        attribute = definition and definition.attribute
+        return self._header(attribute.pk) if is_of_terms and attribute else v.DESCRIPTION
 
-    def of_resources(self, resources: list[Resource]) -> Iterator[Record]:
-        """Each relation stands once, on its source."""
+    def of_resources(self, resources: list[Resource]) -> Iterator[ExportedRow]:
+        """The rows of some resources. Each relation stands once, in the row of its source."""
         related: dict[int, dict[int, set[int]]] = {resource.pk: {} for resource in resources}
         for relation in self._store.find(Relation, "source", [one.pk for one in resources if one.kind == ASSET]):
             related[relation.source].setdefault(relation.type, set()).add(relation.target)
@@ -117,12 +111,12 @@ class _Rows:
         self._namer.load([*targets, *(pk for resource in resources for pk in references_of(resource))])
         return (self._of_resource(resource, related[resource.pk]) for resource in resources)
 
-    def _of_resource(self, resource: Resource, related: dict[int, set[int]]) -> Record:
+    def _of_resource(self, resource: Resource, related: dict[int, set[int]]) -> ExportedRow:
         stored = facts.decode(resource.facts)
         record = {header: self._name(text) for header, text in self._address(resource).items() if text}
         record[v.ID] = resource.uuid
         if resource.display_name:
-            record[v.DISPLAY_NAME] = self._speller.values([resource.display_name])
+            record[v.DISPLAY_NAME] = self._writer.values([resource.display_name])
         if self._only_assets:  # no row is about the domain, so each says how to make it
             domain = self._namer[resource.parent]
             record |= {v.DOMAIN_TYPE: self._word(domain.type)} if domain.parent else {}
@@ -140,62 +134,53 @@ class _Rows:
         return record
 
     def _address(self, resource: Resource) -> dict[str, str]:
-        """Its name, and its container's."""
+        """The cells that name a resource and its container."""
         if not resource.parent:
             return {v.NAME: resource.name}
         parent = self._namer[resource.parent]
         if resource.kind != ASSET:
             return {v.NAME: resource.name, v.COMMUNITY: parent.name}
         domain = self._namer.identifier(parent)
-        address = {
-            v.DOMAIN: parent.name,
-            v.COMMUNITY: domain.get("community", {}).get("name"),
-            v.DOMAIN_ID: domain.get("id"),
-        }
-        return {v.NAME: resource.name} | {field: text for field, text in address.items() if text}
+        community = domain.get("community", {}).get("name", "")
+        return {v.NAME: resource.name, v.DOMAIN: parent.name, v.COMMUNITY: community, v.DOMAIN_ID: domain.get("id", "")}
 
-    def _fact(self, key: str, values: list[str]) -> Record:
-        speller, pk = self._speller, facts.entry_of(key)
+    def _fact(self, key: str, values: list[str]) -> ExportedRow:
+        writer, pk = self._writer, facts.entry_of(key)
         if key[0] == facts.ATTRIBUTE:
             kind = self._model[pk].kind
-            return {self._header(pk): speller.listed(values) if kind == MULTI_VALUE else speller.values(values, kind)}
+            return {self._header(pk): writer.listed(values) if kind == MULTI_VALUE else writer.values(values, kind)}
         if key[0] == facts.OWNERS:
-            return {self._header(pk): speller.listed(sorted(self._owner(int(owner)) for owner in values))}
+            return {self._header(pk): writer.listed(sorted(self._owner(int(owner)) for owner in values))}
         if key == facts.TAGS:
-            return {v.TAGS: speller.listed(values)}
+            return {v.TAGS: writer.listed(values)}
         field = {facts.DESCRIPTION: v.DESCRIPTION, facts.LANGUAGE: v.LANGUAGE}.get(key)
-        return {field: speller.values(values)} if field else {}
+        return {field: writer.values(values)} if field else {}
 
-    def _related(self, type: int, pks: set[int]) -> Record:
+    def _related(self, type: int, pks: set[int]) -> ExportedRow:
         addresses = [self._address(self._namer[pk]) for pk in pks]
         columns = zip(*sorted([address.get(field, "") for field in _OF_RELATED] for address in addresses), strict=True)
-        return {
-            # One domain stands for all, so that another name can simply be added to the list.
-            f"{self._header(type)} > {field}": self._names(
-                values[:1] if field != v.NAME and len(set(values)) == 1 else values
-            )
-            for field, values in zip(_OF_RELATED, columns, strict=True)
-            if any(values)
-        }
+        cells = {}
+        for field, values in zip(_OF_RELATED, columns, strict=True):
+            if any(values):
+                # One domain stands for all, so that another name can simply be added to the list.
+                is_shared = field != v.NAME and len(set(values)) == 1
+                cells[f"{self._header(type)} > {field}"] = self._names(values[:1] if is_shared else values)
+        return cells
 
     def _header_of(self, pk: int) -> str:
         entry = self._model[pk]
+        header = header_for(self._vocabulary, entry)
         if entry.section in (RELATION_TYPES, LEG_TYPES):
-            name = table_headers.leg_header if entry.section == LEG_TYPES else table_headers.relation_header
-            header = name(self._vocabulary, entry)
             self.order |= {f"{header} > {field}": (2, header, n) for n, field in enumerate(_OF_RELATED)}
         elif entry.section == ROLES:
-            header = table_headers.role_header(self._vocabulary, entry)
             self.order[header] = (1, header, 0)
         else:
-            header = table_headers.attribute_header(self._vocabulary, entry)
             self.order[header], self.kinds[header] = (0, header, 0), entry.kind
-            if allowed := ["true", "false"] if entry.kind == "boolean" else entry.allowed_values:
-                spell = self._speller.listed if entry.kind == MULTI_VALUE else self._speller.values
-                self.choices[header] = [
-                    *(allowed if entry.kind == "boolean" else (spell([one]) for one in allowed)),
-                    CLEAR,
-                ]
+            if entry.kind == "boolean":
+                self.choices[header] = ["true", "false", CLEAR]
+            elif entry.allowed_values:
+                write = self._writer.listed if entry.kind == MULTI_VALUE else self._writer.values
+                self.choices[header] = [*(write([value]) for value in entry.allowed_values), CLEAR]
         return header
 
     def _owner_of(self, pk: int) -> str:
@@ -203,7 +188,7 @@ class _Rows:
         entry = self._model[pk]
         return entry.name if len(self._vocabulary.owners(entry.name)) == 1 else entry.id
 
-    def of_mappings(self, mappings: list[Mapping]) -> Iterator[Record]:
+    def of_mappings(self, mappings: list[Mapping]) -> Iterator[ExportedRow]:
         self._namer.load(mapping.resource for mapping in mappings)
         for mapping in mappings:
             texts = {
@@ -216,10 +201,10 @@ class _Rows:
                 v.SYNC_DATE: str(mapping.last_sync_date),
                 v.ACTION: mapping.sync_action,
             }
-            yield {header: self._speller.values([text]) for header, text in texts.items() if text}
+            yield {header: self._writer.values([text]) for header, text in texts.items() if text}
 
 
-def _cut_long_cells(record: Record) -> int:
+def _cut_long_cells(record: ExportedRow) -> int:
     """Moves what no spreadsheet's cell can hold to the Overflow columns, and returns how many that takes."""
     count = 0
     for header, cell in [item for item in record.items() if len(item[1]) > _PART]:

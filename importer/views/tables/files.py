@@ -12,10 +12,11 @@ from importer.model.values import MULTI_VALUE
 from importer.readers.tables import vocabulary as v
 from importer.readers.tables.formats.archive import check_size
 from importer.readers.tables.formats.details import MAX_CELLS
+from importer.readers.tables.formats.grid import MOST_COLUMNS
 from importer.report.problem import Problem
 from importer.views.tables.export import ExportedTable
 
-MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's
+MOST_ROWS = 1_048_576  # as in Excel
 
 
 def write_csv(table: ExportedTable, file: IO[bytes], separator: str) -> None:
@@ -60,7 +61,7 @@ def write_workbook(table: ExportedTable, file: IO[bytes]) -> None:
 
 
 def _add_drop_downs(workbook: Any, sheet: Any, table: ExportedTable) -> None:
-    """Their values stand on a hidden sheet, since a list in the rule itself ends at 255 characters."""
+    """Offer each column's choices. They stand on a hidden sheet, since a rule's own list ends at 255 characters."""
     from xlsxwriter.utility import xl_range_abs  # type: ignore[import-untyped]
 
     lists = workbook.add_worksheet("Lists")

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 from importer.model.entry import ASSET_TYPES
 from importer.model.loading import Document
 from importer.model.model import Model
 from importer.readers.source import Source
+from importer.readers.tables.cells import TYPED_SEPARATORS
 from importer.readers.tables.inference.commands import LEVEL_TYPES
 from importer.readers.tables.names import KnownNames, tidy
 from importer.readers.tables.table import Table
@@ -28,11 +30,11 @@ class TableInput:
         known = known_names(self._store)
         if not self._is_sync:  # a sync has its own rules for people's edits
             known = replace(known, customized=_customized(self._store, model))
-        self._table = self._table.knowing(known)
+        self._table = self._table.with_known_names(known)
         if names.has_own_resources(self._store) and self._table.is_export(model):
-            from importer.views.tables.edits import Edits
+            from importer.views.tables.edits import EditedExport
 
-            return Edits(self._table, self._store)
+            return EditedExport(self._table, self._store)
         return self._table
 
     def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
@@ -46,12 +48,9 @@ class TableInput:
 
 
 def known_names(store: Store) -> KnownNames:
-    listlike, spellings = set(), {}
-    for name in names.unusual_names(store):
-        if "," in name or ";" in name or "\n" in name:
-            listlike.add(name)
-        if tidy(name) != name:
-            spellings[name] = name
+    unusual = list(names.unusual_names(store))
+    listlike = {name for name in unusual if any(separator in name for separator in TYPED_SEPARATORS)}
+    spellings = {name: name for name in unusual if tidy(name) != name}
     tidied = {tidy(name): name for name in sorted(spellings)}
     stored = {name for (name,) in store.pluck(Resource, "name_key", set(map(name_key, tidied)), "name")}
     spellings |= {name: spelling for name, spelling in tidied.items() if name not in stored}
@@ -69,7 +68,5 @@ def _customized(store: Store, model: Model) -> dict[str, list[tuple[str, str, st
 def new_attribute_types(tables: list[Table], model: Model) -> Document:
     """A model file for those of their `new_attributes` that no header would find yet."""
     wanted = {fold(name): name for table in tables for name in table.options.new_attributes}
-    if wanted:
-        vocabulary = Vocabulary(model)
-        wanted = {key: name for key, name in wanted.items() if not vocabulary.meaning(name)}
-    return {"attributeTypes": [{"name": name, "kind": "string"} for name in wanted.values()]} if wanted else {}
+    new = list(filterfalse(Vocabulary(model).meaning, wanted.values())) if wanted else []
+    return {"attributeTypes": [{"name": name, "kind": "string"} for name in new]} if new else {}

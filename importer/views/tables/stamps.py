@@ -8,18 +8,19 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from importer.kinds import ASSET, COMMUNITY, CONTAINER_FIELD, KIND_NAMES
+from importer.kinds import ASSET, COMMUNITY, CONTAINER_FIELD
 from importer.model import entry as sections
 from importer.model import values
-from importer.model.entry import Entry
 from importer.model.model import Model
 from importer.readers.tables.cells import STAMP_PREFIX
+from importer.readers.tables.template import CONTAINER_FIELDS
+from importer.readers.tables.vocabulary import find_entry
 from importer.report.problem import Fault
 from importer.store import jobs, names, queries
 from importer.store.rows import Mapping, Relation, Resource
@@ -35,18 +36,17 @@ _KEY_BYTES, _VALUE_BYTES = 3, 6
 _STAMP = re.compile(rf"{STAMP_PREFIX}([0-9]{{1,18}})\.([0-9a-f]{{8}})\.([0-9]{{1,18}})\.((?:[0-9A-Za-z+/]{{12}})+)")
 _TEXTS = ("displayName", "description", "language", "dgcId", "externalEntityUrl", "lastSyncDate")
 _TYPES = {"Domain": sections.DOMAIN_TYPES, "Asset": sections.ASSET_TYPES}
-_CONTAINER_FIELD = {KIND_NAMES[kind]: field for kind, field in CONTAINER_FIELD.items()}
 _encode = msgspec.json.Encoder().encode
 
 
 class Cell(msgspec.Struct, gc=False):
-    """What a command states of one thing."""
+    """What a command states of one field, attribute, role or relation: a table has that in one cell."""
 
     steps: tuple[str, ...]
-    """Where a command that goes by id has it."""
+    """The keys under which a command has it."""
     value: Any
     meaning: Any
-    """The same for all spellings of the value, and false for none."""
+    """The value in a form that is the same for all its spellings; false if there is none."""
 
 
 Cells = dict[str, Cell]
@@ -54,12 +54,12 @@ Cells = dict[str, Cell]
 
 class Stamp(NamedTuple):
     job: int
-    """The last that wrote the row, or something that refers to it."""
+    """The number of the last job that wrote the row, or something that refers to it."""
     job_digest: str
-    """Of the job's id. It tells the catalog that was exported from any other."""
+    """A digest of that job's id, which tells the exported catalog from any other."""
     pk: int
     digests: dict[bytes, bytes]
-    """Of the filled cells' meanings, by the digests of their keys."""
+    """A digest of each filled cell's meaning, by a digest of its key."""
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
@@ -94,7 +94,7 @@ def _digest(meaning: Any) -> bytes:
     return blake2b(_encode(meaning), digest_size=_VALUE_BYTES).digest()
 
 
-class Addresses(Namer):
+class AddressNamer(Namer):
     """Identifies a resource as a table does, and adds its id as "uuid"."""
 
     def __init__(self, store: Store, model: Model) -> None:
@@ -113,17 +113,17 @@ class Addresses(Namer):
 
 
 class Stamper:
-    """The cells of stored rows, and of the commands that a table's rows give."""
+    """Makes stamps, and breaks both stored rows and a table's commands into cells that can be compared."""
 
     def __init__(self, store: Store, model: Model) -> None:
         self._store, self._model = store, model
-        self._namer = Addresses(store, model)
-        self._entry, self._relation = cache(self._find), cache(self._find_relation)
+        self._namer = AddressNamer(store, model)
+        self._entry, self._relation = cache(partial(find_entry, model)), cache(self._find_relation)
         self._converter = cache(lambda pk: values.converter(model[pk]))
         self._job_digests: dict[int, str] = {}
 
     def job_digests(self, numbers: Iterable[int]) -> dict[int, str]:
-        """By number, of those jobs that this catalog has had."""
+        """The digests of jobs' ids, by number. Jobs that this catalog has not had are absent."""
         if wanted := set(numbers) - self._job_digests.keys():
             for job in jobs.numbered(self._store, wanted):
                 self._job_digests[job.number] = blake2b(job.uuid.encode(), digest_size=4).hexdigest()
@@ -143,7 +143,7 @@ class Stamper:
         return dict(sorted([*map(tuple, relations), *((asset, holders[holder]) for asset, holder in legs)]))
 
     def stored(self, rows: list[Resource] | list[Mapping]) -> dict[int, Cells]:
-        """By `pk`."""
+        """The cells of stored rows, by `pk`."""
         writer, found = CommandWriter(self._namer), {}
         resources = [row for row in rows if isinstance(row, Resource)]
         for resource, command in zip(resources, writer.resources(resources), strict=True):
@@ -165,7 +165,7 @@ class Stamper:
             cells[ID] = Cell((), None, id.lower())
         if name := command.get("name") or identifier.get("name"):
             cells[NAME] = Cell(("name",), name, name)
-        if (field := _CONTAINER_FIELD.get(kind)) and (container := command.get(field) or identifier.get(field)):
+        if (field := CONTAINER_FIELDS.get(kind)) and (container := command.get(field) or identifier.get(field)):
             cells[CONTAINER] = Cell((field,), container, [container.get("name"), container.get("id")])
             if community := container.get("community"):  # apart, since its column may have been deleted
                 cells[COMMUNITY_OF_DOMAIN] = Cell((field,), container, community.get("name"))
@@ -202,14 +202,9 @@ class Stamper:
         return entry.pk if entry else name, texts
 
     def pk_of(self, section: str, name: str | None) -> int | str | None:
-        """What is not in the model stays a name, for the command's check to refuse."""
+        """The key of a model entry. An unknown name is returned as it is, for the command's check to refuse."""
         entry = self._entry(section, name) if name else None
         return entry.pk if entry else name
-
-    def _find(self, section: str, key: str) -> Entry | None:
-        with suppress(Fault):
-            return Model.find(self._model, section, key).entry  # the plain look-up, which assumes nothing
-        return None
 
     def _find_relation(self, key: str, is_of_asset: bool) -> str:
         name, _, direction = key.rpartition(":") if key.endswith((":TARGET", ":SOURCE")) else (key, "", "TARGET")

@@ -1,19 +1,14 @@
-"""One command of a template: for which rows it stands, and how a row completes it."""
+"""One command of a template: which rows it applies to, and the command that it builds from such a row."""
 
 from collections.abc import Callable, Collection
 from operator import itemgetter
-from typing import Any
 
-from importer.kinds import CONTAINER_FIELD, KIND_NAMES
 from importer.readers.tables.cells import CLEAR
 from importer.readers.tables.filling.filler import NAMING_KEYS, Exact, FillContext, Filler
-from importer.readers.tables.template import WHEN, placeholders
+from importer.readers.tables.template import CONTAINER_FIELDS, WHEN, Raw, placeholders
 from importer.readers.tables.vocabulary import fold
 from importer.report.problem import Fault
 
-Raw = dict[str, Any]
-
-_CONTAINER_FIELD = {KIND_NAMES[kind]: field for kind, field in CONTAINER_FIELD.items()}
 _ADDRESS = ("identifier", "name", "domain", "community")
 
 
@@ -39,7 +34,7 @@ class CommandBuilder:
 
     @property
     def name_columns(self) -> list[int]:
-        """Those that say which resource a row is about, a name before an id."""
+        """The columns that say which resource a row is about, names before ids."""
         paths = [("name",), *(("identifier", key) for key in NAMING_KEYS), ("identifier",)]
         return [slot.column for steps in paths for slot in self.filler.slots_under(*steps)]
 
@@ -50,7 +45,7 @@ class CommandBuilder:
         )
 
     def command(self, cells: list[str], exact: Exact) -> Raw | None:
-        """None if the row names no resource for it."""
+        """The row's command, or None if the row names no resource for it."""
         command: Raw = self.filler.fill(cells, exact)
         if self._needs_identifier and "identifier" not in command and not _identify_otherwise(command):
             return None
@@ -65,7 +60,7 @@ class CommandBuilder:
         return command
 
     def _refuse_copied_id(self, command: Raw, column: int, id: str) -> None:
-        """A row that was copied to make a new resource would overwrite the old one."""
+        """Refuse one id on rows with different names: a row copied to make a new resource would overwrite the old."""
         fields = ("relations",) if self.kind == "Complex Relation" else ("name", "domain", "community")
         if fields[0] in command:
             which = hash(repr([command.get(field) for field in fields]))
@@ -79,16 +74,16 @@ def _identify_otherwise(command: Raw) -> bool:
     kind = command.get("resourceType")
     if kind == "Complex Relation":
         return "relations" in command and "complexRelationType" in command
-    if "name" not in command or not isinstance(kind, str) or kind not in _CONTAINER_FIELD:
+    if "name" not in command or not isinstance(kind, str) or kind not in CONTAINER_FIELDS:
         return False
     command["identifier"] = {"name": command.pop("name")}
-    if kind != "Community" and (field := _CONTAINER_FIELD[kind]) in command:
+    if kind != "Community" and (field := CONTAINER_FIELDS[kind]) in command:
         command["identifier"][field] = command.pop(field)
     return True
 
 
 def _relate_within_own_domain(command: Raw) -> None:
-    """That is where a related asset with a name and no domain is, unless its community says otherwise."""
+    """Give the row's own domain to each related asset that has a name and no domain."""
     relations, identifier = command["relations"], command.get("identifier")
     domain = command.get("domain") or (identifier.get("domain") if type(identifier) is dict else None)
     for targets in relations.values() if type(relations) is dict else ():

@@ -6,13 +6,13 @@ from importer.readers.tables.formats.grid import Row
 
 
 class Continuation:
-    """A row with nothing but more values for some lists belongs to the row above. So does a column with no table."""
+    """Completes a row that only adds values to the lists above it, or a dictionary's column that omits its table."""
 
     def __init__(self, name: int, lists: Collection[int], ignored: Collection[int], containers: Sequence[int]) -> None:
-        """`name` is the column that names a row's asset. `containers` are a dictionary's, the table's last."""
+        """All are columns. `name` names a row's asset, and `containers` are a dictionary's, from database to table."""
         self._name, self._lists, self._ignored, self._containers = name, lists, ignored, containers
         self.numbers: list[int] = []
-        """Of the rows that have been completed."""
+        """The rows that have been completed."""
 
     def completed(self, rows: Iterable[Row]) -> Iterator[Row]:
         name, containers = self._name, self._containers

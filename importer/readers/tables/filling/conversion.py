@@ -1,4 +1,4 @@
-"""One reading of a table: its template and its conventions, settled before the first row."""
+"""Converts a table's rows to commands: settles the template and the list syntax, then runs the rows through them."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -6,16 +6,16 @@ from functools import cached_property
 from importer.errors import InputError
 from importer.model.values import MULTI_VALUE
 from importer.readers.tables import vocabulary as v
-from importer.readers.tables.cells import TYPED_LISTS, ListSyntax
+from importer.readers.tables.cells import TYPED_QUOTES, TYPED_SEPARATORS, ListSyntax
 from importer.readers.tables.filling.builder import CommandBuilder
 from importer.readers.tables.filling.continuation import Continuation
 from importer.readers.tables.filling.expansion import Expansion, RowCommand, RowLimits
 from importer.readers.tables.filling.filler import FillContext
 from importer.readers.tables.filling.links import Links
-from importer.readers.tables.formats.grid import Row, row_list
+from importer.readers.tables.formats.grid import MOST_COLUMNS, Row, row_list
 from importer.readers.tables.inference.columns import TableColumn, columns_of
 from importer.readers.tables.inference.commands import infer
-from importer.readers.tables.layout.rows import MOST_COLUMNS, Rows
+from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import KnownNames
 from importer.readers.tables.spellings import ColumnSpellings
 from importer.readers.tables.template import Template, number_of, placeholders
@@ -38,8 +38,8 @@ class Conversion:
         may_escape = bool(template and rows.grid.separator) and options.escape is None
         spellings = ColumnSpellings(rows, has_template=bool(template))
         self._context = FillContext(positions, vocabulary, self.lists, spellings, self._is_asset_name, may_escape, [])
-        bounds = self._bounds(max(positions.values()) + 1)
-        self.expansion = Expansion(self.template, self.header, self._context, bounds, known)
+        limits = self._limits(max(positions.values()) + 1)
+        self.expansion = Expansion(self.template, self.header, self._context, limits, known)
 
     def commands(self, problems: list[Problem]) -> Iterator[RowCommand]:
         problems += self.rows.notices()
@@ -54,15 +54,14 @@ class Conversion:
         yield from self._keeping_customized(made) if is_dictionary and self._known.customized else made
         problems += self.rows.row_filter.notices()
         if continuation and continuation.numbers:
-            problems.append(
-                self.header.notice(f"taken as going on from the row above: {row_list(continuation.numbers)}")
-            )
+            message = f"taken as going on from the row above: {row_list(continuation.numbers)}"
+            problems.append(self.header.notice(message))
         if links.unused:
             message = f"only an attribute keeps a link's address, so it is left out in {row_list(links.unused)}"
             problems.append(self.header.notice(message))
 
     def _keeping_customized(self, commands: Iterator[RowCommand]) -> Iterator[RowCommand]:
-        """No cell of a dictionary says the type and display name that it gives, so they yield to a steward's."""
+        """Leave out the type and display name that a dictionary only implies, where a steward has set others."""
         levels = [column.text for column in self.columns if column.field in v.LEVELS]
         types = [{"name": column.text} for column in self.columns if column.field == v.ASSET_TYPE]
         implied: dict[CommandBuilder | None, dict[str, bool]] = {
@@ -118,28 +117,28 @@ class Conversion:
         return number - 1
 
     def _list_syntax(self) -> ListSyntax:
-        """Collibra's, for a template with a workbook or a stated separator. Otherwise whichever people type."""
+        """Collibra's list syntax, for a template with a workbook or a stated separator; else whatever people type."""
         options, separator = self.rows.options, self.rows.grid.separator
         if self._is_inferred or (separator and not options.separator):
-            separators, quotes = TYPED_LISTS
+            separators, quotes = TYPED_SEPARATORS, TYPED_QUOTES
         else:
             separators = "," if separator in (None, ";") else ";"
             quotes = "|" if separator and options.quote in (None, "", '"') else '"'
         separators = options.list_separator or separators
         return ListSyntax(separators, quotes.replace(separators, "") or '"', options.escape)
 
-    def _bounds(self, columns_read: int) -> RowLimits:
-        """A template may leave a workbook's columns unread, while a CSV row that is too long has shifted."""
+    def _limits(self, columns_read: int) -> RowLimits:
+        """Where a row may have cells. A template may leave a workbook's columns unread, but a long CSV row is wrong."""
         rows, names, is_csv = self.rows, self.header.names, self.rows.grid.sheet is None
         width = next((len(cells) for row, cells, _ in rows.sample if row == self.header.row), columns_read)
         plain_widths = (len(cells) for _, cells, _ in rows.sample if not any(c.endswith("\\") for c in cells))
         usual_width = max(plain_widths, default=width) if is_csv and rows.options.escape is None else None
-        bounds = RowLimits(rows.row_filter.is_kept, ignored=rows.ignored, usual_width=usual_width)
+        limits = RowLimits(rows.row_filter.is_kept, ignored=rows.ignored, usual_width=usual_width)
         if not self._is_inferred:
-            return bounds._replace(width=max(width, columns_read) if names and is_csv else None)
+            return limits._replace(width=max(width, columns_read) if names and is_csv else None)
         read = {position for column in self.columns for position in column.positions}
         unnamed = [position for position, name in enumerate(names) if not name and position not in read]
-        return bounds._replace(width=max(len(names), columns_read), unnamed=unnamed, full_names=self._full_names())
+        return limits._replace(width=max(len(names), columns_read), unnamed=unnamed, full_names=self._full_names())
 
     def _full_names(self) -> list[tuple[int, int]]:
         positions = {
@@ -158,7 +157,7 @@ class Conversion:
 
     @cached_property
     def _listlike_names(self) -> set[str]:
-        """The table's own assets that are called such as "Revenue, net". It takes a pass, so only when asked."""
+        """The table's own asset names that look like lists, such as "Revenue, net". Finding them takes a pass."""
         columns = {
             builder.name_columns[0]
             for builder in self.expansion.builders
@@ -169,9 +168,9 @@ class Conversion:
 
 
 def _holds_several(column: TableColumn) -> bool:
-    if not (meaning := column.meaning) or meaning.attribute:
-        attribute = meaning and meaning.attribute
-        return not attribute or (
-            attribute.kind in (None, "string", MULTI_VALUE) and attribute.name not in _ONE_TO_AN_ASSET
-        )
+    """Whether a continuation row may add values to a column."""
+    if not (meaning := column.meaning):
+        return True
+    if attribute := meaning.attribute:
+        return attribute.kind in (None, "string", MULTI_VALUE) and attribute.name not in _ONE_TO_AN_ASSET
     return bool(meaning.role or meaning.relation or meaning.field == v.TAGS)

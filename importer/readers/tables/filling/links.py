@@ -22,7 +22,7 @@ def with_address(text: str, address: str, attribute: str) -> str:
 
 
 def lost_address(text: str, address: str, attribute: str) -> Fault | None:
-    """The text of a link is no value for an attribute type that wants its address."""
+    """The fault if an attribute type wants an address, and the workbook holds only the link's text."""
     if address or not text or not is_for_addresses(attribute) or re.match(r"\w+:|www\.", text):
         return None
     message = "a formula computes this link's address, which the workbook does not hold; let the cell show the address"
@@ -30,7 +30,7 @@ def lost_address(text: str, address: str, attribute: str) -> Fault | None:
 
 
 def _shows(text: str, address: str) -> bool:
-    """A spreadsheet makes a link of a typed address, and completes it."""
+    """Whether a cell's text is its link's address, which a spreadsheet may have completed with "https://"."""
     return address.rstrip("/") in text or re.sub(r"^(https?://|mailto:)|/$", "", address) == text.rstrip("/")
 
 

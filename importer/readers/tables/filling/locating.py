@@ -1,4 +1,4 @@
-"""Problems with commands, as problems with the rows and cells that the commands were made of."""
+"""Traces a problem with a command back to the row and the cell that caused it."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -6,11 +6,12 @@ from typing import Any
 
 from importer.errors import InputError
 from importer.readers.tables import vocabulary as v
-from importer.readers.tables.filling.builder import CommandBuilder, Raw
+from importer.readers.tables.filling.builder import CommandBuilder
 from importer.readers.tables.filling.conversion import Conversion
 from importer.readers.tables.filling.expansion import RowCommand
 from importer.readers.tables.filling.filler import ANY_KEY, NAMING_KEYS, Slot, Steps
 from importer.readers.tables.formats.grid import row_list
+from importer.readers.tables.template import Raw
 from importer.report.problem import Problem, steps_of
 from importer.report.wording import quote
 
@@ -18,15 +19,15 @@ from importer.report.wording import quote
 class Locator:
     def __init__(self, conversion: Conversion) -> None:
         self._conversion, self._header = conversion, conversion.header
-        self.typeless: Problem | None = None
-        """That some rows would create an asset, in a table that gives no asset type at all."""
-        self.homeless: Problem | None = None
-        """That a row's domain is not there, in a table that gives no domain type at all."""
+        self.lacks_asset_type: Problem | None = None
+        """The first problem of a row that would create an asset, in a table with no asset types."""
+        self.lacks_domain: Problem | None = None
+        """The first problem of a row whose domain does not exist, in a table with no domain types."""
         self._lacking: dict[int, str] = {}
         """By a problem's `id`, the field whose lack causes it. Those are one mistake, whatever names they quote."""
 
     def locate(self, problems: list[Problem]) -> None:
-        """Also makes one problem of a mistake that many rows repeat, and lists those rows."""
+        """Give problems their row and column. A mistake that rows repeat becomes one problem, which lists the rows."""
         unplaced: defaultdict[int, list[Problem]] = defaultdict(list)
         for problem in problems:
             if problem.command and problem.line is None:
@@ -46,8 +47,10 @@ class Locator:
                         self._place(problem, made)
                 for problem, same, texts in alike.values():
                     if problem.column and problem.column <= len(cells) and (cell := cells[problem.column - 1]):
-                        texts += [cell] * (problem.command == number)
-                        same += [row] * (cell in texts)
+                        if problem.command == number:
+                            texts.append(cell)
+                        if cell in texts:
+                            same.append(row)
                 if len(rows) == len(numbers) and not alike:
                     break
         problems[:] = self._merged(problems)
@@ -59,14 +62,14 @@ class Locator:
 
     def _place(self, problem: Problem, made: RowCommand) -> None:
         conversion, (command, row, cells, builder) = self._conversion, made
-        column = column_of(problem, command, cells, builder) if builder else None
+        column = _column_of(problem, command, cells, builder) if builder else None
         path = problem.path or ""
         if problem.code == "schema" and column is not None and not cells[column]:
             problem.prefix("this is empty, and ")
         elif builder and conversion.columns and problem.lacks == ("type",):
             field = f"{builder.kind} Type"
             if field == v.ASSET_TYPE and not any(one.field == field for one in conversion.columns):
-                self.typeless = self.typeless or problem
+                self.lacks_asset_type = self.lacks_asset_type or problem
             problem.message = problem.message.removesuffix(quote("type")) + f"its {quote(field)}"
             self._lacking[id(problem)] = field
         elif problem.code == "not-found":
@@ -77,7 +80,7 @@ class Locator:
                 problem.message += ' (with a "Domain Type", a row creates its domain and community)'
                 fields = {one.field for one in conversion.columns}
                 if v.DOMAIN_TYPE not in fields and not problem.suggestions:
-                    self.homeless = self.homeless or problem
+                    self.lacks_domain = self.lacks_domain or problem
                     if v.ASSET_TYPE not in fields:
                         self._lacking[id(problem)] = v.DOMAIN_TYPE
         self._header.placed(problem, row, column)
@@ -95,8 +98,8 @@ class Locator:
         return [problem for problem in problems if id(problem) in kept]
 
 
-def column_of(problem: Problem, command: Raw, cells: list[str], builder: CommandBuilder) -> int | None:
-    """None for a value that the template itself gives, or a problem with the whole command."""
+def _column_of(problem: Problem, command: Raw, cells: list[str], builder: CommandBuilder) -> int | None:
+    """The column that a problem is about. None for a value of the template's own, or for the whole command."""
     steps, value = _follow(command, problem.path or "")
     if not steps:
         return None
@@ -106,15 +109,13 @@ def column_of(problem: Problem, command: Raw, cells: list[str], builder: Command
     def likelihood(slot: Slot) -> tuple[bool, ...]:
         cell = cells[slot.column]
         holds_value = any(isinstance(text, str) and text in cell for text in texts)
-        return (
-            bool(cell) != wants_empty,
-            holds_value,
-            slot.steps[-1] in NAMING_KEYS and len(slot.steps) == len(steps) + 1,
-        )
+        is_the_name = slot.steps[-1] in NAMING_KEYS and len(slot.steps) == len(steps) + 1
+        return bool(cell) != wants_empty, holds_value, is_the_name
 
     # An identifier may have been made of the row's name, and a related asset may have got the row's own domain.
     own_domain = steps[steps.index("domain") :] if "domain" in steps else steps
-    for path in (steps, steps[steps[0] == "identifier" :] or ("name",), own_domain, ("identifier", *own_domain)):
+    outside_identifier = (steps[1:] or ("name",)) if steps[0] == "identifier" else steps
+    for path in (steps, outside_identifier, own_domain, ("identifier", *own_domain)):
         slots = [slot for slot in builder.filler.slots if _overlap(slot.steps, path)]
         if any(cells[slot.column] for slot in slots) or (slots and wants_empty and len(steps) != 1):
             return max(slots, key=likelihood).column

@@ -32,19 +32,15 @@ class _Fit(NamedTuple):
     template_columns: int
     is_more_than_text: bool
     evenness: int
-    """Under a template of column numbers, Collibra's default need not cut evenly."""
+    """How many rows it cuts to one width. Under a template of column numbers, Collibra's ";" may cut unevenly."""
     rows_cut: int
 
 
 def _best(fits: dict[str, _Fit]) -> str:
     separator = max(fits, key=fits.__getitem__)
     best = fits[separator]
-    for other, fit in fits.items():
-        if (
-            not best.known_headers
-            and fit.template_columns == best.template_columns > 1
-            and fit.rows_cut > best.rows_cut
-        ):
+    for other, fit in () if best.known_headers else fits.items():
+        if fit.template_columns == best.template_columns > 1 and fit.rows_cut > best.rows_cut:
             message = "{} or {} could stand between the cells; give --separator"
             raise InputError(Problem("ambiguous", with_flags(message, quoted(separator), quoted(other))))
     return separator
@@ -62,7 +58,7 @@ class CsvFile:
         self._quote = options.quote or '"'
         self._escape = options.escape if options.escape and options.escape != self._quote else None
         self._bytes_read = 0
-        self.bands: dict[int, range] = {}
+        self.merged_across: dict[int, range] = {}
         self.links: dict[int, dict[int, str]] = {}
         self._encoding = options.encoding or encoding_of(origin)
         self.remarks: list[str] = []
@@ -81,7 +77,7 @@ class CsvFile:
             self.separator = _best({one: self._fit(sample, one, count_known, width) for one in choices})
         bare = "".join(sample.split(self._quote)[::2])
         spaced = [f"{self.separator} " in line for line in bare.splitlines() if self.separator in line]
-        self.has_bare_prose = any(spaced) and not all(spaced)
+        self.has_unquoted_prose = any(spaced) and not all(spaced)
 
     def _fit(self, sample: str, separator: str, count_known: Callable[[list[str]], int], width: int) -> _Fit:
         rows: list[list[str]] = []
@@ -98,7 +94,7 @@ class CsvFile:
         return _Fit(known if known > 1 else 0, reached, not is_text, widths.total() + even, widths.total())
 
     def _is_only_text(self, sample: str, separator: str) -> bool:
-        """Within quotes, or the commas of prose."""
+        """Whether a separator occurs only within quotes, or as the commas of prose."""
         bare = re.sub("{0}[^{0}\\n]*{0}".format(re.escape(self._quote)), "", sample)
         return separator not in bare or (separator == "," and bare.count(", ") == bare.count(","))
 

@@ -13,21 +13,18 @@ Merge = tuple[tuple[int, int], tuple[int, int]]
 """The first and last of some merged cells, each as row and column."""
 
 _LINK_FORMULA = re.compile(r'HYPERLINK\((?:\s*"((?:[^"]|"")+)"\s*[,;)]|(?!\s*"#))', re.IGNORECASE)
-
-
-def _by_cell() -> defaultdict[int, dict[int, str]]:
-    return defaultdict(dict)
+_PIECE = re.compile(r'0|"[^"]*"|\\.|[- ()/]')  # of a display format: a digit, or literal text
 
 
 @dataclass
 class SheetDetails:
     """Rows and columns count from 0."""
 
-    errors: defaultdict[int, dict[int, str]] = field(default_factory=_by_cell)
+    errors: defaultdict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     """Formulas that failed or have no result, where calamine would give an empty cell or a 0."""
-    code_formats: defaultdict[int, dict[int, str]] = field(default_factory=_by_cell)
+    code_formats: defaultdict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     """The display formats that show 7 as 007."""
-    links: defaultdict[int, dict[int, str]] = field(default_factory=_by_cell)
+    links: defaultdict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     """The addresses of hyperlinks; empty where a formula computes one, since a workbook does not save that."""
     merges: list[Merge] = field(default_factory=list)
 
@@ -35,10 +32,6 @@ class SheetDetails:
         """Keep the address of a HYPERLINK formula."""
         if found := _LINK_FORMULA.search(formula):
             self.links[row][column] = (found[1] or "").replace('""', '"')
-
-
-_LITERAL = r'"[^"]*"|\\.|[- ()/]'
-_PIECE = re.compile(f"0|{_LITERAL}")
 
 
 def is_code_format(code: str) -> bool:

@@ -29,7 +29,7 @@ _BETWEEN_WORDS = re.compile(r"[\0-@\[-`{-\x7f\xa0\xad\xb4\xb7\xd7\xf7\u2013-\u20
 
 
 def encoding_of(origin: Origin) -> str:
-    header, lines = _telling_lines(origin)
+    header, lines = _non_ascii_lines(origin)
     if not lines:
         return "utf-8"
     import chardet
@@ -73,7 +73,7 @@ def _is_word(text: str) -> bool:
     return any(map(accented.issubset, _ALPHABETS)) and (word.islower() or word.isupper() or word.istitle())
 
 
-def _telling_lines(origin: Origin) -> tuple[bytes, list[bytes]]:
+def _non_ascii_lines(origin: Origin) -> tuple[bytes, list[bytes]]:
     """The header line if it is plain, and the lines that are not. Among much ASCII, the few that tell would drown."""
     lines: list[bytes] = []
     with origin.open() as file:
@@ -87,7 +87,7 @@ def _telling_lines(origin: Origin) -> tuple[bytes, list[bytes]]:
             if not block.isascii():
                 lines += [line for line in block.splitlines(keepends=True) if not line.isascii()]
                 size = sum(map(len, lines))
-    return header * header.isascii(), lines
+    return header if header.isascii() else b"", lines
 
 
 def _is_utf8(line: bytes) -> bool:

@@ -11,24 +11,25 @@ Row = tuple[int, list[str], Collection[int]]
 """Its number as a spreadsheet shows it, its cells, and the columns that hold a real number or date, not typed text."""
 
 SAMPLE_ROWS = 50
+MOST_COLUMNS = 16_384  # as in Excel
 ZIP_SIGNATURE, OLD_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-"""How workbooks start."""
+"""The first bytes of an .xlsx or .ods workbook, and of an .xls one."""
 
 
 class Grid(Protocol):
     sheet: str | None
     separator: str | None
     remarks: list[str]
-    """What was worked out, and is worth telling."""
-    bands: dict[int, range]
+    """Notices for the report, such as which encoding or sheet was taken."""
+    merged_across: dict[int, range]
     """By row number, the columns of a cell that is merged across."""
     links: dict[int, dict[int, str]]
     """By row number and column, the address of a hyperlink."""
-    has_bare_prose: bool
+    has_unquoted_prose: bool
     """Whether some rows have a space after an unquoted separator, as prose does."""
 
     def rows(self) -> Generator[Row, None, None]:
-        """From the top, without the empty ones."""
+        """Stream the rows from the top, without the empty ones."""
 
     def fraction_read(self) -> float: ...
 
@@ -55,7 +56,7 @@ def letter(column: int) -> str:
     return (letter(more - 1) if more else "") + chr(ord("A") + last)
 
 
-@lru_cache(2**14)
+@lru_cache(MOST_COLUMNS)
 def column_at(letters: str) -> int:
     """0, 1, ... 26 for A, B, ... AA."""
     return column_at(letters[:-1]) * 26 + 26 + ord(letters[-1]) - ord("A") if letters else -1

@@ -26,7 +26,7 @@ _TEXTS = (str, calamine.CellError)
 
 class Worksheet:
     separator: str | None = None
-    has_bare_prose = False
+    has_unquoted_prose = False
 
     def __init__(self, origin: Origin, options: TableOptions) -> None:
         self._trims = not options.keep_spaces
@@ -36,7 +36,7 @@ class Worksheet:
             check_size(file)
             self.sheet: str | None = self._load(file, options)
         self.links = {row + 1: links for row, links in self._details.links.items()}
-        self.bands = {
+        self.merged_across = {
             row + 1: range(left, right + 1)
             for (top, left), (bottom, right) in self._details.merges
             if right > left

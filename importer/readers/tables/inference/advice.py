@@ -1,4 +1,4 @@
-"""The one answer for a table that we cannot read as it is: what is wrong, and the command that reads it."""
+"""The error for a table whose headers are not understood, with a command that would read the table."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,8 +14,8 @@ from importer.report.problem import Problem
 from importer.report.wording import listing, quote
 
 
-def answer(rows: Rows, proposal: Proposal, invocation: Sequence[str] | None) -> Problem:
-    """`invocation` is the command line so far, without the table's options."""
+def header_problem(rows: Rows, proposal: Proposal, invocation: Sequence[str] | None) -> Problem:
+    """One problem for all unknown and missing headers. `invocation` is the command line, less the table's options."""
     header, options = rows.header, proposal.options()
     unknown, findings = proposal.unknown, []
     if not proposal.has_names or not any(options.values()):
@@ -30,11 +30,11 @@ def answer(rows: Rows, proposal: Proposal, invocation: Sequence[str] | None) -> 
         findings.append(f"{NO_SUCH_FIELD} {names}" + (meant and f"; did you mean {meant}?"))
     message = ", and ".join(findings) or "some columns are not what their headers say"
     problem = header.error("{}", message, column=unknown[0].position if len(unknown) == 1 else None)
-    problem.hint = suggestion(rows, proposal, invocation)
+    problem.hint = command_hint(rows, proposal, invocation)
     return problem
 
 
-def suggestion(rows: Rows, proposal: Proposal, invocation: Sequence[str] | None) -> Hint:
+def command_hint(rows: Rows, proposal: Proposal, invocation: Sequence[str] | None) -> Hint:
     start = invocation or ["importer", "run", rows.origin.name]
     lines = [
         "This command reads the whole table:",

@@ -21,11 +21,11 @@ class TableColumn(NamedTuple):
     name: str
     """Its header, or the field that it is mapped to."""
     text: str
-    """As a template has it."""
+    """How a template refers to it, such as "${Name}", or its constant value."""
     positions: tuple[int, ...]
     meaning: v.Meaning | None
     is_stated: bool = False
-    """Whether an option says what it is."""
+    """Whether `--map` or `--set` gives its meaning."""
 
     @property
     def position(self) -> int | None:
@@ -33,7 +33,7 @@ class TableColumn(NamedTuple):
 
     @property
     def field(self) -> str | None:
-        """Of the row's own resource."""
+        """The field that it gives to the row's own resource, if any."""
         return self.meaning.field if self.meaning and not self.meaning.relation else None
 
 
@@ -66,7 +66,7 @@ def columns_of(
 
 
 def _usual(column: TableColumn, vocabulary: v.Vocabulary, fields: Collection[str | None]) -> v.Meaning | None:
-    """Beside "Name", a "Business Term" or a "Column" is something else."""
+    """What other tools mean by a header. If a column gives the name already, "Business Term" is not the name."""
     meaning = vocabulary.usual(column.name)
     if meaning and meaning.field in (v.NAME, v.COLUMN) and {v.NAME, v.FULL_NAME, v.COLUMN}.intersection(fields):
         return None
@@ -81,7 +81,7 @@ def _in_dictionary(column: TableColumn, vocabulary: v.Vocabulary) -> TableColumn
 
 
 def _without_plain_copies(columns: list[TableColumn]) -> list[TableColumn]:
-    """Collibra can export an attribute twice, with and without its formatting."""
+    """Drop a "(No Formatting)" column where Collibra has also exported the attribute with its formatting."""
     formatted = [column.meaning for column in columns if column.meaning and not v.PLAIN_COPY.search(column.name)]
     return [column for column in columns if not (v.PLAIN_COPY.search(column.name) and column.meaning in formatted)]
 

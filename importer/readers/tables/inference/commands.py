@@ -8,18 +8,16 @@ from importer.model.assuming import AssumingModel
 from importer.model.entry import ASSET_TYPES, ATTRIBUTE_TYPES, Entry
 from importer.model.values import MULTI_VALUE
 from importer.readers.tables import vocabulary as v
-from importer.readers.tables.cells import TYPED_LISTS, ListSyntax
+from importer.readers.tables.cells import TYPED_LISTS
 from importer.readers.tables.inference.columns import TableColumn
 from importer.readers.tables.layout.header import Header
-from importer.readers.tables.template import WHEN, Template, placeholders
+from importer.readers.tables.template import WHEN, Raw, Template, placeholders
 from importer.report.problem import Fault, Problem
 from importer.report.wording import listing, quote, suggesting
 
-Raw = dict[str, Any]
 Fields = dict[str, str]
 """By field, its placeholder."""
 
-_LISTS = ListSyntax(*TYPED_LISTS)
 # A data dictionary's asset types and the relations from each to its container, by id since a model may rename them.
 _BUILT_IN = "00000000-0000-0000-0000-0000000"
 LEVEL_TYPES = {
@@ -42,14 +40,15 @@ class UnknownHeaders(InputError):
 
 
 def infer(header: Header, vocabulary: v.Vocabulary, given: list[TableColumn]) -> Template:
-    columns = _Columns(header, vocabulary)
+    """The template for some columns. Raises `UnknownHeaders` if options must say what they are."""
+    columns = _TemplateWriter(header, vocabulary)
     named = [column.meaning.role for column in given if column.meaning and column.meaning.owner]
     for column in given:
         columns.add(column)
         if column.meaning and column.meaning.owner == () and column.meaning.role not in named:
             message = 'this finds no user; add the role\'s "User Name" column, or give --ignore-column'
             columns.fail(message, column=column.position)
-    if columns.is_foreign:
+    if columns.has_unknown_headers:
         raise UnknownHeaders(*columns.problems)
     template: Template = [] if columns.problems else _pruned(columns.commands()) or []
     if not columns.problems:
@@ -62,7 +61,7 @@ def infer(header: Header, vocabulary: v.Vocabulary, given: list[TableColumn]) ->
     return template
 
 
-class _Columns:
+class _TemplateWriter:
     def __init__(self, header: Header, vocabulary: v.Vocabulary) -> None:
         self._header, self._vocabulary = header, vocabulary
         self._own: Fields = {}
@@ -73,7 +72,7 @@ class _Columns:
         self._assumed_relations: Raw = {}
         self._first_columns: dict[str, int | None] = {}
         self.redundant: list[str] = []
-        self.is_foreign = False
+        self.has_unknown_headers = False
         self.problems: list[Problem] = []
 
     def fail(self, message: str, *values: object, column: int | None = None) -> None:
@@ -81,7 +80,7 @@ class _Columns:
 
     def add(self, given: TableColumn) -> None:
         text, column, meaning = given.text, given.position, given.meaning
-        texts = [text] if column is not None else _LISTS.split(text)
+        texts = [text] if column is not None else TYPED_LISTS.split(text)
         if meaning is None:
             if isinstance(model := self._vocabulary.model, AssumingModel):
                 self._assume(model, given)
@@ -90,7 +89,7 @@ class _Columns:
                 message = NO_SUCH_FIELD + " {}{} --new-attribute {} adds an attribute type"
                 self.fail(message, quote(given.name), suggestion, quote(given.name))
             else:
-                self.is_foreign = True
+                self.has_unknown_headers = True
         elif meaning.attribute:
             item = {"values": texts} if meaning.attribute.kind == MULTI_VALUE else {"value": text}
             self._attributes[_key(meaning.attribute)].append(item)
@@ -119,12 +118,8 @@ class _Columns:
         """An unknown header is a relation type if it is worded as one, and else an attribute type."""
         relation, _, field = map(str.strip, column.name.rpartition(">"))
         role, _, target = map(str.strip, relation.removesuffix("]").partition("["))
-        if (
-            role
-            and target
-            and v.fold(field) in ("name", "fullname")
-            and not {":", "[", "]"}.intersection(role + target)
-        ):
+        is_worded_as_relation = role and target and not {":", "[", "]"}.intersection(role + target)
+        if is_worded_as_relation and v.fold(field) in ("name", "fullname"):
             entry = model.find_relation_type(f"{model[model.root_asset_type].name}:{role}::{target}").entry
             self._assumed_relations[f"{entry.id}:TARGET"] = [{"name": column.text}]
         else:
@@ -189,14 +184,14 @@ class _Columns:
         return [
             *({**command, WHEN: {kinds: ["Asset", ""], **command[WHEN]}} for command in self._containers()),
             *(
-                {WHEN: {kinds: [command["resourceType"], *[""] * (command is asset)]}, **command}
+                {WHEN: {kinds: ["Asset", ""] if command is asset else [command["resourceType"]]}, **command}
                 for command in commands
                 if _pruned(command.get("identifier")) or _pruned(command.get("complexRelationType"))
             ),
         ]
 
     def _dictionary(self, stated: Raw) -> Template:
-        """A row is about its column or, if it has none, its table. Each name starts with its container's."""
+        """The commands of a data dictionary, one for each level. A row describes its column, or else its table."""
         own, model = self._own, self._vocabulary.model
         levels = [level for level in v.LEVELS if level in own]
         commands: Template = []
@@ -229,7 +224,7 @@ class _Columns:
         return _keys(self._own, self._own.get(v.SYSTEM))
 
     def _subject(self, kind: str, name: str | None, field: str, container: Raw) -> Raw:
-        """With an id or a pair to identify it, a row can rename and move its resource."""
+        """The start of a command. If ids identify the resource, name and container are values that may change."""
         if _pruned(self._keys()):
             return {"resourceType": kind, "identifier": self._keys(), "name": name, field: container}
         if kind == "Community":
@@ -237,7 +232,7 @@ class _Columns:
         return {"resourceType": kind, "identifier": {"name": name, field: container}}
 
     def _containers(self) -> Template:
-        """An asset's row makes its domain and community if it gives the domain's type; else they must exist."""
+        """The commands that create an asset's domain and community, for rows that give the domain's type."""
         own = self._own
         if v.DOMAIN_TYPE not in own or v.DOMAIN not in own:
             return []
@@ -251,9 +246,8 @@ class _Columns:
         for relation, fields in self._related.values():
             if sides := self._vocabulary.sides(relation, narrowest=False):
                 # Where it can mean several relation types, each row's asset type decides.
-                relations[self._vocabulary.key(sides[0]) if len(sides) == 1 else relation].append(
-                    self._target(relation, fields)
-                )
+                key = self._vocabulary.key(sides[0]) if len(sides) == 1 else relation
+                relations[key].append(self._target(relation, fields))
         return relations
 
     def _complex_relation(self) -> Raw:
@@ -270,7 +264,7 @@ class _Columns:
         }
 
     def _complex_type(self) -> str | None:
-        """The one type that has all these legs, in a table of nothing else."""
+        """The one complex relation type that has a leg for each relation column, if there is one."""
         types = [{leg.parent for leg in self._vocabulary.legs(relation)} for relation, _ in self._related.values()]
         found = set.intersection(*types) if len(types) > 1 and v.RESOURCE_TYPE not in self._own else set()
         return self._vocabulary.model[found.pop()].name if len(found) == 1 else None
@@ -288,7 +282,7 @@ class _Columns:
         return {"name": name, "domain": _domain(fields), **keys}
 
     def _may_have_lost_domain(self, fields: Fields) -> bool:
-        """In an export, the names would then find their namesakes in each row's own domain."""
+        """Whether a relation's Domain column seems deleted. Its names would find assets in the row's own domain."""
         is_export = v.STAMP in self._own or (v.RESOURCE_TYPE in self._own and v.ID in self._own)
         return is_export or (v.COMMUNITY in fields and v.DOMAIN_ID not in fields)
 
@@ -315,7 +309,7 @@ def _merged(command: Raw, more: Raw) -> Raw:
 
 
 def _pruned(node: Any) -> Any:
-    """Without what the table has no column for."""
+    """A part of a template without the values that no column gives; None if nothing is left."""
     if isinstance(node, dict):
         return {key: kept for key, child in node.items() if (kept := _pruned(child)) is not None} or None
     if isinstance(node, list):

@@ -1,4 +1,4 @@
-"""A way to read someone else's table that loses none of it: what each column is, and what no column says."""
+"""Proposes options that import a table with unknown headers and lose none of its columns."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from importer.model import entry as sections
 from importer.model import values
 from importer.model.model import UUID
 from importer.readers.tables import vocabulary as v
-from importer.readers.tables.cells import TYPED_LISTS, ListSyntax
+from importer.readers.tables.cells import TYPED_LISTS
 from importer.readers.tables.formats.grid import letter
 from importer.readers.tables.inference.columns import TECHNICAL_TYPE_HEADERS, TableColumn, columns_of, joined
 from importer.readers.tables.layout.rows import Rows
@@ -47,9 +47,8 @@ _SECTIONS = {v.ASSET_TYPE: sections.ASSET_TYPES, v.DOMAIN_TYPE: sections.DOMAIN_
 _WORDS_OF = {v.RESOURCE_TYPE: set(map(v.fold, KIND_NAMES)), v.ACTION: {"add", "update", "remove"}}
 _OF_OTHER_KINDS = (v.LANGUAGE, v.MAPPED_ID, v.URL, v.SYNC_DATE)
 _IDENTIFYING = {v.NAME, v.FULL_NAME, v.COLUMN, v.ID, v.ENTITY, v.RESOURCE_TYPE, v.COMPLEX_TYPE}
-_LISTS = ListSyntax(*TYPED_LISTS)
 _MOST_CELLS = 2_000_000
-_MOST_CANDIDATES = 5  # each takes a pass
+_MOST_CANDIDATES = 5  # columns to try as a category; each takes a pass over the table
 _LONGEST_CATEGORY = 60
 
 
@@ -61,15 +60,15 @@ class ColumnChoice:
     """What options call it: its header or, if that is not its own, its letter."""
     header: str
     cells: list[str]
-    """The different ones, in their order."""
+    """Its distinct cells, in their order."""
     field: str | None
-    """None to skip it."""
+    """The header that it is read as; None to skip it."""
     is_new: bool = False
     """Whether `field` is an attribute type that has to be added."""
     is_proposed: bool = True
     """False where the header or the given options say so already."""
     reason: str = ""
-    """Why it is not what its header says."""
+    """Why it cannot be what its header says."""
 
     @property
     def is_as_headed(self) -> bool:
@@ -106,16 +105,15 @@ class Proposal:
         return [self._choices[position] for position in sorted(self._choices)]
 
     def options(self) -> dict[str, Any]:
-        """What to add to the given ones, as `Table` takes them."""
+        """The options to add to the given ones, as `Table` takes them."""
         proposed = [choice for choice in self.choices if choice.is_proposed]
         column_map = {one.key: one.field for one in proposed if one.field and not one.is_as_headed}
         if len(names := [one.key for one in proposed if one.field == v.NAME]) > 1:
             column_map = {joined(names): v.NAME} | {key: field for key, field in column_map.items() if key not in names}
+        new = {v.fold(one.field): one.field for one in proposed if one.field and one.is_new}
         return {
             "column_map": column_map,
-            "new_attributes": list(
-                {v.fold(one.field): one.field for one in proposed if one.field and one.is_new}.values()
-            ),
+            "new_attributes": list(new.values()),
             "ignore_columns": [one.key for one in proposed if not one.field],
             "constants": self.constants,
         }
@@ -133,15 +131,15 @@ class Proposal:
         self._choices[position] = ColumnChoice(key, header, list(self._cells[position]), field, **rest)
 
     def _choose_names(self) -> None:
-        """These come first, since they decide whether the table is a data dictionary."""
-        fitting = [column for column in self._columns if column.meaning and not self._misfit(column, column.meaning)]
+        """Choose the columns that name the asset. They decide whether the table is a data dictionary."""
+        fitting = [column for column in self._columns if column.meaning and not self._objection(column, column.meaning)]
         fields = {column.field: column for column in fitting}
         free = [column for column in self.unknown if self._cells[column.positions[0]]]
         misspelt = {field: column for column in reversed(free) for field in self._misspelt_fields(column)}
         table, column, name = (
-            _worded(free, _NAMING_WORDS[field]) or misspelt.get(field) for field in (v.TABLE, v.COLUMN, v.NAME)
+            _first_matching(free, _NAMING_WORDS[field]) or misspelt.get(field) for field in (v.TABLE, v.COLUMN, v.NAME)
         )
-        is_glossary = v.ASSET_TYPE in fields or _worded(self._columns, _WORDS["Definition"])
+        is_glossary = v.ASSET_TYPE in fields or _first_matching(self._columns, _WORDS["Definition"])
         if table and not column and not is_glossary and v.NAME in fields and not fields[v.NAME].is_stated:
             column = fields.pop(v.NAME)
         if _IDENTIFYING & fields.keys():
@@ -163,16 +161,16 @@ class Proposal:
         self._columns = self._columns_so_far()
 
     def _has_words(self, column: TableColumn) -> bool:
-        """A row counter has none."""
+        """Whether a column has any letters, which a row counter has not."""
         return any(letter.isalpha() for cell in self._cells[column.positions[0]] for letter in cell)
 
     def _tell_namesakes_apart(self, name: TableColumn) -> None:
-        """Rows with one name would pool, although they are in different tables or categories."""
+        """Join a table or category to the name, where rows with one name would otherwise merge into one asset."""
         others = [column for column in self._columns if column.positions and not column.is_stated and column != name]
         homes = [column for column in others if column.field in (v.DOMAIN, v.COMMUNITY, v.DOMAIN_ID)]
         count = len(self._combinations(name, *homes))
-        prose = _worded(others, _WORDS["Definition"]) or _worded(others, _WORDS[v.DESCRIPTION])
-        candidates = [container] if (container := _worded(others, _CONTAINER_WORDS)) else []
+        prose = _first_matching(others, _WORDS["Definition"]) or _first_matching(others, _WORDS[v.DESCRIPTION])
+        candidates = [container] if (container := _first_matching(others, _CONTAINER_WORDS)) else []
         # Whatever the header of the category, namesakes with their own definitions are not one term.
         if prose and sum(bool(one[1]) for one in self._combinations(name, prose, *homes)) > count:
             texts = [one for one in others if not one.meaning or (one.meaning.attribute and not one.field)]
@@ -186,7 +184,7 @@ class Proposal:
                 return
 
     def _combinations(self, *columns: TableColumn) -> set[tuple[str, ...]]:
-        """Of these columns' cells, in the rows that fill the first."""
+        """The distinct combinations of these columns' cells, in the rows that fill the first."""
         positions = [column.positions[0] for column in columns]
         found = (tuple(cells[at] if at < len(cells) else "" for at in positions) for _, cells, _ in self._rows.scan())
         return {one for one in found if one[0]}
@@ -200,8 +198,8 @@ class Proposal:
         self._taken = [column.meaning for column in self._columns if column.is_stated]
         rest = []
         for column in self._columns:
-            reason = self._misfit(column, column.meaning) if column.meaning and not column.is_stated else ""
-            if column.field and column.meaning in self._taken and not column.is_stated and not _pools(column):
+            reason = self._objection(column, column.meaning) if column.meaning and not column.is_stated else ""
+            if column.field and column.meaning in self._taken and not column.is_stated and not _may_repeat(column):
                 reason = f"another column gives {quote(column.field)}"
             if column.is_stated or (column.meaning and not reason):
                 self._taken.append(column.meaning)
@@ -231,10 +229,14 @@ class Proposal:
         vocabulary, [position] = self._vocabulary, column.positions
         if not self._cells[position] and self._has_seen_all:
             return self._choose(position, None)
-        worded = [field for field, words in _WORDS.items() if _worded([column], words)]
+        worded = [field for field, words in _WORDS.items() if _first_matching([column], words)]
         for field in (*worded, *self._misspelt_fields(column)):
             meaning = vocabulary.meaning(field) or (vocabulary.usual(field) if self._has(v.COLUMN) else None)
-            if meaning and meaning not in self._taken and not self._misfit(column, meaning, is_guess=field in worded):
+            if (
+                meaning
+                and meaning not in self._taken
+                and not self._objection(column, meaning, is_guess=field in worded)
+            ):
                 self._taken.append(meaning)
                 return self._choose(position, field, reason=reason)
         field = " ".join(printable(column.name).replace("=", " ").split()).rstrip("* ")[:200] or letter(position)
@@ -258,15 +260,13 @@ class Proposal:
                     yield "Technical Data Type"
                 yield self._label(column._replace(name=header, meaning=meaning))
 
-    def _misfit(self, column: TableColumn, meaning: v.Meaning, *, is_guess: bool = False) -> str:
+    def _objection(self, column: TableColumn, meaning: v.Meaning, *, is_guess: bool = False) -> str:
         """Why a column's cells cannot have a meaning; empty if they can."""
         if meaning.field in _OF_OTHER_KINDS and not meaning.attribute and not self._has(v.RESOURCE_TYPE):
             return "an asset has no such field"
         if meaning.owner == ():
-            is_named = any(
-                one.meaning and one.meaning.owner and one.meaning.role is meaning.role for one in self._columns
-            )
-            return "" if is_named else "it finds no user"
+            roles = (one.meaning.role for one in self._columns if one.meaning and one.meaning.owner)
+            return "" if any(role is meaning.role for role in roles) else "it finds no user"
         if column.position is None or (meaning.relation and not is_guess):
             return ""
         cells = (cell for cell in self._cells[column.position] if not cell.startswith("["))
@@ -278,14 +278,14 @@ class Proposal:
         if meaning.relation:
             names = [self._cells[one.positions[0]] for one in self._columns if one.field == v.NAME and one.positions]
             is_of_terms = bool(names) and not self._has(v.ASSET_TYPE, unless="Business Term")
-            return is_of_terms and all(name in names[0] for name in _LISTS.split(cell, names[0].__contains__))
+            return is_of_terms and all(name in names[0] for name in TYPED_LISTS.split(cell, names[0].__contains__))
         if meaning.role:
-            return all(map(vocabulary.owners, _LISTS.split(cell, lambda name: bool(vocabulary.owners(name)))))
+            return all(map(vocabulary.owners, TYPED_LISTS.split(cell, lambda name: bool(vocabulary.owners(name)))))
         if attribute := meaning.attribute:
             read = self._spellings.reader(attribute.kind, position)
             is_one = (attribute.allowed_values or ()).__contains__
             try:
-                for text in _LISTS.split(cell, is_one) if attribute.kind == values.MULTI_VALUE else [cell]:
+                for text in TYPED_LISTS.split(cell, is_one) if attribute.kind == values.MULTI_VALUE else [cell]:
                     values.converter(attribute)(read(text, False) if read else text)
             except Fault as fault:
                 return fault.code == "ambiguous"  # an option settles that
@@ -299,18 +299,13 @@ class Proposal:
         return meaning.field not in (v.ID, v.DOMAIN_ID) or bool(UUID.fullmatch(cell))
 
     def _has(self, field: str, unless: str | None = None) -> bool:
-        """Whether a column that stays what it is gives a field."""
-        return any(
-            column.field == field
-            and column.text != unless
-            and not (column.position in self._choices and self._choices[column.positions[0]].field != field)
-            and (
-                column.is_stated
-                or field not in (v.ASSET_TYPE, v.RESOURCE_TYPE)
-                or not self._misfit(column, v.Meaning(field))
-            )
-            for column in self._columns
-        )
+        """Whether some column still gives a field, after the choices so far."""
+        for column in (one for one in self._columns if one.field == field and one.text != unless):
+            choice = self._choices.get(column.positions[0]) if column.positions else None
+            is_checked = field in (v.ASSET_TYPE, v.RESOURCE_TYPE) and not column.is_stated
+            if (not choice or choice.field == field) and not (is_checked and self._objection(column, v.Meaning(field))):
+                return True
+        return False
 
     def _choose_constants(self, known: KnownNames) -> None:
         if self._has(v.RESOURCE_TYPE) or not any(map(self._has, (v.NAME, v.FULL_NAME, v.COLUMN))):
@@ -333,11 +328,11 @@ class Proposal:
             self.constants[v.ASSET_TYPE] = "Business Term"
 
 
-def _worded(columns: list[TableColumn], words: str) -> TableColumn | None:
+def _first_matching(columns: list[TableColumn], words: str) -> TableColumn | None:
     return next((one for one in columns if re.fullmatch(words, re.sub(r"[.*]", "", v.fold(one.name[:200])))), None)
 
 
-def _pools(column: TableColumn) -> bool:
+def _may_repeat(column: TableColumn) -> bool:
     return column.field in (v.TAGS, v.DESCRIPTION)
 
 

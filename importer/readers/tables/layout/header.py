@@ -26,29 +26,26 @@ class Header:
         return self.names[column] if column < len(self.names) else ""
 
     def columns(self, name: str) -> list[int]:
-        """Those with exactly this name or, failing that, with one that reads the same."""
-        return self._columns.get((name, True)) or self._columns.get((fold(name), False), [])
+        """The columns with exactly this header or, failing that, with the same one after `fold`."""
+        alike = self._columns.get(fold(name), [])
+        return [column for column in alike if self.names[column] == name] or alike
 
     @cached_property
-    def _columns(self) -> dict[tuple[str, bool], list[int]]:
-        """By name, and whether that is exact."""
-        columns: dict[tuple[str, bool], list[int]] = {}
+    def _columns(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
         for column, name in enumerate(self.names):
-            for key in ((name, True), (fold(name), False)) if name else ():
-                columns.setdefault(key, []).append(column)
+            if name:
+                columns.setdefault(fold(name), []).append(column)
         return columns
 
     @cached_property
     def overflow(self) -> dict[int, int]:
         """The column of each Overflow number."""
-        numbers = (name.removeprefix(fold(OVERFLOW)) for name in map(fold, self.names))
-        return {
-            int(number): column
-            for column, number in enumerate(numbers)
-            if number.isdecimal() and len(number) < 6 and fold(self.names[column]) != number
-        }
+        found = (re.fullmatch(fold(OVERFLOW) + r"(\d{1,5})", fold(name)) for name in self.names)
+        return {int(match[1]): column for column, match in enumerate(found) if match}
 
     def columns_or_letter(self, name: str) -> list[int]:
+        """The columns that an option names, by their header or else by a letter."""
         return self.columns(name) or ([column_at(name)] if re.fullmatch("[A-Z]{1,3}", name) else [])
 
     def named_or_lettered(self, name: str) -> list[int]:
@@ -68,6 +65,7 @@ class Header:
         return self.placed(Problem(code, message, severity), row, column)
 
     def placed(self, problem: Problem, row: int | None, column: int | None) -> Problem:
+        """Put a problem at a row and a column, and say so in its message."""
         problem.finding = problem.message
         if where := place(self.sheet, row, column, "" if column is None else self.name(column)):
             problem.prefix(f"{where}: ")
@@ -82,16 +80,16 @@ def header_of(sheet: str | None, row: Row) -> Header:
     return Header(sheet, row[0], names)
 
 
-def likeliest(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
+def likeliest_header(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
     """The header of a table that has one: the first row below any titles, unless a row has more known names."""
     first = below_titles(sample)[0]
     best = max(sample, key=lambda row: count_known(row[1]))
     above = sample[: sample.index(best)]
     known = count_known(best[1])
     # Rows of data may hold a header's name too, but seldom mostly such names, and never with only titles above.
-    is_below_titles = all(_reach(row) < _reach(best) or _filled(row) * 2 <= _filled(best) for row in above) or (
-        _is_title_block(above) and (best[0] > above[-1][0] + 1 or _filled(above[0]) == 1)
-    )
+    is_below_titles = all(
+        _last_filled(row) < _last_filled(best) or _filled(row) * 2 <= _filled(best) for row in above
+    ) or (_is_title_block(above) and (best[0] > above[-1][0] + 1 or _filled(above[0]) == 1))
     return best if is_below_titles and known > max(count_known(first[1]), 1) and known * 2 >= _filled(best) else first
 
 
@@ -102,12 +100,12 @@ def _is_title_block(rows: list[Row]) -> bool:
     )
 
 
-def promised(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
+def stated_header(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
     """For a template of column numbers, where a wrong choice would drop a row of data unnoticed.
 
     The header is the first row, as in Collibra, unless that is clearly a title.
     """
-    row = likeliest(sample, count_known)
+    row = likeliest_header(sample, count_known)
     known, above = count_known(row[1]), sample[: sample.index(row)]
     if known > 1 and known * 2 >= _filled(row):
         return row
@@ -115,7 +113,7 @@ def promised(sample: list[Row], count_known: Callable[[list[str]], int]) -> Row:
 
 
 def below_titles(sample: list[Row]) -> list[Row]:
-    """A title, or a line about the export, fills few of the table's columns or is set off by an empty row."""
+    """The sample without its titles: leading rows that fill few columns, or that an empty row sets off."""
     widest = max(map(_filled, sample))
     apart = next((n for n in range(1, len(sample)) if sample[n][0] > sample[n - 1][0] + 1), 0)
     if apart and max(map(_filled, sample[:apart])) < _filled(sample[apart]) and _filled(sample[0]) <= 2:
@@ -124,11 +122,11 @@ def below_titles(sample: list[Row]) -> list[Row]:
     return sample[start:]
 
 
-def recognized(
+def optional_header(
     sheet: str | None, sample: list[Row], vocabulary: Vocabulary, attributes: set[tuple[int, str]]
 ) -> Row | None:
     """The header, if there is one, for a template of column numbers. `attributes` are its columns and their keys."""
-    row = likeliest(sample, vocabulary.count_known)
+    row = likeliest_header(sample, vocabulary.count_known)
     cells, known = row[1], vocabulary.count_known(row[1])
     if known > 1 and known * 2 > _filled(row):
         return row
@@ -149,7 +147,7 @@ def recognized(
     raise InputError(Header(sheet).problem("ambiguous", message, row[0], column))
 
 
-def _reach(row: Row) -> int:
+def _last_filled(row: Row) -> int:
     return max((column for column, cell in enumerate(row[1]) if cell.strip()), default=0)
 
 

@@ -60,7 +60,7 @@ class RowFilter:
         """The columns in which most rows have words."""
         self._last_prose = max(self._prose, default=0)
         self._count = 0
-        """Of the rows of data so far."""
+        """How many rows of data there were so far."""
         gaps = [below[0] > above[0] + 1 for above, below in pairwise(body)]
         self._is_double_spaced = len(gaps) > 1 and all(gaps)
         self._widest = self._usual_width(sample, body) if grid.separator and header.row else float("inf")
@@ -69,13 +69,13 @@ class RowFilter:
         self._skipped: defaultdict[str, list[int]] = defaultdict(list)
 
     def _usual_width(self, sample: list[Row], body: list[Row]) -> int:
-        """The header's, unless the program that wrote the file ends every row in more separators."""
+        """How many cells a row may have: as many as the header, or more if every row ends in extra separators."""
         width = next(len(cells) for number, cells, _ in sample if number == self._header.row)
         widths = [len(cells) for _, cells, _ in body if filled(cells) > 1]
-        return max(width, min(widths)) if len(widths) > 1 and not self._grid.has_bare_prose else width
+        return max(width, min(widths)) if len(widths) > 1 and not self._grid.has_unquoted_prose else width
 
     def data(self, rows: Iterable[Row], faults: list[tuple[int, Fault]]) -> Iterator[Row]:
-        """A doubtful row comes too, after its fault has gone into `faults` with a column."""
+        """The rows that may be data. A doubtful one is yielded after its fault has gone into `faults`."""
         self._skipped.clear()
         self._count = 0
         is_remark, header_words, widest, ignored = _REMARK.match, self._header_words, self._widest, self._ignored
@@ -86,6 +86,7 @@ class RowFilter:
             last, first = number, cells[0]
             if ignored and any(number in some for some in ignored):
                 continue
+            # Most rows are plainly data. To spare them the closer look makes reading 5 to 9 times as fast.
             is_plain = (
                 first
                 and not is_set_off
@@ -95,7 +96,7 @@ class RowFilter:
                 and first.lower() not in header_words
             )
             if not is_plain and not self.is_kept(number):
-                if what := self._no_data(number, cells, is_set_off, faults):
+                if what := self._reason_to_skip(number, cells, is_set_off, faults):
                     self._skipped[what].append(number)
                     continue
                 is_set_off &= filled(cells) == 1  # a footer may have several lines
@@ -108,11 +109,13 @@ class RowFilter:
         return any(number in some for some in self._kept)
 
     def _has_only_figures(self, cells: list[str]) -> bool:
-        """After its first text, and in place of the words that other rows have."""
+        """Whether a row has only figures after its first text, where other rows have words."""
         first = 0 if cells[0] else next(column for column, cell in enumerate(cells) if cell)
         return first < self._last_prose and all(map(_AMOUNT.fullmatch, cells[first + 1 :]))
 
-    def _no_data(self, number: int, cells: list[str], is_set_off: bool, faults: list[tuple[int, Fault]]) -> str | None:
+    def _reason_to_skip(
+        self, number: int, cells: list[str], is_set_off: bool, faults: list[tuple[int, Fault]]
+    ) -> str | None:
         """What a row is, if it is surely no data."""
         header = self._header
         texts = [(column, text) for column, cell in enumerate(cells) if (text := cell.strip())]
@@ -121,7 +124,7 @@ class RowFilter:
         (column, first), is_alone = texts[0], len(texts) == 1 and self._has_columns
         if len(texts) > 1 and {at: fold(text) for at, text in texts} == self._folded_header:
             return "the header again"
-        if is_alone and any(header.name(at) or not header.row for at in self._grid.bands.get(number, ())[1:]):
+        if is_alone and any(header.name(at) or not header.row for at in self._grid.merged_across.get(number, ())[1:]):
             return "a heading across the table"
         if header.row and len(texts) > 1 and self._is_header([text for _, text in texts], is_set_off):
             message = "this looks like the header of another table; give --ignore-row {}- to read the first table,"
@@ -143,12 +146,12 @@ class RowFilter:
             faults.append((column, Fault("ambiguous", message, cause="no data")))
         elif len(cells) > self._widest and len(texts) > 1 and not any(cells[len(header.names) :]):
             # People miscount a long run of separators, as in Collibra's own examples. Text has commas, though.
-            is_miscount = self._grid.separator != "," and not self._grid.has_bare_prose and not any(cells[-4:])
-            faults += [] if is_miscount else [self._shift(number, cells)]
+            is_miscount = self._grid.separator != "," and not self._grid.has_unquoted_prose and not any(cells[-4:])
+            faults += [] if is_miscount else [self._shifted_cells(number, cells)]
         return None
 
     def _is_total(self, label: str, figures: list[tuple[int, str]], is_set_off: bool) -> bool:
-        """By its label's last word or, in any language, by a figure in a column of words."""
+        """Whether a row is a total: its label ends in a word for one, or it has a figure in a column of words."""
         figures = [(column, text) for column, text in figures if re.search("[0-9]", text)]
         ends = [word.end() for word in _TOTAL.finditer(label)]
         misplaced = [text for column, text in figures if column in self._prose and _FIGURE.fullmatch(text)]
@@ -157,7 +160,7 @@ class RowFilter:
         return bool(figures) and len(label) in ends
 
     def _is_header(self, texts: list[str], is_set_off: bool) -> bool:
-        """A term may well be called "Priority", but its definition hardly reads "Description"."""
+        """Whether a row looks like a second header. One known name is not enough: a term may be called "Priority"."""
         vocabulary, (first, *rest) = self._vocabulary, texts
         also = {*map(fold, self._header.names), *vocabulary.usual_words}
         starts_known = bool(vocabulary.count_known([first], also))
@@ -168,7 +171,7 @@ class RowFilter:
         starts_alike = fold(first) == fold(self._header.name(0)) or (is_set_off and starts_known)
         return starts_alike and are_labels and not any(t.endswith(".") for t in rest)
 
-    def _shift(self, number: int, cells: list[str]) -> tuple[int, Fault]:
+    def _shifted_cells(self, number: int, cells: list[str]) -> tuple[int, Fault]:
         for column, cell in enumerate(cells[:-1] if self._may_escape else ()):
             if cell.endswith("\\"):
                 return column, doubtful_backslash()
@@ -178,7 +181,7 @@ class RowFilter:
         return len(cells) - 1, Fault("syntax", message, cause="shift")
 
     def notices(self) -> list[Problem]:
-        """Once the rows have been read."""
+        """The notices for the report, which are complete once the rows have been read."""
         return [
             self._header.notice(with_flags("skipped as {}: {}; see --keep-row", what, row_list(rows)))
             for what, rows in self._skipped.items()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importer.errors import InputError
 from importer.readers.origin import Origin
 from importer.readers.tables.formats.csv_file import CsvFile
-from importer.readers.tables.formats.grid import Grid, Row, sample_of
+from importer.readers.tables.formats.grid import MOST_COLUMNS, Grid, Row, sample_of
 from importer.readers.tables.layout import header as headers
 from importer.readers.tables.layout.header import Header
 from importer.readers.tables.layout.row_filter import RowFilter
@@ -16,8 +16,6 @@ from importer.readers.tables.template import Template, attribute_columns, number
 from importer.readers.tables.vocabulary import Vocabulary, fold
 from importer.report.problem import Fault, Problem
 from importer.report.wording import did_you_mean, quote, with_flags
-
-MOST_COLUMNS = 16_384  # as in Excel
 
 
 class Rows:
@@ -70,12 +68,12 @@ class Rows:
         if given or is_needed:
             if self.options.skip_rows is not None:
                 return self.sample[0]
-            return (headers.likeliest if is_needed else headers.promised)(self.sample, self._count_known)
+            return (headers.likeliest_header if is_needed else headers.stated_header)(self.sample, self._count_known)
         attributes = {(column, fold(key)) for column, key in attribute_columns(template or [])}
-        return headers.recognized(self.grid.sheet, self.sample, self.vocabulary, attributes)
+        return headers.optional_header(self.grid.sheet, self.sample, self.vocabulary, attributes)
 
     def data(self, faults: list[tuple[int, Fault]]) -> Iterator[Row]:
-        """`faults` gets what is doubtful about a row, each with a column, just before that row comes."""
+        """The rows of data. What is doubtful about one goes into `faults`, with a column, just before it is yielded."""
         return self.row_filter.data(self._below_header(), faults)
 
     def _below_header(self) -> Iterator[Row]:
@@ -92,7 +90,7 @@ class Rows:
                 faults.clear()
 
     def notices(self, *, of_the_usual: bool = True) -> list[Problem]:
-        """Unless `of_the_usual`, nothing is said of a header in the first row."""
+        """Say how the table was read. Unless `of_the_usual`, a header in the first row goes without saying."""
         header = self.header
         is_usual = header.row == self.sample[0][0]
         notices = list(map(header.notice, self.grid.remarks if is_usual and not of_the_usual else self._remarks()))
@@ -118,7 +116,7 @@ class Rows:
 
 @contextmanager
 def _keeping_place(origin: Origin) -> Iterator[None]:
-    """All who read a temporary file share one position in it."""
+    """Restore the position in a temporary file, which all its readers share."""
     positions = {descriptor: os.lseek(descriptor, 0, os.SEEK_CUR) for descriptor in origin.descriptors}
     try:
         yield
