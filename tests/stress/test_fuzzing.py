@@ -34,7 +34,7 @@ class Target:
         json.dumps(report.to_dict(), ensure_ascii=False, allow_nan=False).encode()  # it can be printed
         assert (report.result == "success") == (not report.errors)
         if report.result in ("failed", "refused"):
-            assert differing(contents(self.url), before) == ["counter", "job"]
+            assert differing(contents(self.url), before) == ["counter", "job", "report"]
         else:
             assert_sound(self.url)
             self._view()
