@@ -1,5 +1,8 @@
 """sync, finalize and syncs."""
 
+import uuid
+from collections.abc import Callable
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -47,6 +50,19 @@ class _SyncCommand(click.Command):
             raise
 
 
+def _announcing_batch(function: Callable[..., None]) -> Callable[..., None]:
+    """Tables and their options are opened before `Catalog.sync` is called, and a batch can be lost there too."""
+
+    @wraps(function)
+    def announced(catalog: "Catalog", **arguments: Any) -> None:
+        if arguments["batch"] and not arguments["dry_run"]:
+            arguments["job_id"] = str(uuid.uuid4())
+            catalog.spoil(arguments["id"], arguments["job_id"])
+        function(catalog, **arguments)
+
+    return announced
+
+
 @click.command(cls=_SyncCommand)
 @click.argument("id")
 @options.files
@@ -63,6 +79,7 @@ class _SyncCommand(click.Command):
 @options.list_mode("attributes")
 @options.writes
 @verb
+@_announcing_batch
 @table_options
 def sync(catalog: "Catalog", id: str, files: list[Any], as_json: bool, **settings: Any) -> None:
     """Apply files, and withdraw what this sync no longer states.

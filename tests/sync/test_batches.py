@@ -111,11 +111,18 @@ def test_a_batch_that_is_sent_twice_does_not_make_up_the_stated_number(cycled):
     ok(cycled.finalize("s", batches=4))
 
 
-def test_a_mistyped_option_beside_batch_spoils_even_the_first_cycle(catalog, url, tmp_path):
+@pytest.mark.parametrize("option", ["--adpot", "--keep-spaces"])  # unknown, and not for a JSON file
+def test_a_mistyped_option_beside_batch_spoils_even_the_first_cycle(catalog, url, tmp_path, option):
     ok(catalog.sync("s", listing(range(100))))
     send(catalog, PARTS[:3])
-    assert cli("--db", url, "sync", "s", write(tmp_path / "a.json", PARTS[3]), "--batch", "--adpot").returncode == 2
+    assert cli("--db", url, "sync", "s", write(tmp_path / "a.json", PARTS[3]), "--batch", option).returncode == 2
     assert "did not succeed" in catalog.finalize("s").errors[0].message
+
+
+def test_a_batch_from_the_command_line_leaves_its_cycle_whole(lite, tmp_path):
+    file = write(tmp_path / "a.json", PARTS[0])
+    assert cli("--db", tmp_path / "catalog.db", "sync", "s", file, "--batch").returncode == 0
+    assert lite.syncs()[0]["openCycle"]["spoiled"] is False
 
 
 @pytest.mark.parametrize("rest", [[], [external("1", "b")]])
