@@ -175,7 +175,8 @@ class FilePass:
 
         if (subject.container is None or subject.pair or subject.id) and is_unstable(kind, subject):
             self._idempotency.resolve_again(command, pk)
-        merger.record(resource, before, command, name, container, legs)
+        if merger.claims is not None:
+            merger.claims.record(resource, before, command, name, container, legs)
         merger.repeats.note(pk, command.keys, command.number)
         self._updater.previous[kind] = pk
         self._outcome.listed[kind].add(pk)

@@ -101,17 +101,6 @@ class ChangeSet:
             total += len(pks)
         return total, self.within(only)
 
-    def count_written(self, row: type[Versioned], **equal: int) -> int:
-        """How many rows were added or updated. The database counts, since a first import has millions."""
-        return versions.count_written(self.store, row, self.job, **equal)
-
-    def count_added(self, row: type[Versioned], *columns: str) -> Iterator[tuple[int, ...]]:
-        """The distinct values of some columns among the added rows, each followed by its count."""
-        return versions.count_added(self.store, row, self.job, *columns)
-
-    def added_facts(self) -> Iterator[str]:
-        return (text for (text,) in versions.added(self.store, rows.Resource, self.job, "facts"))
-
     @property
     def is_empty(self) -> bool:
         return not versions.has_changes(self.store, self.job)

@@ -1,12 +1,14 @@
 """A change set in numbers."""
 
 from collections import Counter
+from functools import partial
 
 from pyroaring import BitMap64
 
 from importer.changes.change_set import ChangeSet
 from importer.kinds import KIND_NAMES, RESOURCE_KINDS
 from importer.report.report import Summary
+from importer.store import versions
 from importer.store.rows import Mapping, Relation, Resource
 
 
@@ -16,11 +18,8 @@ def summarize(changes: ChangeSet, listed: list[BitMap64]) -> Summary:
     for row in (Resource, Mapping, Relation):
         counts.update((change.kind, change.action) for change in changes.of(row, "updated", "removed"))
         changed |= changes.pks(row, "updated", "removed")
-    written = [
-        *(changes.count_written(Resource, kind=kind) for kind in RESOURCE_KINDS),
-        changes.count_written(Mapping),
-        changes.count_written(Relation),
-    ]
+    count = partial(versions.count_written, changes.store, job=changes.job)  # in SQL: a first import has millions
+    written = [*(count(Resource, kind=kind) for kind in RESOURCE_KINDS), count(Mapping), count(Relation)]
     return {
         name: {
             "added": written[kind] - counts[kind, "updated"],

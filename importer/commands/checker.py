@@ -5,8 +5,9 @@ from typing import Any
 
 from importer.commands import asset, community, complex_relation, domain, mapping
 from importer.commands.binder import Binder, Raw
-from importer.commands.command import Chunk, Command
+from importer.commands.command import Chunk, Command, ResourceCommand
 from importer.commands.fact_collector import FactCollector
+from importer.commands.resource import add_facts_and_keys
 from importer.errors import InputError
 from importer.model.model import Model
 from importer.readers.json_scanner import TOO_DEEP
@@ -24,6 +25,7 @@ _FORMS: dict[str, tuple[str, Bind]] = {
     "Complex Relation": ("complexRelationCommand", complex_relation.bind),
     "Mapping": ("mappingCommand", mapping.bind),
 }
+_NEVER_REMOVES = "we remove this, while an import into Collibra never removes anything"
 _CHUNK_BYTES = 8 * 2**20  # ends a chunk of very large commands early
 
 
@@ -74,7 +76,14 @@ class Checker:
             if not schema.accepts(raw):
                 return None
         self._collector.start()
-        return bind(raw, self._binder, self._collector)
+        command = bind(raw, self._binder, self._collector)
+        if "syncAction" in raw:
+            command.action = raw["syncAction"]
+            if command.action == "REMOVE":
+                self._binder.warn("REMOVE", _NEVER_REMOVES, "/syncAction")
+        if isinstance(command, ResourceCommand):
+            add_facts_and_keys(command, self._collector)
+        return command
 
     def _explain(self, raw: Any, schema: Schema) -> list[Fault]:
         if is_too_deep(raw):

@@ -1,7 +1,6 @@
 from importer.commands.binder import Binder, Raw
 from importer.commands.command import ResourceCommand
 from importer.commands.fact_collector import FactCollector
-from importer.commands.resource import complete
 from importer.kinds import COMMUNITY
 from importer.model import facts
 
@@ -12,5 +11,4 @@ def bind(raw: Raw, binder: Binder, collector: FactCollector) -> ResourceCommand:
     collector.owners(raw.get("responsibilities"))
     subject = binder.ref(raw["identifier"], "/identifier")
     parent = binder.community(raw.get("parent"), "/parent")
-    command = ResourceCommand(binder.number, COMMUNITY, subject, name=raw.get("name"), container=parent)
-    return complete(command, raw, binder, collector)
+    return ResourceCommand(binder.number, COMMUNITY, subject, name=raw.get("name"), container=parent)

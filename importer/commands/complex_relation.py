@@ -2,7 +2,6 @@ from importer.commands.binder import Binder, Raw
 from importer.commands.command import ResourceCommand
 from importer.commands.fact_collector import FactCollector
 from importer.commands.reference import Ref, pack
-from importer.commands.resource import complete
 from importer.kinds import COMPLEX_RELATION
 from importer.model.entry import COMPLEX_RELATION_TYPES
 
@@ -15,10 +14,8 @@ def bind(raw: Raw, binder: Binder, collector: FactCollector) -> ResourceCommand:
     collector.attributes(raw.get("attributes") or {})
     if raw.get("identifier"):
         subject = binder.complex_relation(raw["identifier"], "/identifier", type)
-        command = ResourceCommand(binder.number, COMPLEX_RELATION, subject, type=type, packed_links=pack(legs))
-    else:
-        binder.warn("no identifier", "Collibra needs an identifier on a complex relation", "")
-        binder.require_legs(raw["relations"], "/relations")
-        subject = Ref(legs=tuple(leg for leg in legs if leg.targets))
-        command = ResourceCommand(binder.number, COMPLEX_RELATION, subject, type=type, exact_legs=True)
-    return complete(command, raw, binder, collector)
+        return ResourceCommand(binder.number, COMPLEX_RELATION, subject, type=type, packed_links=pack(legs))
+    binder.warn("no identifier", "Collibra needs an identifier on a complex relation", "")
+    binder.require_legs(raw["relations"], "/relations")
+    subject = Ref(legs=tuple(leg for leg in legs if leg.targets))
+    return ResourceCommand(binder.number, COMPLEX_RELATION, subject, type=type, exact_legs=True)

@@ -1,7 +1,6 @@
 from importer.commands.binder import Binder, Raw
 from importer.commands.command import ResourceCommand
 from importer.commands.fact_collector import FactCollector
-from importer.commands.resource import complete
 from importer.kinds import DOMAIN
 from importer.model import facts
 from importer.model.entry import DOMAIN_TYPES
@@ -14,5 +13,4 @@ def bind(raw: Raw, binder: Binder, collector: FactCollector) -> ResourceCommand:
     collector.owners(raw.get("responsibilities"))
     community = binder.community(raw.get("community"), "/community")
     type = binder.named(DOMAIN_TYPES, raw.get("type"), "/type")
-    command = ResourceCommand(binder.number, DOMAIN, subject, name=raw.get("name"), container=community, type=type)
-    return complete(command, raw, binder, collector)
+    return ResourceCommand(binder.number, DOMAIN, subject, name=raw.get("name"), container=community, type=type)

@@ -2,7 +2,6 @@ from importer.commands.binder import Binder, Raw, entity_text
 from importer.commands.command import MappingCommand, Target
 from importer.commands.fact_collector import FactCollector
 from importer.commands.reference import Ref
-from importer.commands.resource import action
 from importer.kinds import ASSET, COMMUNITY, DOMAIN, TARGET_FIELD
 from importer.report.problem import Fault
 from importer.report.wording import listing, quote
@@ -30,7 +29,6 @@ def bind(raw: Raw, binder: Binder, collector: FactCollector) -> MappingCommand:
         url=next(iter(urls), None),
         description=raw.get("description"),
         last_sync_date=None if date in (None, "") else int(date),
-        action=action(raw, binder),
     )
 
 

@@ -1,6 +1,5 @@
 """What the commands about the four kinds of resource have in common."""
 
-from importer.commands.binder import Binder, Raw
 from importer.commands.command import ResourceCommand
 from importer.commands.fact_collector import FactCollector
 from importer.model import facts
@@ -9,8 +8,7 @@ from importer.model import facts
 NAME, DISPLAY_NAME, CONTAINER, TYPE, STATUS = "name", "display_name", "container", "type", "status"
 
 
-def complete(command: ResourceCommand, raw: Raw, binder: Binder, collector: FactCollector) -> ResourceCommand:
-    """Add the collected facts and the action, and note which keys the command states."""
+def add_facts_and_keys(command: ResourceCommand, collector: FactCollector) -> None:
     keys = [*collector.facts]
     if keys:
         command.facts = facts.encode_stated(collector.facts)
@@ -26,13 +24,3 @@ def complete(command: ResourceCommand, raw: Raw, binder: Binder, collector: Fact
     if command.status:
         keys.append(STATUS)
     command.keys = " ".join(keys)
-    if "syncAction" in raw:
-        command.action = action(raw, binder)
-    return command
-
-
-def action(raw: Raw, binder: Binder) -> str | None:
-    given: str | None = raw.get("syncAction")
-    if given == "REMOVE":
-        binder.warn("REMOVE", "we remove this, while an import into Collibra never removes anything", "/syncAction")
-    return given

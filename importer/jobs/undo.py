@@ -8,7 +8,7 @@ from importer.changes import later_work
 from importer.changes.change_set import CONTENT, ChangeSet
 from importer.errors import InputError
 from importer.jobs.job import Job
-from importer.ownership.batches import OPEN
+from importer.ownership.state import OPEN
 from importer.report.hint import Hint
 from importer.report.problem import Problem
 from importer.report.record import JobRecord

@@ -6,9 +6,8 @@ from msgspec.structs import astuple, replace
 from pyroaring import BitMap64
 
 from importer.changes.change_set import RowChange
-from importer.ownership import batches
 from importer.ownership.claims import Claimed, Values
-from importer.ownership.state import State
+from importer.ownership.state import OPEN, UNDONE, State
 from importer.store.rows import Batch, Child, Claim, FeedState, Mark, MissingBatch, Sync, Versioned, same
 
 Set = TypeVar("Set", Values, BitMap64)
@@ -20,8 +19,8 @@ BOOKKEEPING: tuple[type[Versioned], ...] = (Sync, Claim, Batch, Mark, MissingBat
 def reverted_row(now: Versioned | None, change: RowChange[Any], restored_resources: BitMap64) -> Versioned | None:
     """A row as it would be without the change."""
     before, after = change
-    if isinstance(now, Batch) and before is None and now.status == batches.OPEN:
-        return replace(now, status=batches.UNDONE)  # its cycle has to know that it lacks a part
+    if isinstance(now, Batch) and before is None and now.status == OPEN:
+        return replace(now, status=UNDONE)  # its cycle has to know that it lacks a part
     if same(now, after) or (isinstance(change.row, Mark) and change.row.pk in restored_resources):
         return before
     if isinstance(now, Sync):
@@ -59,7 +58,6 @@ def _reverted_field(now: Any, before: Any, after: Any) -> Any:
     if isinstance(now, list) and now and isinstance(now[0], BitMap64):
         return list(map(reverted, now, before, after))
     if isinstance(now, list):
-        return [item for item in now if item in before or item not in after] + [
-            item for item in before if item not in after and item not in now
-        ]
+        kept = [item for item in now if item in before or item not in after]
+        return kept + [item for item in before if item not in after and item not in now]
     return before if now == after else now

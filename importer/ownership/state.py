@@ -1,6 +1,7 @@
 """What a sync remembers. Its rows are compressed sets of keys: a million cost about a hundred kilobytes."""
 
-from typing import Literal, NamedTuple, Self
+from collections.abc import Iterable
+from typing import Final, Literal, NamedTuple, Self
 
 import msgspec
 from msgspec import field
@@ -8,10 +9,19 @@ from pyroaring import BitMap64
 
 from importer.kinds import KIND_NAMES, RESOURCE_KINDS
 from importer.ownership.claims import Author
-from importer.store.rows import Sync
+from importer.spool import union
+from importer.store.rows import Batch, Sync
 from importer.store.store import Store
 
 Edits = Literal["newest", "keep", "repair"]
+
+# The status of a `Batch`. A sync remembers those of its running cycle, and those of the last one.
+OPEN: Final = "open"
+REFUSED: Final = "refused"
+"""Its cycle has ended, and is kept only so that `finalize --force` can still carry it out."""
+UNDONE: Final = "undone"
+"""It was undone while its cycle was open."""
+FINALIZED: Final = "finalized"
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -103,6 +113,10 @@ class State(msgspec.Struct):
 def serialized(pks: BitMap64) -> bytes:
     pks.run_optimize()
     return pks.serialize()
+
+
+def listed_by(batches: Iterable[Batch]) -> BitMap64:
+    return union(BitMap64.deserialize(batch.listed) for batch in batches)
 
 
 def states(store: Store) -> dict[str, State]:

@@ -4,8 +4,9 @@ The cache answers as the catalog would, whatever it happens to hold. Loading key
 size of a chunk never changes a result. It only reads: `importer.applier.writer` keeps it in step with changes.
 """
 
-from collections import defaultdict
+from collections import abc, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import filterfalse
 from typing import Any, TypeVar
 
@@ -24,24 +25,26 @@ _CAPACITY = 20_000
 
 
 class Index(dict[K, V]):
-    """Loads a key on first use, and remembers what is absent too."""
+    """Loads a key on first use. One that `fetch` does not return is remembered as None."""
 
-    def __init__(self, fetch: Callable[[Collection[K]], dict[K, V]]) -> None:
+    def __init__(self, fetch: Callable[[Collection[K]], abc.Mapping[K, V]]) -> None:
         self._fetch = fetch
 
     def load(self, keys: Iterable[K]) -> None:
-        if missing := dict.fromkeys(filterfalse(self.__contains__, keys)):
-            self.update(self._fetch(missing))
+        missing: dict[K, Any] = dict.fromkeys(filterfalse(self.__contains__, keys))
+        if missing:
+            missing.update(self._fetch(missing))
+            self.update(missing)
 
     def __missing__(self, key: K) -> V:
-        self.update(self._fetch([key]))
+        self.load([key])
         return self[key]
 
 
 class Cache:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.by_pk: Index[int, Resource | None] = Index(self._fetch_by_pk)
+        self.by_pk: Index[int, Resource | None] = Index(partial(store.get, Resource))
         self.by_id: Index[str, Resource | None] = Index(self._fetch_by_id)
         self.by_name: Index[NameKey, Resource | None] = Index(self._fetch_by_name)
         self.mapping_by_id: Index[str, Mapping | None] = Index(self._fetch_mappings_by_id)
@@ -77,20 +80,13 @@ class Cache:
             for index in indexes:
                 index.clear()
 
-    def _fetch_by_pk(self, pks: Collection[int]) -> dict[int, Resource | None]:
-        return dict.fromkeys(pks) | self.store.get(Resource, pks)
-
     def _fetch_by_id(self, ids: Collection[str]) -> dict[str, Resource | None]:
-        return dict.fromkeys(ids) | {
-            row.uuid: self.by_pk.setdefault(row.pk, row) for row in self.store.find(Resource, "uuid", ids)
-        }
+        return {row.uuid: self.by_pk.setdefault(row.pk, row) for row in self.store.find(Resource, "uuid", ids)}
 
     def _fetch_by_name(self, keys: Collection[NameKey]) -> dict[NameKey, Resource | None]:
         stored = [(name_key(name), scope) for name, scope in keys if scope < self.complete_from]
-        found: dict[NameKey, Resource | None] = dict.fromkeys(keys)
-        for row in self.store.find(Resource, "name_key scope", stored):
-            found[row.name, row.scope] = self.by_pk.setdefault(row.pk, row)
-        return found
+        rows = self.store.find(Resource, "name_key scope", stored)
+        return {(row.name, row.scope): self.by_pk.setdefault(row.pk, row) for row in rows}
 
     def _fetch_domains_named(self, names: Collection[str]) -> dict[str, set[int]]:
         found = {name: set(self._new_domains.get(name, ())) for name in names}
@@ -111,12 +107,12 @@ class Cache:
         return [(row, self.mappings.setdefault(row.pk, row)) for row in self.store.find(Mapping, by, list(keys))]
 
     def _fetch_mappings_by_id(self, ids: Collection[str]) -> dict[str, Mapping | None]:
-        return dict.fromkeys(ids) | {row.uuid: cached for row, cached in self._mapping_rows("uuid", ids)}
+        return {row.uuid: cached for row, cached in self._mapping_rows("uuid", ids)}
 
     def _fetch_by_pair(self, pairs: Collection[tuple[str, str]]) -> dict[tuple[str, str], Mapping | None]:
         rows = self._mapping_rows("entity system", pairs)
         self.by_pk.load(cached.resource for _, cached in rows if cached.resource)
-        return dict.fromkeys(pairs) | {(row.entity, row.system): cached for row, cached in rows}
+        return {(row.entity, row.system): cached for row, cached in rows}
 
     def _fetch_mappings_of(self, pks: Collection[int]) -> dict[int, list[Mapping]]:
         found: dict[int, list[Mapping]] = {pk: [] for pk in pks}

@@ -130,10 +130,7 @@ class Resolver:
         """Where a name of this kind is to be looked for; None for anywhere."""
         if kind == COMMUNITY:
             return 0
-        if container is None:
-            return None
-        last = self.cache.last_domain
-        return (last[1] if last is not None and container == last[0] else self.container(kind, container, path)).pk
+        return None if container is None else self.container(kind, container, path).pk
 
     def container(self, kind: int, ref: Ref, path: str) -> Resource:
         """The container that `ref` names for a resource of this kind. `path` is that of the object which has `ref`."""

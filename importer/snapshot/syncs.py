@@ -10,8 +10,7 @@ from pyroaring import BitMap64
 
 from importer.applier.operations.edits import Edit, edits_of
 from importer.kinds import KIND_NAMES, MAPPING, RELATION
-from importer.ownership.batches import OPEN, listed_by
-from importer.ownership.state import Settings, State, states
+from importer.ownership.state import OPEN, Settings, State, listed_by, states
 from importer.ownership.work import OthersWork
 from importer.paging import Page, Window, alphabetical
 from importer.snapshot.group import QueryGroup

@@ -93,7 +93,7 @@ class Batch(msgspec.Struct, gc=False):
     pk: int
     sync: str
     status: str
-    """One of `importer.ownership.batches`."""
+    """See `importer.ownership.state`."""
     listed: bytes
     """The rows that it stated, as a bitmap of keys."""
     job: int = 0

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 from pyroaring import BitMap64
 
-from importer.ownership.batches import FINALIZED, OPEN, REFUSED, UNDONE
-from importer.ownership.state import serialized
+from importer.ownership.state import FINALIZED, OPEN, REFUSED, UNDONE, serialized
 from importer.store import jobs
 from importer.store.rows import Batch, MissingBatch
 from importer.store.store import Store

@@ -11,8 +11,7 @@ from importer.changes.change_set import ChangeSet
 from importer.errors import InputError
 from importer.jobs.job import Job
 from importer.kinds import ASSET
-from importer.ownership.batches import FINALIZED, OPEN, REFUSED, UNDONE, listed_by
-from importer.ownership.state import Settings, State, states
+from importer.ownership.state import FINALIZED, OPEN, REFUSED, UNDONE, Settings, State, listed_by, states
 from importer.ownership.work import OthersWork
 from importer.report.hint import Hint
 from importer.report.problem import Problem

@@ -14,8 +14,7 @@ from importer.errors import InputError
 from importer.jobs.job import Job
 from importer.kinds import ASSET, MAPPING, RELATION
 from importer.ownership.aliases import find_aliases
-from importer.ownership.batches import OPEN, listed_by
-from importer.ownership.state import State, Takeover
+from importer.ownership.state import OPEN, State, Takeover, listed_by
 from importer.readers.source import Source
 from importer.report.problem import Problem
 from importer.report.wording import quote
@@ -154,7 +153,6 @@ class SyncImport:
     def _require_names(self, returned: BitMap64) -> None:
         for resource in self._store.find(Resource, "pk", list(returned)):
             if resource.name and resource.name_key is None:
-                message = (
-                    f"an earlier batch gave the name {quote(resource.name)} to a new entity, and the old one keeps it"
-                )
+                name = quote(resource.name)
+                message = f"an earlier batch gave the name {name} to a new entity, and the old one keeps it"
                 raise InputError(Problem("conflict", message))

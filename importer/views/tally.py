@@ -9,6 +9,7 @@ from importer.model.entry import Entry
 from importer.model.model import Model
 from importer.model.values import MULTI_VALUE
 from importer.report.report import Count
+from importer.store import versions
 from importer.store.rows import Mapping, Relation, Resource
 from importer.views.diff import model_with_past
 
@@ -33,13 +34,14 @@ def tally(changes: ChangeSet) -> list[Count]:
 
 def _count_added(counts: Counter[tuple[str, str, int]], changes: ChangeSet, model: Model) -> None:
     """Most of a large job, and with no former version to compare, so the database can count."""
-    for type, number in changes.count_added(Relation, "type"):
+    for type, number in versions.count_added(changes.store, Relation, changes.job, "type"):
         counts["RELATION", "added", type] += number
-    for _, number in changes.count_added(Mapping, "system"):
+    for _, number in versions.count_added(changes.store, Mapping, changes.job, "system"):
         counts["MAPPING", "added", 0] += number
-    for kind, type, number in changes.count_added(Resource, "kind", "type"):
+    for kind, type, number in versions.count_added(changes.store, Resource, changes.job, "kind", "type"):
         counts[RESOURCE_TYPES[kind], "added", type] += number
-    lists = Counter((key, len(values)) for text in changes.added_facts() for key, values in facts.decode(text).items())
+    texts = versions.added(changes.store, Resource, changes.job, "facts")
+    lists = Counter((key, len(values)) for (text,) in texts for key, values in facts.decode(text).items())
     for (key, length), number in lists.items():
         if name := _FACT_TYPES.get(key[0]):
             entry = model[facts.entry_of(key)]

@@ -1,6 +1,6 @@
 """Keeping an author's claims up to date as its commands are applied."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -37,16 +37,13 @@ class ClaimTracker:
         self._policy, self._workspace, self._outcome = policy, workspace, outcome
         self._store, self._cache = workspace.store, workspace.resolver.cache
         self._base = policy.author.base
-        self._claims: Index[int, Claim | None] = Index(self._fetch)
+        self._claims: Index[int, Claim | None] = Index(partial(policy.author.claims, workspace.store))
         self._of_peers: Index[int, list[Claimed]] = Index(partial(standing_claims, workspace.store, policy.peers))
         self._shared = union(peer.lists for peer in policy.peers)
         self._is_final = policy.is_last and not workspace.options.continue_on_error
         """Whether the job states all or nothing. The values that it replaces then need not be kept as `earlier`."""
         self._new: dict[int, Claim] = {}
         self._changed: dict[int, Claim] = {}
-
-    def _fetch(self, pks: Collection[int]) -> dict[int, Claim | None]:
-        return dict.fromkeys(pks) | self._policy.author.claims(self._store, pks)
 
     def load(self, pks: Iterable[int]) -> None:
         self._claims.load(pks)
@@ -85,6 +82,7 @@ class ClaimTracker:
         parent: int,
         legs: Legs | None,
     ) -> None:
+        """`name`, `parent` and `legs` are as stated. `before` is None for a new resource, or from `Updater.update`."""
         pk, display_name = resource.pk, command.display_name or ""
         if before is None:
             self._claims[pk] = self._new[pk] = Claim(

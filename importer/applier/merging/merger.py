@@ -2,6 +2,7 @@
 
 from pyroaring import BitMap64
 
+from importer.applier.merging.claim_tracker import ClaimTracker
 from importer.applier.merging.repeats import Repeats
 from importer.applier.options import Overwrite, ThreeWay
 from importer.applier.problems.collector import Problems
@@ -9,12 +10,13 @@ from importer.commands.command import ResourceCommand
 from importer.model import facts
 from importer.ownership.claims import Values
 from importer.report.problem import Problem
-from importer.resolvers.resources import Legs
 from importer.store.rows import Mapping, Resource
 
 
 class Merger:
     """One serves one pass over one file."""
+
+    claims: ClaimTracker | None = None
 
     def __init__(self, policy: Overwrite | ThreeWay, problems: Problems) -> None:
         self.repeats = Repeats(problems.warn)
@@ -42,17 +44,6 @@ class Merger:
     def adds(self, key: str) -> bool:
         """Whether stated values join the stored ones under this key, instead of replacing them."""
         return key[0] == facts.ATTRIBUTE and self._adds_attributes
-
-    def record(
-        self,
-        resource: Resource,
-        before: Resource | None,
-        command: ResourceCommand,
-        name: str,
-        parent: int,
-        legs: Legs | None,
-    ) -> None:
-        """Called last, with the name, parent and legs that were stated. `before` is None, or from `Updater.update`."""
 
     def accepts_on_mapping(self, mapping: Mapping, key: str, stored: object, given: object) -> bool:
         return True

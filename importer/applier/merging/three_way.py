@@ -1,7 +1,7 @@
 """Merging three ways: what the author stated last time, what it states now, and what the catalog has."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from functools import partial
 
 from pyroaring import BitMap64
 
@@ -22,7 +22,6 @@ from importer.report.problem import Fault, Problem
 from importer.report.wording import listing, quote
 from importer.resolvers.cache import Index
 from importer.resolvers.mappings import describe_mapping
-from importer.resolvers.resources import Legs
 from importer.spool import union
 from importer.store.rows import Mapping, Mark, Resource
 
@@ -37,10 +36,10 @@ class ThreeWayMerger(Merger):
         self.replaces_legs, self.records_ends = True, policy.records_ends
         self._policy, self._workspace, self._problems, self._outcome = policy, workspace, problems, outcome
         self._cache = workspace.resolver.cache
-        self._claims = ClaimTracker(policy, workspace, outcome)
+        self.claims: ClaimTracker = ClaimTracker(policy, workspace, outcome)
         self._work = OthersWork(workspace.store, workspace.model, policy.author, policy.peers)
         self._marked = marks.marked(workspace.store)
-        self._marks: Index[int, Mark | None] = Index(self._fetch_marks)
+        self._marks: Index[int, Mark | None] = Index(partial(workspace.store.get, Mark))
         self._returned: list[int] = []
         """Assets that were marked as missing, and are listed again."""
         self._aliased = BitMap64(outcome.aliases.values())
@@ -48,13 +47,10 @@ class ThreeWayMerger(Merger):
         """By key, the resources on which the file's values have left an edit in place."""
         self.needs_preparing = self._marked | self._aliased
 
-    def _fetch_marks(self, pks: Collection[int]) -> dict[int, Mark | None]:
-        return dict.fromkeys(pks) | self._workspace.store.get(Mark, pks)
-
     def look_ahead(self, *, mappings: bool) -> None:
-        self._claims.load(self._cache.by_pk)
+        self.claims.load(self._cache.by_pk)
         if mappings:
-            self._claims.load(self._cache.mappings)
+            self.claims.load(self._cache.mappings)
         if self._marked:
             self._marks.load(self._marked & BitMap64(self._cache.by_pk.keys()))
 
@@ -71,9 +67,9 @@ class ThreeWayMerger(Merger):
         """A resource with an alias has two names. A source that uses both may mean two different things."""
         subject = command.subject
         mapping = subject.pair and self._cache.by_pair[subject.pair]
-        if subject.id == resource.uuid or (mapping and mapping.resource) or self._claims.is_first(resource):
+        if subject.id == resource.uuid or (mapping and mapping.resource) or self.claims.is_first(resource):
             return
-        if others := under(NAME, self._claims.claimed(resource.pk).stated) - {name}:
+        if others := under(NAME, self.claims.claimed(resource.pk).stated) - {name}:
             message = (
                 f"{quote(min(others))} and {quote(name)} both mean {self._workspace.resolver.describe(resource)},"
                 " since someone renamed it; give that a name which the source does not use"
@@ -83,12 +79,12 @@ class ThreeWayMerger(Merger):
     def accepts(self, resource: Resource, key: str, stored: object, given: object) -> bool:
         if not given or not stored or self._policy.edits == "repair":
             return bool(given)
-        claimed = self._claims.claimed(resource.pk)
+        claimed = self.claims.claimed(resource.pk)
         defaults = defaults_of(resource, self._workspace.model, claimed.said)
         # To state the default is nothing new from an author that has left the field out so far.
         is_new = (claimed.said | defaults).isdisjoint({(key, str(given)), (key, UNKNOWN)})
         is_new &= bool(str(given).strip()) and not self._deleted(key, under(key, claimed.said))
-        ours = self._claims.ours_alone(resource.pk, claimed) | defaults
+        ours = self.claims.ours_alone(resource.pk, claimed) | defaults
         return (key, str(stored)) in ours or (self._policy.edits == "newest" and is_new)
 
     def adds(self, key: str) -> bool:
@@ -101,13 +97,13 @@ class ThreeWayMerger(Merger):
             self._edit_kept[key].add(pk)
         if not stored or key == facts.TAGS or not (given or is_leg) or (is_pooled and pk not in self._edit_kept[key]):
             return given + stored
-        has_no_edit = not is_pooled and not is_leg and (given == stored or self._claims.has_only_our_facts(resource))
+        has_no_edit = not is_pooled and not is_leg and (given == stored or self.claims.has_only_our_facts(resource))
         if has_no_edit or self._policy.edits == "repair":
             self._edit_kept[key].discard(pk)
             return given + stored if adds else given
-        claimed = self._claims.claimed(pk)
+        claimed = self.claims.claimed(pk)
         stated, present = set(given) | (under(key, claimed.stated) if is_pooled else set()), set(stored)
-        ours, taken_away = under(key, self._claims.ours_alone(pk, claimed)), under(key, claimed.standing) - present
+        ours, taken_away = under(key, self.claims.ours_alone(pk, claimed)), under(key, claimed.standing) - present
         deleted = self._deleted(key, taken_away)
         was_replaced = bool(taken_away - deleted) or (is_leg and self._overfills(key, (present - ours) | stated))
         merge = ListMerge(stated, under(key, claimed.said), present, ours, was_replaced)
@@ -116,17 +112,6 @@ class ThreeWayMerger(Merger):
             return list(merge.with_edit_kept(adds=adds))
         self._edit_kept[key].discard(pk)
         return list(merge.as_stated(adds=adds))
-
-    def record(
-        self,
-        resource: Resource,
-        before: Resource | None,
-        command: ResourceCommand,
-        name: str,
-        parent: int,
-        legs: Legs | None,
-    ) -> None:
-        self._claims.record(resource, before, command, name, parent, legs)
 
     def _deleted(self, key: str, values: set[str]) -> set[str]:
         """The values that refer to a deleted resource. The source recreates it, which must not count as a new value."""
@@ -140,19 +125,19 @@ class ThreeWayMerger(Merger):
 
     def flush(self) -> None:
         super().flush()
-        self._claims.flush()
+        self.claims.flush()
         self._workspace.store.delete(Mark, self._returned)
         self._returned = []
         self._marks.clear()
 
     def accepts_on_mapping(self, mapping: Mapping, key: str, stored: object, given: object) -> bool:
-        claimed = self._claims.claimed(mapping.pk)
+        claimed = self.claims.claimed(mapping.pk)
         if not stored or (key, str(stored)) in claimed.owned or self._policy.edits == "repair":
             return True
         return self._policy.edits == "newest" and bool(given) and (key, str(given)) not in claimed.said
 
     def record_mapping(self, mapping: Mapping, had: Values, given: Values, number: int) -> None:
-        if replaced := self._claims.record_mapping(mapping, had, given):
+        if replaced := self.claims.record_mapping(mapping, had, given):
             fields = listing(sorted(keys_in(replaced)))
             message = f"the source's new value replaces someone else's {fields} of {describe_mapping(mapping)}"
             self._problems.warn(Problem("replaced", message, "warning", command=number, cause="replaced mapping"))
@@ -185,4 +170,4 @@ class ThreeWayMerger(Merger):
         ):
             return None
         name = f"{resource.name[:_LONGEST_STEM]} (replaced {resource.uuid[-8:]})"
-        return name if self._claims.own_new_name(resource, name) else None
+        return name if self.claims.own_new_name(resource, name) else None

@@ -43,9 +43,8 @@ class AssetMerge:
         (values, work), gone = self._merged_values(), BitMap64([old.pk])
         from_sources = union(source.owns for source in self._sources)
         self.relations = copy_relations(store, queries.relations_of(store, gone) - from_sources, old.pk, new.pk)
-        for holders in store.each(Resource, queries.holders_of(store, gone)):
-            for holder in holders:
-                gone |= self._move_leg(holder)
+        for holder in store.rows(Resource, queries.holders_of(store, gone)):
+            gone |= self._move_leg(holder)
         self._move_mappings()
         deletion.delete(store, self._model, gone)
         rewrite(store, self._model, new, values)

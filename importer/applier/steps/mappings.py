@@ -57,9 +57,8 @@ class Mappings:
     def refuse_superseded(self, pair: tuple[str, str]) -> None:
         """An earlier file took this entity for gone, and gave its resource to another."""
         if (mapping := self._cache.by_pair[pair]) and mapping.pk in self._outcome.superseded:
-            message = (
-                f"an earlier file gave the name of {describe_pair(pair)} to a new entity; list the two in one file"
-            )
+            entity = describe_pair(pair)
+            message = f"an earlier file gave the name of {entity} to a new entity; list the two in one file"
             raise Fault("conflict", message, "/identifier")
 
     def link(self, pair: tuple[str, str], resource: Resource) -> None:

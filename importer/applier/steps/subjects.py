@@ -60,9 +60,8 @@ class Subjects:
             return found, None
         if subject.pair is not None and self._outcome.superseded:
             self._mappings.refuse_superseded(subject.pair)
-        scope = (
-            parent.pk if parent and kind != COMMUNITY else self._resolver.scope(kind, subject.container, "/identifier")
-        )
+        in_parent = parent.pk if parent and kind != COMMUNITY else None
+        scope = in_parent or self._resolver.scope(kind, subject.container, "/identifier")
         name = command.name or subject.name
         if not name or scope is None:
             return None, scope
@@ -76,11 +75,8 @@ class Subjects:
     def create(self, command: ResourceCommand, parent: Resource | None, scope: int | None) -> Resource:
         kind, subject = command.kind, command.subject
         name = command.name or subject.name or ""
-        is_complete = (
-            command.type
-            if kind == COMPLEX_RELATION
-            else name and scope is not None and (command.type or kind == COMMUNITY)
-        )
+        has_place = kind == COMPLEX_RELATION or (name and scope is not None)
+        is_complete = has_place and (command.type or kind == COMMUNITY)
         if not is_complete or command.action == "UPDATE":
             if self._resolver.make_stand_in is None:
                 raise self._not_creatable(command, name, scope)
@@ -140,7 +136,6 @@ class Subjects:
 
 
 def _needs_a_key(kind: int, verb: str, path: str) -> Fault:
-    message = (
-        f"{article(noun(kind))} that is identified by its name cannot be {verb}; identify it by id or external pair"
-    )
+    what = article(noun(kind))
+    message = f"{what} that is identified by its name cannot be {verb}; identify it by id or external pair"
     return Fault("conflict", message, path)

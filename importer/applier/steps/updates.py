@@ -112,9 +112,8 @@ class Updater:
         return resource.facts != before
 
     def _replaces(self, resource: Resource, key: str, stored: object, given: object, number: int, field: str) -> bool:
-        return self._merger.accepts(resource, key, stored, given) and self._merger.repeats.prevails(
-            resource.pk, key, number, field
-        )
+        is_accepted = self._merger.accepts(resource, key, stored, given)
+        return is_accepted and self._merger.repeats.prevails(resource.pk, key, number, field)
 
     def _warn_if_not_adjacent(self, resource: Resource, command: ResourceCommand) -> None:
         if resource.pk not in self._seen or self.previous[resource.kind] == resource.pk:
