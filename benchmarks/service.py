@@ -1,4 +1,4 @@
-"""The service under load: its memory during a large upload, and its latency during a large job."""
+"""The service under load: its memory during a large upload, its latency during a large job, and its writes."""
 
 import json
 import random
@@ -7,17 +7,23 @@ import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median, quantiles
+from typing import Any
 
 import click
 
 from benchmarks import generate
-from benchmarks.figures import table, verdict
+from benchmarks.figures import table, times, verdict
 from benchmarks.workbench import FULL_SIZE, Workbench, expect
 from importer.service.testing import Server, running_server
 
 MOST_MEGABYTES = 300
 MOST_MILLISECONDS = 100
+MOST_READS_FOR_A_WRITE = 10
+MOST_IMPORTS_FOR_A_BULK = 3
+BULK_SIZE = 1000
 _PAUSE_SECONDS = 0.02
+_TABLE = "00000000-0000-0000-0000-000000031007"
+_DESCRIPTION = "00000000-0000-0000-0000-000000003114"
 
 
 def peak_megabytes(pid: int | str) -> list[float]:
@@ -73,6 +79,55 @@ def latencies(server: Server, bench: Workbench) -> dict[str, list[float]]:
     return taken
 
 
+def writes(server: Server) -> list[list[str]]:
+    """On an idle server. Each case takes turns with what it is compared to."""
+    taken = defaultdict(list)
+    with server.client() as client:
+
+        def timed(case: str, method: str, path: str, body: object = None) -> Any:
+            start = time.perf_counter()
+            response = client.request(method, path, json=body).raise_for_status()
+            taken[case].append((time.perf_counter() - start) * 1000)
+            return response.json() if response.content else None
+
+        community = client.post("/communities", json={"name": "Writes"}).raise_for_status().json()
+        body = {"name": "Writes", "communityId": community["id"], "typePublicId": "PhysicalDataDictionary"}
+        domain = client.post("/domains", json=body).raise_for_status().json()["id"]
+        place = {"domainId": domain, "typeId": _TABLE}
+        for number in range(50):
+            id = timed("add an asset", "POST", "/assets", {"name": f"single {number}", **place})["id"]
+            body = {"assetId": id, "typeId": _DESCRIPTION, "value": "text"}
+            attribute = timed("add an attribute", "POST", "/attributes", body)["id"]
+            timed("change an attribute", "PATCH", f"/attributes/{attribute}", {"value": "other text"})
+            timed("rename an asset", "PATCH", f"/assets/{id}", {"name": f"renamed {number}"})
+            expect("the name", timed("read", "GET", f"/assets/{id}")["name"], f"renamed {number}")
+            timed("remove an asset", "DELETE", f"/assets/{id}")
+        for turn in range(7):
+            names = [f"asset {turn} {number}" for number in range(BULK_SIZE)]
+            added = timed("bulk", "POST", "/assets/bulk", [{"name": f"bulk {name}", **place} for name in names])
+            expect("the assets added", len(added), BULK_SIZE)
+            identifiers = ({"name": f"imported {name}", "domain": {"id": domain}} for name in names)
+            commands = [{"resourceType": "Asset", "identifier": one, "type": {"id": _TABLE}} for one in identifiers]
+            start = time.perf_counter()
+            job = client.post("/import/json-job", files={"file": json.dumps(commands)}).raise_for_status().json()
+            while "endDate" not in (job := client.get(f"/jobs/{job['id']}").json()):
+                time.sleep(0.005)
+            taken["import"].append((time.perf_counter() - start) * 1000)
+            expect("the job", job["result"], "SUCCESS")
+
+    medians = {case: median(milliseconds) for case, milliseconds in taken.items()}
+
+    def row(case: str, own: float, other_case: str, other: float, most: int) -> list[str]:
+        target = f"{times(own / other)} (≤ {most}: {verdict(own / other <= most)})"
+        return [case, f"{own:.1f} ms", f"{other_case}: {other:.1f} ms", target]
+
+    read, bulk, imported = (medians.pop(case) for case in ("read", "bulk", "import"))
+    return [
+        *(row(case, own, "reading one asset", read, MOST_READS_FOR_A_WRITE) for case, own in medians.items()),
+        row(f"add {BULK_SIZE:,} assets in a bulk", bulk, "importing them", imported, MOST_IMPORTS_FOR_A_BULK),
+    ]
+
+
 def spread(milliseconds: list[float]) -> list[str]:
     slow = quantiles(milliseconds, n=20, method="inclusive")[-1]
     target = f"{slow:.0f} ms (≤ {MOST_MILLISECONDS}: {verdict(slow <= MOST_MILLISECONDS)})"
@@ -91,16 +146,19 @@ def spread(milliseconds: list[float]) -> list[str]:
 )
 def main(size: int, megabytes: int, databases: tuple[str, ...]) -> None:
     """Measure `importer serve`, with its worker, over loopback."""
-    uploads, requests = [], []
+    uploads, requests, written = [], [], []
     with Workbench(size, 1, 1, databases) as bench:
         for database in databases:
             with bench.empty(database) as url, running_server(url) as server:
                 uploads.append([database, *upload(server, bench.folder, megabytes)])
                 requests += [[database, case, *spread(taken)] for case, taken in latencies(server, bench).items()]
+                written += [[database, *row] for row in writes(server)]
     print(f"Uploading {megabytes} MB, and the peak memory once it has been read back:\n")
     print(table(["Database", "Upload", "HTTP process", "With the worker"], uploads))
     print(f"\nRequests to a catalog of {size:,} assets, during a job of {size:,} commands:\n")
     print(table(["Database", "Request", "Samples", "Median", "95th percentile"], requests))
+    print(f"\nWrites to the idle server afterwards, with {2 * size:,} assets:\n")
+    print(table(["Database", "Write", "Median", "Compared with", "Ratio"], written))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
+import msgspec
 import structlog
 
 from importer.applier.operations import deletion
@@ -23,7 +24,6 @@ from importer.jobs.mapping_jobs import Expected, edit_mappings, remove_mappings
 from importer.jobs.pruning import Pruned, prune
 from importer.jobs.runner import Work, perform
 from importer.jobs.undo import undo
-from importer.kinds import noun
 from importer.log import log
 from importer.model.builtin import seed, stored_model
 from importer.model.loading import Document
@@ -34,7 +34,6 @@ from importer.readers.inputs import Input, digests, open_inputs
 from importer.readers.model_file import ModelInput, model_digest
 from importer.readers.source import Source
 from importer.readers.tables.table import Table
-from importer.report.problem import Problem
 from importer.report.progress import WAITING, OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import printable, quote
@@ -42,7 +41,7 @@ from importer.resolvers.selector import Selector, SelectorArguments, require_sto
 from importer.snapshot.snapshot import Snapshot
 from importer.store import jobs, matching
 from importer.store.database import Database
-from importer.store.rows import Resource
+from importer.store.earlier import EarlierStore
 from importer.store.store import Store
 from importer.sync import stewardship
 from importer.sync.batches import announce_batch
@@ -54,6 +53,7 @@ from importer.views.plan import checksum_of
 from importer.views.selection import select
 
 if TYPE_CHECKING:
+    from importer.editing.edit import Edit
     from importer.feeds.feeds import Feeds
 
 
@@ -115,10 +115,17 @@ class Catalog:
         self.database.dialect.engine.dispose()
 
     @contextmanager
-    def snapshot(self) -> Iterator[Snapshot]:
-        """The queries that the command line, the REST routes and the pages share."""
+    def snapshot(self, *, after: str | None = None) -> Iterator[Snapshot]:
+        """The queries that the command line, the REST routes and the pages share.
+
+        `after` is the id of a job. Look-ups by id then see the catalog as that job left it; lists do not.
+        """
         with self.database.read() as store:
             last_job, cached = [job.uuid for job in jobs.latest(store, 1)], self._cached_model
+            if after and [after] != last_job:
+                earlier = EarlierStore(store, jobs.latest(store, uuid=after)[0].number)
+                yield Snapshot(earlier, stored_model(earlier))
+                return
             if cached is None or cached[0] != last_job:  # only a job changes the model
                 cached = self._cached_model = last_job, stored_model(store)
             yield Snapshot(store, cached[1])
@@ -328,7 +335,9 @@ class Catalog:
         selector = Selector(**selection)
         return self.perform(
             self.request("delete", str(selector), dry_run, job_id, expect=expect, given=(selector, recursive)),
-            lambda job: deletion.delete_one(job.store, job.model, selector.find(job.store), recursive=recursive),
+            lambda job: deletion.delete_requested(
+                job.store, job.model, [selector.find(job.store)], recursive=recursive
+            ),
         )
 
     def merge(self, old: str, new: str, **how: Unpack[JobOptions]) -> Report:
@@ -398,16 +407,11 @@ class Catalog:
 
     # The verbs that only the service has.
 
-    def delete_resource(self, kind: int, id: str, **how: Unpack[JobOptions]) -> Report:
-        """With its contents, as in Collibra, and only if it is of this kind."""
+    def edit(self, edits: "Sequence[Edit]", **how: Unpack[JobOptions]) -> Report:
+        """Make one or more edits of one class from `importer.editing`: all of them, or none."""
+        from importer.editing.jobs import apply_edits, heading  # which other verbs do without
 
-        def work(job: Job) -> None:
-            found = [resource for resource in job.store.find(Resource, "uuid", [id]) if resource.kind == kind]
-            if not found:
-                raise InputError(Problem("not-found", f"no {noun(kind)} {quote(id)}"))
-            deletion.delete_one(job.store, job.model, found[0], recursive=True)
-
-        return self._job("delete", f"{noun(kind)} {id}", work, how)
+        return self._job(*heading(edits), lambda job: apply_edits(job, edits), how, given=msgspec.json.encode(edits))
 
     def edit_mappings(self, expected: Expected, commands: Source, **how: Unpack[JobOptions]) -> Report:
         """Mapping commands create or update as need be, whereas a POST only creates and a PATCH only updates."""

@@ -49,4 +49,5 @@ def item(model: Model, entry: Entry) -> dict[str, Any]:
             "legs": [item(model, leg) for leg in legs] or None,
             "attributeTypes": entry.attribute_types or None,
         }  # fmt: skip
+    fields |= {"description": entry.description, "settings": entry.settings or None}
     return {key: value for key, value in fields.items() if value is not None}

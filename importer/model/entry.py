@@ -44,6 +44,9 @@ class Entry(msgspec.Struct, omit_defaults=True):
     former_names: list[str] = []
     parent: int = 0
     """A type's supertype; a leg's complex relation type."""
+    description: str | None = None
+    settings: dict[str, str | bool] = {}
+    """Collibra's options that have no effect here, such as a type's color. Kept so that they read back."""
 
     kind: str | None = None
     string_type: str | None = None

@@ -17,6 +17,8 @@ Document = dict[str, list[dict[str, Any]]]
 _PLAIN_FIELDS = {
     "publicId": "public_id",
     "formerNames": "former_names",
+    "description": "description",
+    "settings": "settings",
     "kind": "kind",
     "stringType": "string_type",
     "isInteger": "is_integer",

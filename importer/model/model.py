@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 import msgspec
@@ -79,6 +80,17 @@ class Model:
     def spelled(self, section: str, form: str, spelling: str) -> list[Entry]:
         """The entries with this "id", "name", "public" id, "former" name or case-"folded" name."""
         return self._index(section).get((form, spelling), [])
+
+    def rivals(self, entry: Entry) -> dict[str, Entry]:
+        """Other entries that its "id", "name" or "public" id would find too. A relation type has four names."""
+        spellings = {"id": entry.id, "name": entry.name, "public": entry.public_id or ""}
+        ends = attrgetter("source", "corole", "target")
+        return {
+            form: other
+            for form, spelling in spellings.items()
+            for other in self.spelled(entry.section, form, spelling)
+            if other.pk != entry.pk and (form != "name" or ends(other) == ends(entry))
+        }
 
     def find(self, section: str, key: str, parent: int = 0) -> Match:
         """The one entry that a name, UUID or public id means; of legs, the one under `parent` if given."""

@@ -1,6 +1,6 @@
 """Undoing one job's changes to what syncs and feeds remember, while keeping those of later jobs."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from msgspec.structs import astuple, replace
 from pyroaring import BitMap64
@@ -8,12 +8,13 @@ from pyroaring import BitMap64
 from importer.changes.change_set import RowChange
 from importer.ownership.claims import Claimed, Values
 from importer.ownership.state import OPEN, UNDONE, State
-from importer.store.rows import Batch, Child, Claim, FeedState, Mark, MissingBatch, Sync, Versioned, same
+from importer.store import supplements
+from importer.store.rows import Batch, Child, Claim, FeedState, Mark, MissingBatch, Supplement, Sync, Versioned, same
 
 Set = TypeVar("Set", Values, BitMap64)
 
-BOOKKEEPING: tuple[type[Versioned], ...] = (Sync, Claim, Batch, Mark, MissingBatch, FeedState, Child)
-"""What syncs and feeds remember. Later changes to these rows stay, and so never block an undo."""
+BOOKKEEPING: tuple[type[Versioned], ...] = (Sync, Claim, Batch, Mark, MissingBatch, FeedState, Child, Supplement)
+"""What syncs, feeds and edits remember. Later changes to these rows stay, and so never block an undo."""
 
 
 def reverted_row(now: Versioned | None, change: RowChange[Any], restored_resources: BitMap64) -> Versioned | None:
@@ -23,6 +24,10 @@ def reverted_row(now: Versioned | None, change: RowChange[Any], restored_resourc
         return replace(now, status=UNDONE)  # its cycle has to know that it lacks a part
     if same(now, after) or (isinstance(change.row, Mark) and change.row.pk in restored_resources):
         return before
+    if isinstance(change.row, Supplement):
+        present, old, new = map(supplements.fields_of, (cast("Supplement | None", now), before, after))
+        changed = (name for name in old | new if old.get(name) != new.get(name))
+        return supplements.row_of(change.row.pk, present | {name: old.get(name) for name in changed})
     if isinstance(now, Sync):
         return _reverted_state(now, before, after)
     if isinstance(now, Claim):

@@ -1,12 +1,12 @@
 """What the groups of queries share: turning a page of rows into values, with a few queries for all of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from importer.kinds import COMPLEX_RELATION
 from importer.model import facts
 from importer.model.model import Model
 from importer.snapshot.values import Audit, Authorship, Reference, ResourceView
-from importer.store import jobs
+from importer.store import jobs, supplements
 from importer.store.rows import Resource
 from importer.store.store import Store
 from importer.views.namer import Namer, references_of
@@ -22,6 +22,9 @@ class QueryGroup:
 
     def _row(self, id: str) -> Resource | None:
         return next(iter(self._store.find(Resource, "uuid", [id.lower()])), None)
+
+    def _rows(self, ids: Collection[str]) -> dict[str, Resource]:
+        return {row.uuid: row for row in self._store.find(Resource, "uuid", set(ids))}
 
     def _references(self, pks: Iterable[int]) -> dict[int, Reference]:
         return {pk: reference(row) for pk, row in self._store.get(Resource, set(pks)).items()}
@@ -39,6 +42,7 @@ class QueryGroup:
         namer.load(pk for row in rows for pk in references_of(row))
         parents = {pk: reference(namer[pk]) for pk in {row.parent for row in rows} if pk}
         paths = {pk: namer.path(namer[pk]) for pk in parents}
+        supplemented = supplements.load(self._store, [row.pk for row in rows])
         return [
             ResourceView(
                 id=row.uuid,
@@ -51,6 +55,7 @@ class QueryGroup:
                 path=paths.get(row.parent, ()),
                 audit=audit,
                 facts=facts.decode(row.facts),
+                excluded_from_hyperlinking=supplements.EXCLUDED in supplemented[row.pk],
             )
             for row, audit in zip(rows, self._audits([(row.created_in, row.job) for row in rows]), strict=True)
         ]

@@ -25,6 +25,11 @@ class Resources(QueryGroup):
         row = self._row(id)
         return self._resources([row])[0] if row and kind in (None, row.kind) else None
 
+    def with_ids(self, ids: Collection[str]) -> list[ResourceView]:
+        """Those that exist, in this order."""
+        rows = self._rows(ids)
+        return self._resources([rows[id] for id in ids if id in rows])
+
     def find(self, wanted: ResourceFilter, window: Window, sort: SortField = "ALPHABETICAL") -> Page[ResourceView]:
         page = lookups.resources(self._store, wanted, window, sort)
         return page.with_items(self._resources(page.items))

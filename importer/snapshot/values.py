@@ -41,6 +41,7 @@ class ResourceView:
     audit: Audit
     facts: dict[str, list[str]]
     """Attributes, tags, owners, legs and description: see `importer.model.facts`."""
+    excluded_from_hyperlinking: bool
 
     @property
     def type_name(self) -> str:
@@ -73,6 +74,19 @@ class RelationView(NamedTuple):
     type: Entry
     target: Reference
     audit: Audit
+    starting_date: int | None
+    ending_date: int | None
+
+
+class ComplexRelationView(NamedTuple):
+    resource: ResourceView
+    legs: list[tuple[Entry, ResourceView]]
+    attributes: list[FactView]
+
+
+class Tag(NamedTuple):
+    id: str
+    name: str
 
 
 @dataclass(slots=True)

@@ -108,6 +108,14 @@ class Mark(msgspec.Struct, gc=False):
     job: int = 0
 
 
+class Supplement(msgspec.Struct, gc=False):
+    """About the resource or relation with this `pk`: see `importer.store.supplements`."""
+
+    pk: int
+    fields: str
+    job: int = 0
+
+
 class MissingBatch(msgspec.Struct, gc=False):
     """A batch that started and has not succeeded."""
 
@@ -167,7 +175,7 @@ class Default(msgspec.Struct):
 
 Content = Resource | Relation | Mapping | ModelEntry
 """What users see of a catalog. The other rows are what syncs and feeds remember."""
-Versioned = Content | Sync | Claim | Batch | Mark | MissingBatch | Feed | Default | FeedState | Child
+Versioned = Content | Sync | Claim | Batch | Mark | MissingBatch | Feed | Default | FeedState | Child | Supplement
 Row = TypeVar("Row", bound=Versioned)
 
 

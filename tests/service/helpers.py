@@ -115,9 +115,13 @@ def conform(response):
     path = response.request.url.raw_path.decode().partition("?")[0]
     for method, pattern, operation, components in collibra_operations():
         if method == response.request.method and pattern.fullmatch(path):
-            declared = operation["responses"].get(str(response.status_code)) or operation["responses"]["default"]
+            # A removal job is declared as the body of a 204, which cannot have one.
+            status = "204" if path.endswith("/removalJobs") and "/mappings" not in path else str(response.status_code)
+            declared = operation["responses"].get(status) or operation["responses"]["default"]
             schema = declared.get("content", {}).get("application/json", {}).get("schema")
             if schema and response.read():
+                if path.endswith("/bulk") and "$ref" in schema:  # two bulks are declared to give one item
+                    schema = {"type": "array", "items": schema}
                 formats = jsonschema.FormatChecker(["uuid"])
                 jsonschema.Draft4Validator(schema | {"components": components}, format_checker=formats).validate(
                     response.json()

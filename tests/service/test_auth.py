@@ -34,6 +34,8 @@ def bearer(secret):
 def scopes_for(method, path):
     if path in FOR_ANY_KEY:
         return set(SCOPES)
+    if OF_THE_MODEL.match(path) and method != "get":
+        return {"model:write"}
     if OF_THE_MODEL.match(path):
         return {"catalog:read", "catalog:write", "model:read", "model:write"}
     return {"catalog:read", "catalog:write"} if method in ("get", "head") else {"catalog:write"}

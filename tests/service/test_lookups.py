@@ -204,7 +204,7 @@ def test_what_we_lack_says_so(api):
         ("/workflowInstances", 404, "no endpoint GET /rest/2.0/workflowInstances"),
     ]:
         assert cause in refused(api.http.get(path), status)
-    assert "no endpoint POST" in refused(api.http.post("/assets", json={}), 405)
+    assert "no endpoint POST" in refused(api.http.post("/roles", json={}), 405)
 
 
 @needs_examples

@@ -77,9 +77,11 @@ class ThreeWayMerger(Merger):
             raise Fault("conflict", message, "/identifier")
 
     def accepts(self, resource: Resource, key: str, stored: object, given: object) -> bool:
-        if not given or not stored or self._policy.edits == "repair":
+        if not given or (not stored and key != CONTAINER) or self._policy.edits == "repair":
             return bool(given)
         claimed = self.claims.claimed(resource.pk)
+        if not stored and key not in keys_in(claimed.said):  # otherwise, someone has made it a root community
+            return True
         defaults = defaults_of(resource, self._workspace.model, claimed.said)
         # To state the default is nothing new from an author that has left the field out so far.
         is_new = (claimed.said | defaults).isdisjoint({(key, str(given)), (key, UNKNOWN)})

@@ -1,6 +1,7 @@
 """Deleting resources. Every way to remove one ends here, so every way keeps its mappings."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from pyroaring import BitMap64
 
@@ -84,17 +85,18 @@ def _shorten_legs(store: Store, model: Model, gone: BitMap64) -> BitMap64:
     return broken
 
 
-def delete_one(store: Store, model: Model, resource: Resource, *, recursive: bool) -> None:
+def delete_requested(store: Store, model: Model, resources: Sequence[Resource], *, recursive: bool) -> None:
     """The `delete` verb."""
     describe = Resolver(Cache(store)).describe
-    pks = BitMap64([resource.pk])
+    pks = BitMap64(resource.pk for resource in resources)
     if recursive:
         pks = queries.with_descendants(store, pks)
     if built_ins := store.find(Resource, "pk", [seed.pk for seed in builtins().resources if seed.pk in pks]):
         raise InputError(built_in(describe(built_ins[0])).problem())
-    if count := not_empty(store, pks)[resource.pk]:
+    kept = Counter[int]() if recursive else not_empty(store, pks)
+    for resource in filter(lambda resource: kept[resource.pk], resources):
         hint = Hint("recursive", "--recursive deletes its contents too")
-        raise InputError(still_holds(describe(resource), count, hint).problem())
+        raise InputError(still_holds(describe(resource), kept[resource.pk], hint).problem())
     delete(store, model, pks)
 
 

@@ -14,7 +14,7 @@ from importer.errors import InputError
 from importer.kinds import COMMUNITY, COMPLEX_RELATION, noun
 from importer.model import facts
 from importer.model.builtin import stored_model
-from importer.model.entry import NOUNS
+from importer.model.entry import LEG_TYPES, NOUNS
 from importer.model.model import Model
 from importer.ownership.aliases import identity
 from importer.ownership.reverting import BOOKKEEPING, reverted_row
@@ -23,7 +23,7 @@ from importer.report.wording import listing, plural, quote
 from importer.resolvers.aliases import Alias
 from importer.spool import bitmap
 from importer.store import queries, tables, versions
-from importer.store.rows import Default, Feed, Mapping, Mark, ModelEntry, Relation, Resource, Sync, Versioned
+from importer.store.rows import Claim, Default, Feed, Mapping, Mark, ModelEntry, Relation, Resource, Sync, Versioned
 from importer.store.store import Store
 
 RESTORED_WHOLE: tuple[type[Versioned], ...] = (*CONTENT, Feed, Default)
@@ -50,6 +50,7 @@ class Restoration:
                 on_progress(done / (sum(self._sizes.values()) or 1))
         model = stored_model(store)
         self.obstacles += self._unknown_entries(model)
+        self.obstacles += self._ambiguous_entries(model)
         self.obstacles += self._lost_or_circular_parents()
         if not self.obstacles:
             self._remove_dependents(model)
@@ -118,13 +119,16 @@ class Restoration:
             for one in (
                 store.scan(row) if self._changes.pks(ModelEntry, "added") else store.rows(row, self._restored(row))
             ):
-                used.update(getattr(one, field, 0) for field in ("type", "status", "former_status"))
-                used.update([one.target] if isinstance(one, Default) else ())
-                used.update(facts.entries_in(facts.decode(one.facts)) if isinstance(one, Resource) else ())
+                used |= entries_used_by(one)
         if gone := used - model.entries.keys() - {0}:
             past = Model.from_rows({row.pk: row for row, _ in store.find_past(ModelEntry, "pk", gone)}.values())
             names = listing(quote(entry.name) for entry in past.entries.values())
             yield f"the model would lack {names or plural(len(gone), 'entry')}, which the catalog uses"
+
+    def _ambiguous_entries(self, model: Model) -> Iterator[str]:
+        for entry in (model[pk] for pk in self._restored(ModelEntry)):
+            if entry.section != LEG_TYPES and model.rivals(entry):
+                yield f"another has taken the place of {NOUNS[entry.section]} {quote(model.label(entry))}"
 
     def _lost_or_circular_parents(self) -> Iterator[str]:
         store = self._store
@@ -207,6 +211,18 @@ class Restoration:
 
 def _assets_of(row: Versioned | None) -> set[int]:
     return facts.assets_in(row.facts) if isinstance(row, Resource) else set()
+
+
+def entries_used_by(row: Versioned) -> set[int]:
+    """The model entries that a row refers to."""
+    used = {getattr(row, field, 0) for field in ("type", "status", "former_status")}
+    if isinstance(row, Default):
+        used.add(row.target)
+    elif isinstance(row, Resource):
+        used |= facts.entries_in(facts.decode(row.facts))
+    elif isinstance(row, Claim):
+        used |= {facts.entry_of(key) for key in facts.decode(row.stated)}
+    return used
 
 
 def row_name(store: Store, row: Versioned) -> str:

@@ -1,9 +1,17 @@
 """What a worker can be asked to do. Each takes the catalog, a task's arguments, files and options, and `job_id`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from types import GenericAlias
 from typing import Any
+from uuid import UUID
+
+import msgspec
 
 from importer.catalog import Catalog
+from importer.editing.jobs import EDITS
+from importer.editing.resources import RemoveResource
+from importer.kinds import COMMUNITY, DOMAIN
 from importer.readers.source import Source
 from importer.report.report import Report
 from importer.service.jobs.task import Task
@@ -11,6 +19,20 @@ from importer.service.jobs.task import Task
 
 def run_feed(catalog: Catalog, name: str, **options: Any) -> Report:
     return catalog.feeds.run(catalog.feeds.stored(name), **options)
+
+
+def edit(catalog: Catalog, form: str, edits: Source, **options: Any) -> Report:
+    with edits.origin.open() as file:
+        return catalog.edit(msgspec.json.decode(file.read(), type=GenericAlias(list, EDITS[form])), **options)
+
+
+def remove_resources(kind: int, catalog: Catalog, *ids: str, **options: Any) -> Report:
+    return catalog.edit([RemoveResource(id=UUID(id), kind=kind) for id in ids], **options)
+
+
+def delete_resource(catalog: Catalog, kind: int, id: str, **options: Any) -> Report:
+    """A queue that the first release left may hold this."""
+    return remove_resources(kind, catalog, id, **options)
 
 
 VERBS: dict[str, Callable[..., Report]] = {
@@ -25,7 +47,10 @@ VERBS: dict[str, Callable[..., Report]] = {
     "revert_edits": Catalog.revert_edits,
     "undo": Catalog.undo,
     "feed": run_feed,
-    "delete_resource": Catalog.delete_resource,
+    "edit": edit,
+    "remove_communities": partial(remove_resources, COMMUNITY),
+    "remove_domains": partial(remove_resources, DOMAIN),
+    "delete_resource": delete_resource,
     "edit_mappings": Catalog.edit_mappings,
     "remove_mappings": Catalog.remove_mappings,
 }

@@ -47,6 +47,7 @@ OUTCOMES = {
     "refused": ("ERROR", "FAILURE", "FAILED"),
 }
 _NAMES = {"run": "Import", "sync": "Synchronization", "finalize": "Synchronization finalization"}
+_TYPES = {"remove_communities": "REMOVECOMMUNITIES", "remove_domains": "REMOVEDOMAINS"}
 
 
 def shape(job: QueuedJob) -> Shape:
@@ -59,7 +60,7 @@ def shape(job: QueuedJob) -> Shape:
         resourceType="Job",
         system=False,
         name=f"{name} batch" if job.task.options.get("batch") else name,
-        type="IMPORT" if verb in _NAMES else verb.upper().replace(" ", "_"),
+        type="IMPORT" if verb in _NAMES else _TYPES.get(verb, verb.upper().replace(" ", "_")),
         createdBy=user,
         createdOn=job.submitted,
         lastModifiedBy=user,

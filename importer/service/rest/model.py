@@ -31,12 +31,17 @@ from importer.snapshot.snapshot import Snapshot
 # A script that imports has to look up types, and their names show in every asset anyway.
 router = APIRouter(tags=["Model"], dependencies=[Depends(Needs("model:read", "catalog:read"))])
 
+_SYMBOL = ("color", "symbolType", "iconCode", "acronymCode")
+
 
 def shape(model: Model, entry: Entry) -> Shape:
     def reference(pk: int) -> Shape | None:
         return entry_reference(model[pk]) if pk else None
 
     fields = entry_reference(entry) | BUILT_IN | present(system=False, publicId=entry.public_id)
+    settings = dict(entry.settings)
+    symbol = {name: settings.pop(name) for name in _SYMBOL if name in settings}
+    fields = settings | fields | present(description=entry.description, symbolData=symbol or None)
     match entry.section:
         case sections.ASSET_TYPES | sections.DOMAIN_TYPES:
             return fields | present(parent=reference(entry.parent))
@@ -47,6 +52,20 @@ def shape(model: Model, entry: Entry) -> Shape:
         case sections.RELATION_TYPES:
             ends = present(sourceType=reference(entry.source), targetType=reference(entry.target))
             return fields | ends | present(role=fields.pop("name"), coRole=entry.corole)
+        case sections.COMPLEX_RELATION_TYPES:
+            legs = [
+                present(
+                    id=leg.id,
+                    resourceType="ComplexRelationLegType",
+                    role=leg.name,
+                    relationTypeId=leg.id,
+                    assetType=reference(leg.target),
+                    minimumOccurrences=leg.min,
+                    maximumOccurrences=leg.max,
+                )
+                for leg in model.legs(entry.pk)
+            ]
+            return fields | {"legTypes": legs}
         case sections.ROLES:
             return fields | {"global": False, "permissions": []}
         case sections.USERS:

@@ -7,29 +7,23 @@ from pydantic import Field
 
 from importer.filters import ResourceFilter
 from importer.kinds import ASSET, COMMUNITY, DOMAIN, noun
-from importer.model import facts
-from importer.model.entry import ASSET_TYPES, DOMAIN_TYPES, STATUSES, stable_id
+from importer.model.entry import ASSET_TYPES, DOMAIN_TYPES, STATUSES
 from importer.service.auth import TheService, can_read
 from importer.service.errors import required
-from importer.service.jobs.task import Task
 from importer.service.rest import shapes
-from importer.service.rest.jobs import carry_out
 from importer.service.rest.shapes import entries
 from importer.service.rest.wire import (
     PAGE,
     CursorPaging,
     Id,
     Named,
-    PlainWriter,
     Several,
     SortOrder,
     Text,
     listed,
     reply,
 )
-from importer.service.service import Service
 from importer.snapshot.snapshot import Snapshot
-from importer.snapshot.values import ResourceView
 
 router = APIRouter(tags=["Resources"])
 reads = [Depends(can_read)]
@@ -99,24 +93,16 @@ def find_communities(service: TheService, query: Annotated[CommunityQuery, liste
 
 @router.get("/assets/{id}/tags", dependencies=reads)
 def get_tags(service: TheService, id: Id) -> Response:
-    tags = _existing(service, ASSET, id).facts.get(facts.TAGS, [])
-    return reply([{"id": stable_id(facts.TAGS, tag), "resourceType": "Tag", "name": tag} for tag in tags])
-
-
-def _existing(service: Service, kind: int, id: str) -> ResourceView:
     with service.catalog.snapshot() as snapshot:
-        return required(snapshot.resources.get(id, kind), noun(kind), id)
+        asset = required(snapshot.resources.get(id, ASSET), "asset", id)
+        return reply(list(map(shapes.tag, snapshot.characteristics.tags(asset))))
 
 
 def _add_routes(path: str, kind: int) -> None:
     @router.get(path, name=f"get_{noun(kind)}", dependencies=reads)
     def get(service: TheService, id: Id) -> Response:
-        return reply(shapes.resource(_existing(service, kind, id)))
-
-    @router.delete(path, name=f"delete_{noun(kind)}", status_code=204)
-    async def delete(service: TheService, caller: PlainWriter, id: Id) -> None:
-        """With its contents. It is a job, which can be undone."""
-        await carry_out(service, caller, Task("delete_resource", [kind, id]))
+        with service.catalog.snapshot() as snapshot:
+            return reply(shapes.resource(required(snapshot.resources.get(id, kind), noun(kind), id)))
 
 
 _add_routes("/assets/{id}", ASSET)

@@ -12,7 +12,7 @@ from importer.model import facts
 from importer.model.entry import Entry, stable_id
 from importer.model.model import Model
 from importer.service.rest.wire import Shape, present
-from importer.snapshot.values import Audit, FactView, MappingView, Reference, RelationView, ResourceView
+from importer.snapshot.values import Audit, FactView, MappingView, Reference, RelationView, ResourceView, Tag
 
 _SYSTEM_USER = "00000000-0000-0000-0000-000000900001"
 BUILT_IN = {"createdBy": _SYSTEM_USER, "createdOn": 0, "lastModifiedBy": _SYSTEM_USER, "lastModifiedOn": 0}
@@ -23,6 +23,7 @@ _ENTRY_TYPES = {
     sections.DOMAIN_TYPES: "DomainType",
     sections.STATUSES: "Status",
     sections.RELATION_TYPES: "RelationType",
+    sections.COMPLEX_RELATION_TYPES: "ComplexRelationType",
     sections.ROLES: "Role",
     sections.USERS: "User",
     sections.USER_GROUPS: "UserGroup",
@@ -63,9 +64,11 @@ def _typed(kind: str | None, value: str) -> Any:
 
 
 def resource(view: ResourceView) -> Shape:
-    shared = reference(view) | _audit(view.audit)
+    shared = reference(view) | audit(view.audit)
     parent = view.parent and reference(view.parent)
     type, status = view.type and entry_reference(view.type), view.status and entry_reference(view.status)
+    if view.kind != COMMUNITY:
+        shared["excludedFromAutoHyperlinking"] = view.excluded_from_hyperlinking
     if view.kind == ASSET:
         unrated = {"articulationScore": 0.0, "avgRating": 0.0, "ratingsCount": 0}
         return shared | present(displayName=view.display_name, domain=parent, type=type, status=status, **unrated)
@@ -79,7 +82,7 @@ def attribute(view: FactView) -> Shape:
     return {
         "id": view.id,
         "resourceType": entry_type(view.type).removesuffix("Type"),
-        **_audit(view.audit),
+        **audit(view.audit),
         "type": entry_reference(view.type),
         "asset": reference(view.resource),
         "value": _typed(view.type.kind, view.value) if isinstance(view.value, str) else view.value,
@@ -91,7 +94,7 @@ def responsibility(view: FactView) -> Shape:
     return {
         "id": view.id,
         "resourceType": "Responsibility",
-        **_audit(view.audit),
+        **audit(view.audit),
         "role": entry_reference(view.type),
         "baseResource": reference(view.resource),
         "owner": entry_reference(view.value),
@@ -102,11 +105,16 @@ def relation(view: RelationView) -> Shape:
     return {
         "id": view.id,
         "resourceType": "Relation",
-        **_audit(view.audit),
+        **audit(view.audit),
         "source": reference(view.source),
         "target": reference(view.target),
         "type": {"id": view.type.id, "resourceType": "RelationType"},
+        **present(startingDate=view.starting_date, endingDate=view.ending_date),
     }
+
+
+def tag(view: Tag) -> Shape:
+    return {"id": view.id, "resourceType": "Tag", "name": view.name}
 
 
 def mapping(view: MappingView) -> Shape:
@@ -114,7 +122,7 @@ def mapping(view: MappingView) -> Shape:
         id=view.id,
         resourceType="BaseDataType",  # Collibra's fallback: its generated clients raise on "Mapping"
         resourceDiscriminator="Mapping",
-        **_audit(view.audit),
+        **audit(view.audit),
         externalSystemId=view.system,
         externalEntityId=view.entity,
         externalEntityUrl=view.url or None,
@@ -126,12 +134,12 @@ def mapping(view: MappingView) -> Shape:
 
 
 @lru_cache(1000)  # the rows of a page mostly share a few
-def _audit(audit: Audit) -> Shape:
-    fields = BUILT_IN | {"system": audit.created is None}
-    if audit.created:
-        fields |= {"createdBy": user_id(audit.created.actor), "createdOn": audit.created.when}
-    if audit.modified:
-        fields |= {"lastModifiedBy": user_id(audit.modified.actor), "lastModifiedOn": audit.modified.when}
+def audit(jobs: Audit) -> Shape:
+    fields = BUILT_IN | {"system": jobs.created is None}
+    if jobs.created:
+        fields |= {"createdBy": user_id(jobs.created.actor), "createdOn": jobs.created.when}
+    if jobs.modified:
+        fields |= {"lastModifiedBy": user_id(jobs.modified.actor), "lastModifiedOn": jobs.modified.when}
     return fields
 
 

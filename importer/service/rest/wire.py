@@ -84,9 +84,13 @@ def json_body(shape: Any, megabytes: int = 1) -> Callable[[Request], Awaitable[A
     return read
 
 
-async def _without_parameters(request: Request, caller: Writer) -> Caller:
+def refuse_parameters(request: Request) -> None:
     for name in request.query_params:
         raise unsupported(f"the parameter {quote(name)} of this endpoint")
+
+
+async def _without_parameters(request: Request, caller: Writer) -> Caller:
+    refuse_parameters(request)
     return caller
 
 

@@ -24,7 +24,7 @@ _VERBS = {
     "revert_edits": "Take the values of sync",
 }
 _OF_A_SYNC = ("sync", "finalize", "end_spoiled_cycle", "forget", "feed", "revert_edits")
-_OF_RESOURCES = ("delete", "delete_resource", "merge", "revert edits", "revert_edits")
+_OF_RESOURCES = ("add", "change", "delete", "delete_resource", "merge", "revert edits", "revert_edits")
 MODEL = "Operating model"
 OUTCOMES = {
     "waiting": ("Waiting", ""),

@@ -15,8 +15,9 @@ from importer.service.web.visits import Visit, Writing
 
 router = page_router()
 
-_NOT_PREVIEWED = ("feed", "end_spoiled_cycle")
-"""A feed's previews have a queue and pages of their own, and ending a cycle changes no resource."""
+_NOT_PREVIEWED = ("feed", "end_spoiled_cycle", "edit")
+"""A feed's previews have a queue and pages of their own, ending a cycle changes no resource, and an edit
+belongs to the request that waited for it."""
 _OF_FILES = ("run", "sync")
 _UNSUCCESSFUL = ("canceled", "error", "failed", "refused")
 

@@ -1,0 +1,125 @@
+"""The commands that some edits amount to, drawn up against the catalog as the job finds it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+from uuid import UUID
+
+from importer.applier.options import ListMode, Options, Overwrite
+from importer.editing.edit import Typed
+from importer.errors import InputError
+from importer.jobs.job import Job
+from importer.kinds import KIND_NAMES, noun
+from importer.model.entry import NOUNS, Entry
+from importer.readers.objects import Objects
+from importer.report.problem import Fault, Problem, steps_of
+from importer.report.wording import quote
+from importer.store.rows import Resource
+
+T = TypeVar("T")
+
+_RESERVED = "00000000-0000-0000-"
+_FIELD_OF_COMMAND = {"parent": "parentId", "type": "typeId", "relations": "legs"}
+
+
+class _Stated(NamedTuple):
+    number: int
+    command: dict[str, Any]
+
+
+class Draft:
+    """A `Fault` is about the edit in turn, and its path is that edit's field."""
+
+    def __init__(self, job: Job, *, is_bulk: bool) -> None:
+        self.job, self.store, self.model = job, job.store, job.model
+        self.number = 0
+        """Of the edit in turn, from 0."""
+        self._is_bulk = is_bulk
+        self._resources: dict[UUID, Resource] = {}
+        self._stated: list[_Stated] = []
+        self._claimed: set[object] = set()
+
+    def each(self, items: Sequence[T]) -> Iterator[T]:
+        """The edits, or one item for each of them."""
+        for self.number, item in enumerate(items):
+            self.job.pulse()
+            yield item
+
+    def load(self, ids: Iterable[UUID | None]) -> None:
+        """Fetch at once all the resources that will be asked for."""
+        wanted = {str(id): id for id in set(ids) if id}
+        self._resources |= {wanted[found.uuid]: found for found in self.store.find(Resource, "uuid", wanted)}
+
+    def resource(self, id: UUID, field: str, *kinds: int) -> Resource:
+        found = self._resources.get(id)
+        if found is None or found.kind not in kinds:
+            raise not_found(noun(kinds[0]), id, field)
+        return found
+
+    def entry(self, id: UUID, field: str, *sections: str) -> Entry:
+        for section in sections:
+            for found in self.model.spelled(section, "id", str(id)):
+                return found
+        raise not_found(" or ".join(NOUNS[section] for section in sections), id, field)
+
+    def type_of(self, edit: Typed, section: str) -> Entry:
+        by_id = self.entry(edit.type_id, "typeId", section) if edit.type_id else None
+        if edit.type_public_id is None:
+            if by_id is None:
+                raise Fault("schema", "give typeId or typePublicId", "typeId")
+            return by_id
+        for found in self.model.spelled(section, "public", edit.type_public_id):
+            if by_id not in (None, found):
+                raise Fault("conflict", f"typeId and typePublicId name different {NOUNS[section]}s", "typePublicId")
+            return found
+        raise not_found(NOUNS[section], edit.type_public_id, "typePublicId")
+
+    def once(self, subject: object, field: str = "") -> None:
+        """Two edits of one thing would leave it open which is meant."""
+        if subject in self._claimed:
+            raise Fault("conflict", "an earlier item of this request is about the same thing", field)
+        self._claimed.add(subject)
+
+    def require_new(self, id: UUID, holder: str | None = None) -> None:
+        """Of a chosen id. `holder` is the model entry that has it, if one does."""
+        if str(id).startswith(_RESERVED):
+            raise Fault("bad-value", f"ids that start with {_RESERVED} are reserved for what is built in", "id")
+        if found := self._resources.get(id):
+            holder = described(found)
+        if holder:
+            raise Fault("conflict", f"{holder} already exists with this id", "id")
+        self.once(id, "id")
+
+    def state(self, kind: int, id: UUID | str, **fields: Any) -> None:
+        self._stated.append(_Stated(self.number, command(kind, id, **fields)))
+
+    def apply(self, relations: ListMode = "replace") -> None:
+        """Hand the commands to the applier."""
+        source = Objects(stated.command for stated in self._stated)
+        report = self.job.report
+        self.job.apply([source], [], Options(merge=Overwrite(relations=relations)))
+        errors, report.problems = report.errors, []  # the warnings are about our commands, not the edits
+        for error in errors:
+            self.number = self._stated[(error.command or 1) - 1].number
+            field = "".join(steps_of(error.path or "")[:1])
+            raise Fault(error.code, error.message, _FIELD_OF_COMMAND.get(field, field))
+
+    def refusal(self, fault: Fault) -> InputError:
+        """Names the place as errors in a body's form do."""
+        place = f"[{self.number}]" * self._is_bulk + f".{fault.path}" * bool(fault.path)
+        return InputError(Problem(fault.code, f"{fault.message} - at `${place}`" if place else fault.message))
+
+
+def command(kind: int, id: UUID | str, **fields: Any) -> dict[str, Any]:
+    return {"resourceType": KIND_NAMES[kind], "identifier": {"id": id}, **fields}
+
+
+def by_id(id: UUID | str | None) -> dict[str, Any] | None:
+    return {"id": id} if id else None
+
+
+def described(resource: Resource) -> str:
+    return f"{noun(resource.kind)} {quote(resource.name or resource.uuid)}"
+
+
+def not_found(what: str, key: object, field: str = "") -> Fault:
+    return Fault("not-found", f"no {what} {quote(str(key))}", field)
