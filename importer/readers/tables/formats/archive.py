@@ -13,7 +13,7 @@ from importer.report.problem import Problem
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_ELEMENT_BYTES = 64 * 2**20
-_BLOCK = 2**12  # so few elements live at once that the garbage collector rests; blocks of 32 kB take 25% longer
+_BLOCK = 2**12  # so few elements live at once that the garbage collector rests; blocks of 32 kB take 30% longer
 
 Ancestors = tuple[Element, ...]
 

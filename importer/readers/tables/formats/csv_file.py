@@ -134,17 +134,19 @@ class CsvFile:
                         self._bytes_read = file.tell()
             except UnicodeError:
                 raise self._undecodable(number + 1) from None
-            except csv.Error as error:
-                raise _unreadable(*self._explain(str(error)), number + 1) from None
+            except (csv.Error, OverflowError) as error:
+                raise _unreadable(*self._explain(error), number + 1) from None
 
     def _undecodable(self, row: int) -> InputError:
         message = with_flags("this is not valid {}; save the file as UTF-8, or give --encoding", self._encoding.upper())
         return _unreadable("syntax", message, row)
 
-    def _explain(self, error: str) -> tuple[str, str]:
-        if "limit" in error:
+    def _explain(self, error: Exception) -> tuple[str, str]:
+        """A code and a message. `csv` tells its errors apart only by their text."""
+        if isinstance(error, OverflowError) or "limit" in str(error):
             return "limit", f"a line or cell is over the limit of {MAX_COMMAND_BYTES >> 20} MB; is a quote left open?"
-        what = "a quote opens a cell and none closes it" if "end of data" in error else "text follows a closing quote"
+        is_open = "end of data" in str(error)
+        what = "a quote opens a cell and none closes it" if is_open else "text follows a closing quote"
         advice = "" if self._escape else ", or give --escape '\\' if a backslash stands before it"
         return "syntax", with_flags("{}; within a quoted cell write a quote twice" + advice, what)
 
@@ -156,7 +158,7 @@ def _checked_lines(stream: io.TextIOWrapper) -> Iterator[str]:
     """Bytes that do not decode fail here, on their own line rather than on the first of their buffer."""
     while line := stream.readline(MAX_COMMAND_BYTES):
         if len(line) >= MAX_COMMAND_BYTES - 1:
-            raise csv.Error("line limit")
+            raise OverflowError
         if not line.isascii():
             line.encode()
             line = line.removeprefix("\ufeff")  # in files that were joined, each brings its own
