@@ -60,7 +60,8 @@ class Expression:
     def __init__(self, text: str, system: str = "", where: str = "") -> None:
         """`where` is its place in the feed file."""
         self.text, self.where = text.strip(), where
-        self._interpreter = TreeInterpreter(Options(custom_functions=_Functions(system)))
+        self._functions = _Functions(system)
+        self._interpreter = TreeInterpreter(Options(custom_functions=self._functions))
         self._tree = self._parse()
         self.paths = list(dict.fromkeys(_paths(self._tree)))
         """The columns that it reads."""
@@ -89,8 +90,11 @@ class Expression:
         return tree
 
     def _compile(self, tree: Node) -> Callable[[Any], Any]:
-        """Nearly all expressions are a plain path, which a loop follows 2.5 times as fast as the interpreter."""
+        """Nearly all expressions are a plain path or a `ref()` of some, which run 2.5 times as fast uninterpreted."""
         steps = _plain_path(tree)
+        if _calls(tree, "ref")[:1] == [tree] and tree["children"][0]["type"] == "literal":
+            name, key = str(tree["children"][0]["value"]), [self._compile(part) for part in tree["children"][1:]]
+            return lambda data: self._functions._func_ref(name, *[part(data) for part in key])
 
         def follow(data: Any) -> Any:
             for step in steps:

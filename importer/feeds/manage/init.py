@@ -70,7 +70,7 @@ def _recognize(address: Address) -> tuple[Draft, list[str]]:
         except Exception as error:
             failures.append(secrets.hide(crash_message(name, error)))
     what = "this URL" if address.scheme else quote(address.path.name)
-    fault = address.fault or Fault("syntax", f"cannot tell what {what} holds by its name or its first lines")
+    fault = address.fault or Fault("syntax", f"cannot tell what {what} holds by its suffix or its first lines")
     known = f"; the source types are {listing(types, most=30)}" if fault.code == "syntax" else ""
     raise InputError(Problem(fault.code, fault.message + known), *(Problem("plugin", one) for one in failures))
 
