@@ -173,7 +173,7 @@ class FilePass:
         if subject.pair is not None:
             self._mappings.link(subject.pair, resource)
 
-        if (subject.container is None or subject.pair or subject.id) and is_unstable(kind, subject):
+        if is_unstable(kind, subject):
             self._idempotency.resolve_again(command, pk)
         if merger.claims is not None:
             merger.claims.record(resource, before, command, name, container, legs)

@@ -79,5 +79,5 @@ def _drift(changes: ChangeSet) -> Iterator[str]:
     if counts.total():
         what = listing(plural(count, noun) for noun, count in counts.items() if count)
         by = listing((job.uuid for job in jobs.numbered(store, later)), most=3)
-        more = ", among others" * (counts.total() > len(names))
+        more = ", among others" if counts.total() > len(names) else ""
         yield f"{what} that the job wrote changed again{f' in job {by}' if by else ''}: {listing(names)}{more}"

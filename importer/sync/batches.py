@@ -1,4 +1,4 @@
-"""A sync's batches: those that have come, and those that are known not to have."""
+"""A sync's batches: those that have succeeded, and those that started and are missing."""
 
 from collections.abc import Iterable
 
@@ -33,12 +33,12 @@ class Batches:
         self._store.insert([Batch(next(self._store.pks), self._sync, OPEN, serialized(listed))])
 
     def confirm(self, batch: str) -> None:
-        """Take its announcement back. Undoing the batch must not bring that up again."""
+        """The batch has succeeded, so it is no longer missing. No history is kept, so an undo does not revive that."""
         announcements = [one.pk for one in self.missing() if one.batch == batch]
         self._store.delete(MissingBatch, announcements, keep_history=False)
 
     def relist(self, batches: Iterable[Batch], old: BitMap64, new: BitMap64) -> None:
-        """Where these batches listed any of `old`, they meant `new`."""
+        """Replace `old` with `new` in each of these batches that listed any of `old`."""
         listings = ((batch, BitMap64.deserialize(batch.listed)) for batch in batches)
         self._store.replace([replace(one, listed=serialized(pks - old | new)) for one, pks in listings if pks & old])
 

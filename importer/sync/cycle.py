@@ -155,7 +155,7 @@ class Synchronization:
             yield gap
 
     def _guard_and_save(self, policy: Policy, objections: list[Objection], *, excused: BitMap64) -> None:
-        """Ask the guard; if it agrees, tell what became of other people's work, and remember the rest."""
+        """Refuse the job if the guard objects. Otherwise report what was kept or replaced, and save the state."""
         job, state = self._job, self._state
         self._fail_unless_removed(job.outcome.displaced)
         prior = state.baseline if self._finalization else self._held_before
@@ -182,7 +182,7 @@ class Synchronization:
 
     def _repaired_edits(self) -> Iterator[Loss]:
         """The first cycle under `repair` reverts all earlier edits at once, which the guard counts as a loss."""
-        if self._is_known and self._state.settings.edits == "repair" != self._last_time.edits:
+        if self._is_known and self._state.settings.edits == "repair" and self._last_time.edits != "repair":
             held = len(self._state.resources)
             yield Loss("edits", "undo the edits on", "resources", len(self._job.outcome.overruled), held, held)
 

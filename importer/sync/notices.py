@@ -38,7 +38,7 @@ _CARRIES_WORK = Reason("it carries other people's work", "they carry other peopl
 
 
 def by_setting(on_missing: str) -> Reason:
-    return Reason(*[f"on-missing is {on_missing}"] * 2)
+    return Reason(f"on-missing is {on_missing}", f"on-missing is {on_missing}")
 
 
 def warn_staying(job: Job, reason: Reason, pks: BitMap64) -> None:

@@ -95,7 +95,7 @@ class ThreeWayMerger(Merger):
     def merged(self, resource: Resource, key: str, stored: list[str], given: list[str], *, adds: bool) -> list[str]:
         pk, is_leg = resource.pk, key[0] == facts.LEG
         is_pooled = pk in self.repeats.stated(key)
-        if not given and not is_pooled:  # it says nothing, so a later command's values are still to be weighed
+        if not given and not is_pooled:  # an empty list leaves an edit, so a later command must weigh it again
             self._edit_kept[key].add(pk)
         if not stored or key == facts.TAGS or not (given or is_leg) or (is_pooled and pk not in self._edit_kept[key]):
             return given + stored

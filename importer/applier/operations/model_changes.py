@@ -79,10 +79,10 @@ def convert_values(store: Store, attribute_type: Entry) -> None:
         return facts.encode(stored)
 
     for resources in store.each(Resource, queries.with_fact(store, key)):
-        texts = ((resource, converted(resource.facts, resource)) for resource in resources)
-        store.replace([replace(resource, facts=text) for resource, text in texts if text != resource.facts])
-    with_key = (claim.pk for claim in store.scan(Claim) if f'"{key}":' in claim.stated + claim.owned + claim.earlier)
-    for claims in store.each(Claim, bitmap(with_key)):
+        new = ((resource, converted(resource.facts, resource)) for resource in resources)
+        store.replace([replace(resource, facts=text) for resource, text in new if text != resource.facts])
+    texts = ((claim.pk, text) for claim in store.scan(Claim) for text in (claim.stated, claim.owned, claim.earlier))
+    for claims in store.each(Claim, bitmap(pk for pk, text in texts if text and key in facts.decode(text))):
         for claim in claims:
             claim.stated = converted(claim.stated)
             claim.owned = claim.owned and converted(claim.owned)
