@@ -272,6 +272,8 @@ def test_init_on_other_shapes(lite, folder, name, content, source):
         ("a.sql", b"a,b\n1,2\n", "cannot tell what"),
         ("a.toml", b'[project]\nname = "a"\n', "not JSON"),
         ("a.json", b" ", "is empty"),
+        ("a.json", b'```json\n[{"id": 1}]\n```', "a code fence"),
+        ("a.jsonl", b'// all\n{"id": 1}\n', "a comment"),
         ("a.json", b'{"name": "a", "version": "1", "scripts": {"test": "x"}}', "no records here"),
         ("a.json", b"[1, 2]", "no records here"),
         ("a.json", b'[{"resourceType": "Community", "identifier": {"name": "a"}}]', "file of commands"),

@@ -60,7 +60,9 @@ class Address:
 
     @property
     def is_json(self) -> bool:
-        """A table's first header may start with a bracket too, and YAML with anything."""
+        """By its suffix or its start. A table's first header may start with a bracket too, and YAML with anything."""
+        if self.suffix in (".json", ".jsonl", ".ndjson"):
+            return bool(self.text)
         start = r'[\[{][\[{\s]*"' if self.suffix in (".csv", ".tsv", ".tab") else r"[\[{]"
         return self.suffix not in (".yaml", ".yml") and bool(re.match(start, self.text))
 
