@@ -137,6 +137,59 @@ def test_a_title_block_that_looks_like_a_header(lite, above):
     assert names(lite) == ["Lead"]
 
 
+def numbered(row, count):
+    return "".join(row.format(n) + "\n" for n in range(count))
+
+
+@pytest.mark.parametrize("as_workbook", [False, True])
+@pytest.mark.parametrize(
+    ("first", "between", "count"),
+    [
+        ("Name,Definition\n" + numbered("t{},x", 37), "\n", 37),
+        ("Name,Definition\n" + numbered("t{},x", 3), "", 3),
+        ("Name,Definition\nPriority,How urgent it is\n", "\n", 1),
+        ("Our glossary\n\nName,Definition\nLead,x\n", "\nOther terms\n", 1),
+        ("Name\nLead\n", "\n", 1),
+        ("Name\n" + numbered("t{}", 20), "", 20),
+    ],
+    ids=["long", "adjoining", "one row", "with titles", "one column", "one long column"],
+)
+def test_a_narrow_table_above_a_wider_one_is_no_title(new, first, between, count, as_workbook):
+    text = f"{first}{between}Name,Description,Note\nCost,y,z"
+    content = workbook([line.split(",") for line in text.split("\n")]) if as_workbook else text
+    row, end = text.count("\n"), first.count("\n") + 1
+    upper, lower = new(), new()
+    report = upper.run(table(content, constants=GLOSSARY), continue_on_error=True)
+    assert (report.result, report.errors[-1].line) == ("failed", row)
+    assert f"--ignore-row {row}- to read the first table" in report.errors[-1].message
+    ok(upper.run(table(content, constants=GLOSSARY, ignore_rows=[f"{end}-"])))
+    ok(lower.run(table(content, constants=GLOSSARY, skip_rows=row - 1)))
+    assert (len(names(upper)), names(lower)) == (count, ["Cost"])
+
+
+@pytest.mark.parametrize(
+    "above", ["Begriff,Erklärung\n" + numbered("t{},x", 2), "Name,Erklärung\nLead,x\n", numbered("t{}", 6)]
+)
+def test_rows_under_unknown_headers_or_none_are_no_title(lite, above):
+    [error] = lite.run(terms(f"{above}\nName,Description,Note\nCost,y,z")).errors
+    assert (error.code, error.line) == ("ambiguous", above.count("\n") + 2)
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Terms\nExported 2026-01-31\n",
+        "Nordlicht\nOur glossary\nFor internal use\nAsk Ada about it\n",
+        "Report,Glossary\nAuthor,Ada\nVersion,2\nDate,2026-01-31\nUnit,Sales\n",
+        "Asset Type,Business Term\nStatus,Draft\n",
+        numbered("Remark {}:,x", 12),
+    ],
+)
+def test_a_title_of_several_rows(lite, above):
+    ok(lite.run(terms(f"{above}\nName,Description,Note\nCost,y,z")))
+    assert names(lite) == ["Cost"]
+
+
 def test_a_decimal_comma_anywhere_in_a_column_makes_its_points_ambiguous(lite):
     rows = "".join(f"t{n},{n},{n}\n" for n in range(100))
     text = f'Name,Mean,Variance\na,1.234,1.234\n{rows}z,"0,5",0.5'

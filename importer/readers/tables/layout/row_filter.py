@@ -19,7 +19,7 @@ from importer.report.problem import Fault, Problem
 from importer.report.wording import quote, with_flags
 
 # How totals, captions and footers start. "Total Revenue" and "Source System" do not.
-_REMARK = re.compile(
+REMARK = re.compile(
     r"(?:(?:grand |sub[- ]?)?totals?|sum|summe|gesamt\w*|totaa?le?|count)"
     r"(?: *$| *[:(=]| \d| (?:number of )?(?:rows|records|terms|items|entries|fields|columns)\b)"
     r"|(?:(?:report|file|list|data) )?"
@@ -38,7 +38,7 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 # In any language: a label that ends in a colon, or goes on with a figure or a date.
-_LABEL = re.compile(r"[^:\uff1a]{2,40}[:\uff1a](?:$| \d)|\D+ (?:\d{4}-\d\d-\d\d|(?:\d\d?[./]){2}\d{4})\b")
+LABEL = re.compile(r"[^:\uff1a]{2,40}[:\uff1a](?:$| \d)|\D+ (?:\d{4}-\d\d-\d\d|(?:\d\d?[./]){2}\d{4})\b")
 _FIGURE = re.compile(r"[-+\d\s.,:/%$€£T]*")
 _AMOUNT = re.compile(_FIGURE.pattern + r"(?:(?<=\d )\w+)?")  # such as "37 terms"
 _WELL_FILLED = 4  # cells; among such rows, one with a single cell stands out
@@ -78,7 +78,7 @@ class RowFilter:
         """The rows that may be data. A doubtful one is yielded after its fault has gone into `faults`."""
         self._skipped.clear()
         self._count = 0
-        is_remark, header_words, widest, ignored = _REMARK.match, self._header_words, self._widest, self._ignored
+        is_remark, header_words, widest, ignored = REMARK.match, self._header_words, self._widest, self._ignored
         last, is_set_off = self._header.row, False
         for row in rows:
             number, cells, _ = row
@@ -133,8 +133,8 @@ class RowFilter:
         rest = [text for _, text in texts[1:]]
         is_leading = not any(map(header.name, range(column)))  # further right, it may continue the row above
         is_bare = all(map(_AMOUNT.fullmatch, rest)) or (len(rest) == 1 and first.endswith(":"))
-        is_worded = (is_bare or (is_set_off and len(rest) == 1)) and bool(_REMARK.match(first))
-        is_label = is_bare and is_leading and self._has_columns and bool(_LABEL.match(first))
+        is_worded = (is_bare or (is_set_off and len(rest) == 1)) and bool(REMARK.match(first))
+        is_label = is_bare and is_leading and self._has_columns and bool(LABEL.match(first))
         is_total = self._has_only_figures(cells) and self._is_total(first, texts[1:], is_set_off)
         # "Created By" and "Total" may be terms, so their wording settles nothing without a figure or a colon.
         if is_worded and is_bare and is_set_off and self._has_columns and re.search("[0-9:©]", "".join(cells)):

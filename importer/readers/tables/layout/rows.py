@@ -11,7 +11,8 @@ from importer.readers.tables.formats.grid import MOST_COLUMNS, Grid, Row, sample
 from importer.readers.tables.layout import header as headers
 from importer.readers.tables.layout.header import Header
 from importer.readers.tables.layout.row_filter import RowFilter
-from importer.readers.tables.options import TableOptions
+from importer.readers.tables.layout.title import require_title
+from importer.readers.tables.options import TableOptions, row_ranges
 from importer.readers.tables.template import Template, attribute_columns, number_of, placeholders
 from importer.readers.tables.vocabulary import Vocabulary, fold
 from importer.report.problem import Fault, Problem
@@ -47,8 +48,13 @@ class Rows:
             raise InputError(Header(self.grid.sheet).problem("syntax", "there are no rows; the table is empty", None))
         if any(len(cells) > MOST_COLUMNS for _, cells, _ in self.sample):
             raise InputError(Problem("limit", f"a table has at most {MOST_COLUMNS:,} columns"))
-        found = self._find_header(template)
+        ignored_rows = row_ranges(options.ignore_rows)
+        wanted = [row for row in self.sample if not any(row[0] in some for some in ignored_rows)]
+        found = self._find_header(template, self.sample)
+        if wanted and found and found[0] > wanted[0][0] and found not in wanted:  # the header of an ignored table
+            found = self._find_header(template, wanted)
         self.header = headers.header_of(self.grid.sheet, found) if found else Header(self.grid.sheet)
+        require_title([row for row in wanted if found and row[0] < found[0]], self.header, vocabulary)
         self._ignored = {name: self.header.columns_or_letter(name) for name in options.ignore_columns}
         self.ignored = {column for columns in self._ignored.values() for column in columns}
         self.row_filter = self._new_filter()
@@ -59,7 +65,7 @@ class Rows:
     def _count_known(self, cells: list[str]) -> int:
         return self.vocabulary.count_known(cells[:MOST_COLUMNS], self._names)
 
-    def _find_header(self, template: Template | None) -> Row | None:
+    def _find_header(self, template: Template | None, sample: list[Row]) -> Row | None:
         given, is_needed = self.options.header_row, bool(self._names)
         if given is False:
             if is_needed:
@@ -67,10 +73,10 @@ class Rows:
             return None
         if given or is_needed:
             if self.options.skip_rows is not None:
-                return self.sample[0]
-            return (headers.likeliest_header if is_needed else headers.stated_header)(self.sample, self._count_known)
+                return sample[0]
+            return (headers.likeliest_header if is_needed else headers.stated_header)(sample, self._count_known)
         attributes = {(column, fold(key)) for column, key in attribute_columns(template or [])}
-        return headers.optional_header(self.grid.sheet, self.sample, self.vocabulary, attributes)
+        return headers.optional_header(self.grid.sheet, sample, self.vocabulary, attributes)
 
     def data(self, faults: list[tuple[int, Fault]]) -> Iterator[Row]:
         """The rows of data. What is doubtful about one goes into `faults`, with a column, just before it is yielded."""
