@@ -94,6 +94,7 @@ class Catalog:
         self._chunk_size = chunk_size
         self._with_tally = False
         self._cached_model: tuple[list[str], Model] | None = None
+        self._tag_counts: tuple[list[str], dict[str, int]] = [], {}
 
     def acting_as(self, actor: str, on_progress: OnProgress | None = None, *, tally: bool = False) -> Self:
         """The same catalog and connections, for another actor. With `tally`, a dry run's report has one."""
@@ -124,11 +125,13 @@ class Catalog:
             last_job, cached = [job.uuid for job in jobs.latest(store, 1)], self._cached_model
             if after and [after] != last_job:
                 earlier = EarlierStore(store, jobs.latest(store, uuid=after)[0].number)
-                yield Snapshot(earlier, stored_model(earlier))
+                yield Snapshot(earlier, stored_model(earlier), {})
                 return
             if cached is None or cached[0] != last_job:  # only a job changes the model
                 cached = self._cached_model = last_job, stored_model(store)
-            yield Snapshot(store, cached[1])
+            if (counted := self._tag_counts)[0] != last_job:
+                counted = self._tag_counts = last_job, {}
+            yield Snapshot(store, cached[1], counted[1])
 
     @property
     def feeds(self) -> "Feeds":

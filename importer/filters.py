@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 MatchMode = Literal["ANYWHERE", "START", "END", "EXACT"]
-SortField = Literal["NAME", "DISPLAY_NAME", "ID", "CREATED_ON", "LAST_MODIFIED", "ALPHABETICAL"]
+SortField = Literal["NAME", "DISPLAY_NAME", "ID", "CREATED_BY", "CREATED_ON", "LAST_MODIFIED", "ALPHABETICAL"]
 
 
 @dataclass(frozen=True)
@@ -29,3 +29,6 @@ class ResourceFilter:
     tags: Collection[str] = ()
     """At least one of them."""
     other_than: str | None = None
+    has_parent: bool = False
+    has_leg: str | None = None
+    """An asset in one of a complex relation's legs."""

@@ -57,9 +57,9 @@ def written(snapshot: Snapshot, edits: Sequence[Any]) -> Sequence[Written]:
             is_source = first.relation_direction == "TO_TARGET"
             return characteristics.relations_between(triples if is_source else [triple[::-1] for triple in triples])
         case SetTags():
-            return characteristics.tags(snapshot.resources.with_ids(ids)[0])
+            return snapshot.tags.of(snapshot.resources.with_ids(ids)[0])
         case RenameTag():
-            return [Tag(str(edit.id), edit.name) for edit in edits]
+            return snapshot.tags.named([edit.name for edit in edits])
     return snapshot.resources.with_ids(ids)
 
 

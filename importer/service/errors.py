@@ -17,6 +17,14 @@ from importer.report.wording import printable, quote
 
 T = TypeVar("T")
 
+_LEFT_OUT = {
+    "/rest/2.0/assignments": "assignments, so any asset may have any attribute or status, in any domain",
+    "/rest/2.0/search": "search; find assets by name with GET /rest/2.0/assets?name=",
+    "/rest/2.0/outputModule": "the Output Module; read lists such as /rest/2.0/assets, or use `importer export`",
+    "/rest/2.0/workflow": "workflows",
+    "/graphql": "GraphQL; read lists such as /rest/2.0/assets",
+}
+
 
 class Refusal(HTTPException):
     """Answered with Collibra's error body, unless a route or its router catches it first."""
@@ -45,12 +53,12 @@ def refusal_of(request: Request, error: Exception) -> Refusal:
         case Refusal():
             return error
         case HTTPException(status_code=404 | 405):
-            message = f"this server has no endpoint {request.method} {request.url.path}; /openapi.json lists them"
+            left_out = (what for start, what in _LEFT_OUT.items() if request.url.path.startswith(start))
+            reason = next((f"it leaves out {what}" for what in left_out), "/openapi.json lists them")
+            message = f"this server has no endpoint {request.method} {request.url.path}; {reason}"
             return Refusal(error.status_code, "unsupported", message, error.headers)
         case HTTPException():
             return Refusal(error.status_code, "bad-request", error.detail, error.headers)
-        case RequestValidationError() if error.errors()[0]["type"] == "extra_forbidden":
-            return unsupported(f"the parameter {quote(error.errors()[0]['loc'][-1])} of this endpoint")
         case RequestValidationError():
             faults = (
                 f"{'.'.join(map(str, one['loc'][1:] or one['loc']))}: {one['msg']}" for one in error.errors()[:10]

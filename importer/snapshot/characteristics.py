@@ -10,11 +10,11 @@ from importer.model.entry import ROLES, Entry
 from importer.model.values import MULTI_VALUE
 from importer.paging import Page, Window
 from importer.snapshot.group import QueryGroup, reference
-from importer.snapshot.values import ComplexRelationView, FactView, RelationView, ResourceView, Tag
+from importer.snapshot.values import ComplexRelationView, FactView, RelationView
 from importer.store import lookups, supplements
 from importer.store.lookups import Fact
 from importer.store.rows import Relation, Resource
-from importer.views.ids import attribute_ids, derived_id, origin_of, relation_ids, relations_by_id, tag_ids
+from importer.views.ids import attribute_ids, derived_id, origin_of, relation_ids, relations_by_id
 
 
 class Characteristics(QueryGroup):
@@ -24,7 +24,8 @@ class Characteristics(QueryGroup):
         keys = {f"{facts.ATTRIBUTE}{entry.pk}": entry for entry in types}
         lists = [key for key, entry in keys.items() if entry.kind == MULTI_VALUE]
         holders = lookups.pks_of(self._store, asset) if asset else None
-        page = lookups.facts(self._store, window, sort, list(keys), kinds=[ASSET], holders=holders, once=lists)
+        kinds = [ASSET, COMPLEX_RELATION] if asset else [ASSET]
+        page = lookups.facts(self._store, window, sort, list(keys), kinds=kinds, holders=holders, once=lists)
         return page.with_items(self._facts(page.items))
 
     def responsibilities(
@@ -114,9 +115,6 @@ class Characteristics(QueryGroup):
             )
             for view in self._resources(rows)
         ]
-
-    def tags(self, asset: ResourceView) -> list[Tag]:
-        return [Tag(id, name) for name, id in tag_ids(self._store, asset.facts.get(facts.TAGS, ())).items()]
 
     def _facts_by_id(self, ids: Collection[str], prefix: str) -> dict[str, FactView]:
         """With the others of the same resources and types."""

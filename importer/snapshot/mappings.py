@@ -27,11 +27,13 @@ class Mappings(QueryGroup):
         system: str | None = None,
         entity: str | None = None,
         sync_action: str | None = None,
+        resource: str | None = None,
     ) -> Page[MappingView]:
         """Oldest first. `kind` is the resource's."""
-        page = lookups.mappings(
-            self._store, window, kind, **_given(system=system, entity=entity, sync_action=sync_action)
-        )
+        equal: dict[str, Any] = _given(system=system, entity=entity, sync_action=sync_action)
+        if resource:
+            equal["resource"] = next(iter(lookups.pks_of(self._store, resource)), 0)
+        page = lookups.mappings(self._store, window, kind, **equal)
         return page.with_items(self._mappings(page.items))
 
     def of(self, resource: str, window: Window) -> Page[MappingView]:

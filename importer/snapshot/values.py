@@ -87,6 +87,7 @@ class ComplexRelationView(NamedTuple):
 class Tag(NamedTuple):
     id: str
     name: str
+    assets: int
 
 
 @dataclass(slots=True)

@@ -6,19 +6,21 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from importer.filters import ResourceFilter, SortField
-from importer.kinds import ASSET, COMMUNITY, DOMAIN
+from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, DOMAIN
 from importer.paging import Page, Window
 from importer.store import matching
 from importer.store.rows import Mapping, MissingBatch, Relation, Resource, Sync
 from importer.store.store import Store
-from importer.store.tables import VERSIONS, leg, mapping, relation, resource
+from importer.store.tables import VERSIONS, job, leg, mapping, relation, resource
 
 Condition = sa.ColumnElement[bool]
 
+_CREATOR = sa.select(job.c.actor).where(job.c.number == resource.c.created_in).scalar_subquery()
 _SORT_KEYS: dict[SortField, list[sa.ColumnElement[Any]]] = {
     "NAME": [resource.c.name_key, resource.c.scope],
     "DISPLAY_NAME": [resource.c.display_name, resource.c.pk],
     "ID": [resource.c.uuid],
+    "CREATED_BY": [sa.func.coalesce(_CREATOR, ""), resource.c.pk],
     "CREATED_ON": [resource.c.created_in, resource.c.pk],
     "LAST_MODIFIED": [resource.c.job, resource.c.pk],
 }
@@ -57,6 +59,13 @@ def resources(store: Store, wanted: ResourceFilter, window: Window, sort: SortFi
         where.append(resource.c.pk.in_(own.union(sa.select(mapping.c.resource).filter_by(entity=wanted.known_as))))
     if wanted.other_than:
         where.append(resource.c.uuid != wanted.other_than)
+    if wanted.has_parent:
+        where.append(resource.c.parent != 0)
+    if wanted.has_leg:
+        holding = sa.select(leg.c.holder).where(leg.c.asset.in_(pks_of(store, wanted.has_leg)))
+        where.append(resource.c.pk.in_(holding))
+    if kind == COMPLEX_RELATION:  # which has no container, so the index finds these without reading the assets
+        where.append(resource.c.parent == 0)
     query = sa.select(resource).where(*where)
     if sort == "ALPHABETICAL":
         return _alphabetically(store, query, window)
@@ -160,6 +169,15 @@ def facts(
     )
     sort_keys = [*_SORT_KEYS[sort], key, position]
     return store.page(lambda *row: Fact(Resource(*row[:-2]), *row[-2:]), query, sort_keys, window)
+
+
+def tag_counts(store: Store, names: Collection[str] | None = None) -> dict[str, int]:
+    """How many assets have each tag that is in use, or each of these."""
+    tags = matching.tags_of_resource(store)
+    is_wanted = sa.true() if names is None else tags.c.value.in_(names)
+    query = sa.select(tags.c.value, sa.func.count()).select_from(resource.join(tags, sa.true()))
+    query = query.where(resource.c.facts.contains('"tags":['), is_wanted).group_by(tags.c.value)
+    return dict(store.connection.execute(query).all())
 
 
 def relations(

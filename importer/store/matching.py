@@ -88,12 +88,16 @@ def matches(store: Store, column: sa.ColumnElement[str], text: str, mode: MatchM
     return column.bool_op("~")("^" * (mode == "START") + pattern + "$" * (mode == "END"))
 
 
-def has_tag(store: Store, tags: Collection[str]) -> sa.ColumnElement[bool]:
+def tags_of_resource(store: Store) -> sa.TableValuedAlias:
+    """A table with a `value` for each."""
     if store.is_sqlite:
-        each = sa.func.json_each(resource.c.facts, "$.tags").table_valued("value")
-    else:
-        listed = sa.cast(resource.c.facts, sa.JSON)["tags"]
-        each = sa.func.json_array_elements_text(listed).table_valued("value").render_derived()
+        return sa.func.json_each(resource.c.facts, "$.tags").table_valued("value")
+    listed = sa.cast(resource.c.facts, sa.JSON)["tags"]
+    return sa.func.json_array_elements_text(listed).table_valued("value").render_derived()
+
+
+def has_tag(store: Store, tags: Collection[str]) -> sa.ColumnElement[bool]:
+    each = tags_of_resource(store)
     # Only facts that mention a tag are worth parsing.
     mentioned = (resource.c.facts.contains(msgspec.json.encode(tag).decode(), autoescape=True) for tag in tags)
     return sa.or_(*mentioned) & sa.exists().select_from(each).where(each.c.value.in_(tags))

@@ -3,17 +3,22 @@ import pytest
 from importer import Catalog
 from importer.service.testing import running_server
 from tests.service.helpers import ABSENT, ACCEPTED, COLUMN, DESCRIPTION, TABLE, Api, conform, refused
+from tests.service.published import declared_parameters, fields_left_out, published_gets
+from tests.service.writes.support import EVERYONE, FACT_TYPE, HEAD, TAIL
 from tests.support import BASE, PART_OF, asset, column, community, domain, mapping, needs_examples, ok, pair, ref
 
 DATA_ASSET = "00000000-0000-0000-0000-000000031002"
 ADMIN = "00000000-0000-0000-0000-000000900002"
 MODEL = {
+    "assetTypes": [{"name": "Shown", "parent": "Asset", "settings": {"displayNameEnabled": True}}],
+    "statuses": [{"name": "Parked", "description": "Not now."}],
     "attributeTypes": [
         {"name": "My/Number", "kind": "numeric"},
-        {"name": "My Flag", "kind": "boolean"},
+        {"name": "My Flag", "kind": "boolean", "settings": {"statisticsEnabled": True}},
+        {"name": "My Script", "kind": "script", "settings": {"language": "groovy"}},
         {"name": "My Date", "kind": "date"},
         {"name": "My List", "kind": "multi-value-list", "allowedValues": ["x", "y"]},
-    ]
+    ],
 }
 VALUES = {"Description": ["one", "two"], "My/Number": [1.5], "My Flag": [False], "My Date": ["1970-01-02"]}
 COMMANDS = [
@@ -24,10 +29,19 @@ COMMANDS = [
     asset("Orders", attributes=VALUES | {"My List": [{"values": ["x", "y"]}]}, tags=["core", 'a"b']),
     asset("Ёлка", status={"name": "Accepted"}, responsibilities={"Stakeholder": [{"userGroup": {"name": "Users"}}]}),
     asset("50%_[a]*.?", "Business Term", attributes={"Description": ["core"]}),
-    column("Orders.id", "Orders", displayName="id"),
-    column("Orders.total", "Orders"),
+    column("Orders.id", "Orders", displayName="id", tags=["total"]),
+    column("Orders.total", "Orders", tags=["total", "core2"]),
     asset("id") | {"identifier": ref("id", "E", "Sub")},
     mapping(pair("1"), asset=ref("Orders")),
+    *(
+        {
+            "resourceType": "Complex Relation",
+            "complexRelationType": {"id": FACT_TYPE},
+            "relations": {HEAD: [ref("Orders")], TAIL: [ref(tail)]},
+            "attributes": {"Role": [tail]},
+        }
+        for tail in ("Ёлка", "Orders.id", "Orders.total")
+    ),
 ]
 ALL = ["50%_[a]*.?", "Orders", "Orders.id", "Orders.total", "id", "Ёлка"]
 
@@ -40,7 +54,8 @@ def api(request, tmp_path_factory):
         postgres = request.getfixturevalue("postgres_server")
         url = postgres.url(postgres.create())
     ok(Catalog(url).load_model(MODEL))
-    ok(Catalog(url).run(COMMANDS))
+    ok(Catalog(url, actor="zoe").run(COMMANDS))
+    ok(Catalog(url, actor="amy").run([community("Zed")]))
     with running_server(url, "--no-worker") as server, Api(server) as api:
         api.ids = {one["name"]: one["id"] for path in ("assets", "domains", "communities") for one in rows(api, path)}
         yield api
@@ -151,12 +166,113 @@ def test_model_filters(api):
     assert rows(api, "roles", **{"global": "true"}) == []
 
 
+def test_newer_filters(api):
+    def public_id(path, id):
+        found = api.get(f"/{path}/{id}")
+        assert api.get(f"/{path}/publicId/{found['publicId']}") == found
+        refused(api.http.get(f"/{path}/publicId/Nothing"), 404)
+        return found["publicId"]
+
+    descriptions = rows(api, "attributes", typeIds=DESCRIPTION)
+    assert rows(api, "attributes", typeId=DESCRIPTION) == descriptions
+    assert rows(api, "attributes", typePublicIds=public_id("attributeTypes", DESCRIPTION)) == descriptions
+    assert len(rows(api, "relations", typePublicId=public_id("relationTypes", PART_OF))) == 2
+    assert len(rows(api, "complexRelations", typePublicIds=public_id("complexRelationTypes", FACT_TYPE))) == 3
+    assert public_id("assetTypes", TABLE) == "Table"
+    domain_type = public_id("domainTypes", api.get(f"/domains/{api.ids['D']}")["type"]["id"])
+    assert names(api, "domains", typePublicId=domain_type) == ["D", "E"]
+    assert names(api, "mappings", "externalEntityId", mappedResourceId=api.ids["Orders"]) == ["1"]
+    for path, filter in [("relations", "typePublicId"), ("domains", "typePublicId"), ("mappings", "mappedResourceId")]:
+        assert rows(api, path, **{filter: ABSENT}) == []
+    assert names(api, "communities", sortField="CREATED_BY")[-3:] == ["Zed", "C", "Sub"]
+
+
+def test_filters_by_what_the_model_keeps_or_lacks(api):
+    assert names(api, "assetTypes", displayNameEnabled="true") == ["Shown"]
+    assert names(api, "attributeTypes", language="groovy") == ["My Script"]
+    assert names(api, "attributeTypes", statisticsEnabled="true") == ["My Flag"]
+    assert names(api, "attributeTypes", name="my", nameMatchMode="START", isInteger="false") == ["My/Number"]
+    by_kind = names(api, "attributeTypes", name="my", nameMatchMode="START", sortField="KIND")
+    assert by_kind == ["My Flag", "My Date", "My List", "My/Number", "My Script"]
+    assert names(api, "statuses", description="NOT NOW") == ["Parked"]
+    assert rows(api, "roles", description="none") == rows(api, "assetTypes", traitIds=ABSENT) == []
+    assert rows(api, "users", groupId=EVERYONE) == rows(api, "users")
+    assert rows(api, "users", groupId=ABSENT) == rows(api, "userGroups", userId=ABSENT) == []
+    assert names(api, "userGroups", userId=ADMIN, includeEveryone="true") == ["Everyone", "Users"]
+    assert "Everyone" not in names(api, "userGroups", includeEveryone="false")
+    assert rows(api, "responsibilities", excludeEmptyGroups="true") == rows(api, "responsibilities")
+    assert rows(api, "users", onlyLoggedIn="true") == []
+    with api.server.client() as other:
+        other.post("/auth/sessions", json={"username": api.server.username, "password": api.server.password})
+    assert names(api, "users", "userName", onlyLoggedIn="true") == ["test"]
+
+
+def test_tags(api):
+    counts = [(tag["name"], tag["assetsCount"]) for tag in rows(api, "tags")]
+    assert counts == [('a"b', 1), ("core", 1), ("core2", 1), ("total", 2)]
+    assert api.get(f"/tags/asset/{api.ids['Orders.id']}") == rows(api, "tags", name="TOT")
+    assert [api.get(f"/tags/exists/{name}") for name in ("core", "cor")] == [True, False]
+    assert api.get("/tags/exists/Y29yZQ", encoded="true") is True
+
+
+def test_complex_relations(api):
+    [found] = rows(api, "complexRelations", assetId=api.ids["Ёлка"], typeId=FACT_TYPE)
+    assert [(leg["role"], leg["asset"]["name"]) for leg in found["legs"]] == [("Head", "Orders"), ("Tail", "Ёлка")]
+    assert found["attributes"] == rows(api, "attributes", assetId=found["id"]) != []
+    assert [one["attributeType"]["name"] for one in found["type"]["attributeTypes"]] == ["Role", "Co-role"]
+    assert len(rows(api, "complexRelations", assetId=api.ids["Orders"])) == 3
+    assert rows(api, "complexRelations", assetId=ABSENT) == rows(api, "complexRelations", typeId=ABSENT) == []
+
+
+def test_every_listed_domain_is_in_a_real_community(api):
+    assert {row["community"]["id"] for row in rows(api, "domains")} <= set(names(api, "communities", "id"))
+    assert api.get("/domains/00000000-0000-0000-0000-000000006013")["name"] == "New Business Terms"
+
+
+def test_a_parameter_that_collibra_lacks_too_is_ignored(api):
+    assert names(api, "assets", colour="red") == ALL
+
+
+def test_every_published_parameter_is_declared_and_takes_its_published_values(api):
+    declared, tried = declared_parameters(api.get(f"{api.server.url}/openapi.json")), 0
+    for path, parameters in published_gets().items():
+        if path in declared:
+            assert parameters.keys() <= declared[path], path
+            for name, values in parameters.items() if "{" not in path else ():
+                for value in values:
+                    response = api.http.get(path, params={name: value})
+                    assert response.is_success, (path, name, value, response.text)
+                    tried += 1
+    assert tried > 100
+
+
+def test_answers_have_every_field_of_the_generated_client(api):
+    paths = [*LONG_LISTS, *MODEL_LISTS, "application/info", "users/current"]
+    left_out = {field for path in paths for field in fields_left_out(f"/{path}", api.get(f"/{path}"))}
+    # Collibra too leaves out a field that has no value.
+    unset = {"description", "parent", "publicId", "startingDate", "endingDate", "externalEntityUrl", "nextCursor"}
+    assert left_out <= unset | {"maximumOccurrences", "color", "iconCode", "acronymCode"}
+    assert fields_left_out("/users/current", {"id": ADMIN}) > {"gender", "createdOn"}
+
+
+def test_references_and_attributes_have_discriminators(api):
+    for row in rows(api, "attributes"):
+        assert row["attributeDiscriminator"] == row["resourceType"]
+        assert row["type"]["resourceDiscriminator"] == f"{row['resourceType']}Type"
+        assert row["asset"]["resourceDiscriminator"] == "Asset"
+    assert api.get(f"/attributeTypes/{DESCRIPTION}")["attributeTypeDiscriminator"] == "StringAttributeType"
+    assert rows(api, "relations")[0]["type"]["resourceDiscriminator"] == "RelationType"
+
+
 LONG_LISTS = ["assets", "domains", "communities", "attributes", "relations", "responsibilities", "mappings"]
+LONG_LISTS += ["complexRelations"]
 MODEL_LISTS = [
     "assetTypes",
     "domainTypes",
     "attributeTypes",
     "relationTypes",
+    "complexRelationTypes",
+    "tags",
     "statuses",
     "roles",
     "users",
@@ -176,6 +292,8 @@ def test_each_listed_thing_is_found_by_its_id(api):
 
 def test_pages_by_offset_and_by_cursor_make_the_whole_list(api):
     orders = [("assets", {"sortField": field, "sortOrder": "DESC"}) for field in ("DISPLAY_NAME", "ID", "CREATED_ON")]
+    orders += [(path, {"sortField": "CREATED_BY"}) for path in ("communities", "attributes", "responsibilities")]
+    orders += [("responsibilities", {"sortField": "NAME"})]
     for path, order in [(path, {}) for path in LONG_LISTS] + orders:
         whole = rows(api, path, **order)
         pages = [api.get(f"/{path}", offset=offset, limit=4, **order) for offset in range(0, len(whole) + 4, 4)]
@@ -191,9 +309,7 @@ def test_pages_by_offset_and_by_cursor_make_the_whole_list(api):
 
 def test_what_we_lack_says_so(api):
     for path, status, cause in [
-        ("/assets?domainID=1", 400, '"domainID" of this endpoint is not supported'),
-        (f"/users?groupId={ABSENT}", 400, "not supported"),
-        ("/assets?sortField=CREATED_BY", 400, "sortField"),
+        ("/assets?sortField=COLOUR", 400, "sortField"),
         ("/assets?domainId=", 400, "domainId"),
         ("/assets?name=a&name=b", 400, '"name" takes one value'),
         (f"/attributes?assetId={ABSENT}&assetId={TABLE}", 400, '"assetId" takes one value'),
@@ -201,9 +317,14 @@ def test_what_we_lack_says_so(api):
         ("/assets?name=%00", 400, "name"),
         ("/assets?cursor=nonsense", 400, "cursor"),
         ("/assets?cursor=WzFd", 400, "cursor"),
-        ("/workflowInstances", 404, "no endpoint GET /rest/2.0/workflowInstances"),
+        ("/workflowInstances", 404, "no endpoint GET /rest/2.0/workflowInstances; it leaves out workflows"),
+        (f"/assignments/asset/{ABSENT}", 404, "it leaves out assignments"),
+        (f"{api.server.url}/graphql/knowledgeGraph/v1", 404, "it leaves out GraphQL"),
+        ("/tags/exists/_w?encoded=true", 400, "Base64"),
     ]:
         assert cause in refused(api.http.get(path), status)
+    assert "leaves out search" in refused(api.http.post("/search", json={}), 404)
+    assert "leaves out the Output Module" in refused(api.http.post("/outputModule/export/json", json={}), 404)
     assert "no endpoint POST" in refused(api.http.post("/roles", json={}), 405)
 
 

@@ -10,26 +10,27 @@ from importer.model.model import Model
 from importer.service.auth import TheService, can_read
 from importer.service.errors import required
 from importer.service.rest import shapes
-from importer.service.rest.shapes import entries
-from importer.service.rest.wire import CursorPaging, Id, Several, SortOrder, listed, reply
+from importer.service.rest.shapes import entries, has_all_users, of_types
+from importer.service.rest.wire import CursorPaging, Id, Several, SortOrder, Text, listed, reply
 
 router = APIRouter(tags=["Characteristics"], dependencies=[Depends(can_read)])
 
 
-class FactQuery(CursorPaging):
-    sortField: Literal["CREATED_ON", "LAST_MODIFIED", "ID"] = "LAST_MODIFIED"
+class AttributeQuery(CursorPaging):
+    sortField: Literal["CREATED_BY", "CREATED_ON", "LAST_MODIFIED", "ID"] = "LAST_MODIFIED"
     sortOrder: SortOrder = "DESC"
-
-
-class AttributeQuery(FactQuery):
     assetId: Id | None = None
     typeIds: Several[Id] = Field([])
+    typeId: Several[Id] = Field([])
+    typePublicIds: Several[Text] = Field([])
 
 
 @router.get("/attributes")
 def find_attributes(service: TheService, query: Annotated[AttributeQuery, listed(AttributeQuery)]) -> Response:
     with service.catalog.snapshot() as snapshot:
-        types, window = _chosen(snapshot.model, ATTRIBUTE_TYPES, query.typeIds), query.window(query.sortOrder)
+        chosen = of_types(snapshot.model, ATTRIBUTE_TYPES, query.typeIds + query.typeId, query.typePublicIds)
+        types = snapshot.model.section(ATTRIBUTE_TYPES) if chosen is None else chosen
+        window = query.window(query.sortOrder)
         found = snapshot.characteristics.attributes(types, window, query.sortField, asset=query.assetId)
     return query.answer(found, shapes.attribute)
 
@@ -40,14 +41,16 @@ def get_attribute(service: TheService, id: Id) -> Response:
         return reply(shapes.attribute(required(snapshot.characteristics.attribute(id), "attribute", id)))
 
 
-class ResponsibilityQuery(FactQuery):
+class ResponsibilityQuery(CursorPaging):
+    sortField: Literal["CREATED_BY", "CREATED_ON", "LAST_MODIFIED", "ID", "NAME"] = "LAST_MODIFIED"
+    sortOrder: SortOrder = "DESC"
     resourceIds: Several[Id] = Field([])
     ownerIds: Several[Id] = Field([])
     roleIds: Several[Id] = Field([])
     includeInherited: bool = True
     globalOnly: bool = False
     type: Literal["ALL", "GLOBAL", "RESOURCE"] = "ALL"
-    excludeEmptyGroups: Literal["false", "False"] | None = None
+    excludeEmptyGroups: bool = False
 
 
 @router.get("/responsibilities")
@@ -56,14 +59,19 @@ def find_responsibilities(
 ) -> Response:
     is_global = query.globalOnly or query.type == "GLOBAL"  # every responsibility here is on a resource
     with service.catalog.snapshot() as snapshot:
-        owners = entries(snapshot.model, USERS, query.ownerIds) + entries(snapshot.model, USER_GROUPS, query.ownerIds)
+        model = snapshot.model
+        owners = _chosen(model, USERS, query.ownerIds) + [
+            group
+            for group in _chosen(model, USER_GROUPS, query.ownerIds)
+            if has_all_users(group.id) or not query.excludeEmptyGroups
+        ]
         found = snapshot.characteristics.responsibilities(
-            _chosen(snapshot.model, ROLES, query.roleIds),
+            _chosen(model, ROLES, query.roleIds),
             query.window(query.sortOrder),
             query.sortField,
             resources=[] if is_global else query.resourceIds or None,
             inherited=query.includeInherited,
-            owners=owners if query.ownerIds else None,
+            owners=owners if query.ownerIds or query.excludeEmptyGroups else None,
         )
     return query.answer(found, shapes.responsibility)
 
@@ -79,7 +87,8 @@ def _chosen(model: Model, section: str, ids: list[str]) -> list[Entry]:
 
 
 class RelationQuery(CursorPaging):
-    relationTypeId: Id | None = None
+    relationTypeId: Several[Id] = Field([])
+    typePublicId: Several[Text] = Field([])
     sourceId: Id | None = None
     targetId: Id | None = None
     sourceTargetLogicalOperator: Literal["AND", "OR"] = "AND"
@@ -90,7 +99,7 @@ def find_relations(service: TheService, query: Annotated[RelationQuery, listed(R
     with service.catalog.snapshot() as snapshot:
         found = snapshot.characteristics.relations(
             query.window(),
-            types=entries(snapshot.model, RELATION_TYPES, [query.relationTypeId]) if query.relationTypeId else None,
+            types=of_types(snapshot.model, RELATION_TYPES, query.relationTypeId, query.typePublicId),
             source=query.sourceId,
             target=query.targetId,
             either=query.sourceTargetLogicalOperator == "OR",

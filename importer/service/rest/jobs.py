@@ -1,11 +1,13 @@
 """Jobs, and the writes that answer only once their job has ended."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import msgspec
 from fastapi import APIRouter, Depends, Response
 from pydantic import Field
+from pydantic.alias_generators import to_camel
 
 from importer.paging import Window
 from importer.report.report import Report
@@ -95,19 +97,25 @@ async def carry_out(service: Service, caller: Caller, task: Task, commands: Sequ
     return report
 
 
+_SortField = Literal["CREATED_ON", "CREATED_BY", "START_DATE", "END_DATE", "NAME", "TYPE", "STATE", "RESULT"]
+
+
 class JobQuery(Paging, Named):
     states: Several[Literal["WAITING", "RUNNING", "CANCELING", "COMPLETED", "CANCELED", "ERROR"]] = Field([])
     results: Several[Literal["NOT_SET", "SUCCESS", "COMPLETED_WITH_ERROR", "FAILURE", "ABORTED"]] = Field([])
     types: Several[Text] = Field([])
     createdBy: Id | None = None
-    sortField: Literal["CREATED_ON"] = "CREATED_ON"
+    visible: bool = Field(True, description="Every job here is visible.")
+    maxVisibility: int | None = Field(None, description="No effect, as in Collibra.")
+    sortField: _SortField = "CREATED_ON"
     sortOrder: SortOrder = "DESC"
 
     def admits(self, job: QueuedJob) -> bool:
         shaped = shape(job)
         among: Shape = {"state": self.states, "result": self.results, "type": self.types}
         return (
-            self.matches(shaped["name"])
+            self.visible
+            and self.matches(shaped["name"])
             and self.createdBy in (None, shaped["createdBy"])
             and all(shaped[field] in wanted for field, wanted in among.items() if wanted)
         )
@@ -115,8 +123,12 @@ class JobQuery(Paging, Named):
 
 @router.get("")
 def find_jobs(service: TheService, caller: Reader, query: Annotated[JobQuery, listed(JobQuery)]) -> Response:
-    is_filtered = query.name or query.states or query.results or query.types or query.createdBy
+    is_filtered = query.name or query.states or query.results or query.types or query.createdBy or not query.visible
     where = query.admits if is_filtered else None
+    if query.sortField != "CREATED_ON":
+        field, shaped = to_camel(query.sortField.lower()), map(shape, service.jobs.latest(where=where).items)
+        ordered = sorted(shaped, key=lambda job: job.get(field, math.inf), reverse=query.sortOrder == "DESC")
+        return query.slice(ordered, dict)
     jobs = service.jobs.latest(Window(query.offset, query.size), where, oldest_first=query.sortOrder == "ASC")
     return query.page(jobs.total, list(map(shape, jobs.items)))
 

@@ -117,6 +117,7 @@ def _addition(fields: Fields) -> Shape:
 class MappingQuery(CursorPaging):
     externalSystemId: Text | None = None
     externalEntityId: Text | None = None
+    mappedResourceId: Id | None = None
     mappedResourceType: Literal["Asset", "Domain", "Community"] | None = None
     syncAction: Literal["ADD", "UPDATE", "REMOVE"] | None = None
 
@@ -128,7 +129,7 @@ def find_mappings(
     kind = KIND_NAMES.index(query.mappedResourceType) if query.mappedResourceType else None
     equal = {"system": query.externalSystemId, "entity": query.externalEntityId, "sync_action": query.syncAction}
     with service.catalog.snapshot() as snapshot:
-        found = snapshot.mappings.find(query.window(), kind=kind, **equal)
+        found = snapshot.mappings.find(query.window(), kind=kind, resource=query.mappedResourceId, **equal)
     return query.answer(found, shapes.mapping)
 
 

@@ -1,7 +1,7 @@
 """The operating model: types, statuses, roles, users and groups."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Response
 from pydantic import Field
@@ -11,14 +11,14 @@ from importer.model.entry import NOUNS, Entry
 from importer.model.model import Model
 from importer.service.auth import Needs, TheService
 from importer.service.errors import not_found
-from importer.service.rest.shapes import BUILT_IN, attribute_kind, entry_reference, user_id
+from importer.service.rest.entry_shapes import actor_as_user, shape
+from importer.service.rest.shapes import EVERYONE, attribute_kind, has_all_users
 from importer.service.rest.wire import (
     Id,
     Named,
     Paging,
     Segment,
     Several,
-    Shape,
     SortOrder,
     Text,
     listed,
@@ -31,51 +31,6 @@ from importer.snapshot.snapshot import Snapshot
 # A script that imports has to look up types, and their names show in every asset anyway.
 router = APIRouter(tags=["Model"], dependencies=[Depends(Needs("model:read", "catalog:read"))])
 
-_SYMBOL = ("color", "symbolType", "iconCode", "acronymCode")
-
-
-def shape(model: Model, entry: Entry) -> Shape:
-    def reference(pk: int) -> Shape | None:
-        return entry_reference(model[pk]) if pk else None
-
-    fields = entry_reference(entry) | BUILT_IN | present(system=False, publicId=entry.public_id)
-    settings = dict(entry.settings)
-    symbol = {name: settings.pop(name) for name in _SYMBOL if name in settings}
-    fields = settings | fields | present(description=entry.description, symbolData=symbol or None)
-    match entry.section:
-        case sections.ASSET_TYPES | sections.DOMAIN_TYPES:
-            return fields | present(parent=reference(entry.parent))
-        case sections.ATTRIBUTE_TYPES:
-            return fields | present(
-                stringType=entry.string_type, isInteger=entry.is_integer, allowedValues=entry.allowed_values
-            )
-        case sections.RELATION_TYPES:
-            ends = present(sourceType=reference(entry.source), targetType=reference(entry.target))
-            return fields | ends | present(role=fields.pop("name"), coRole=entry.corole)
-        case sections.COMPLEX_RELATION_TYPES:
-            legs = [
-                present(
-                    id=leg.id,
-                    resourceType="ComplexRelationLegType",
-                    role=leg.name,
-                    relationTypeId=leg.id,
-                    assetType=reference(leg.target),
-                    minimumOccurrences=leg.min,
-                    maximumOccurrences=leg.max,
-                )
-                for leg in model.legs(entry.pk)
-            ]
-            return fields | {"legTypes": legs}
-        case sections.ROLES:
-            return fields | {"global": False, "permissions": []}
-        case sections.USERS:
-            return fields | {"userName": entry.name, "enabled": True}
-    return fields
-
-
-def actor_as_user(name: str) -> Entry:
-    return Entry(0, sections.USERS, user_id(name), name)
-
 
 def _entries(service: Service, snapshot: Snapshot, section: str) -> list[Entry]:
     entries = snapshot.model.section(section)
@@ -84,13 +39,20 @@ def _entries(service: Service, snapshot: Snapshot, section: str) -> list[Entry]:
     return entries
 
 
+def _holds(text: str | None, part: str | None) -> bool:
+    return (part or "").lower() in (text or "").lower()
+
+
 class EntryQuery(Paging):
     sortOrder: SortOrder = "ASC"
+
+    def candidates(self, service: Service, snapshot: Snapshot, section: str) -> list[Entry]:
+        return _entries(service, snapshot, section)
 
     def admits(self, model: Model, entry: Entry) -> bool:
         raise NotImplementedError
 
-    def sort_key(self, entry: Entry) -> str:
+    def sort_key(self, entry: Entry) -> Any:
         return entry.name
 
 
@@ -112,19 +74,43 @@ class TypeQuery(NameQuery):
 
 
 class AssetTypeQuery(TypeQuery):
-    """collibra-connector always sends these two."""
-
-    excludeFinal: Literal["false", "False"] | None = None
+    displayNameEnabled: bool | None = None
+    traitIds: Several[Id] = Field([], description="No type here has a trait.")
+    excludeFinal: bool = Field(False, description="No effect: no type here is final.")
     excludeUnlicensedProducts: bool = Field(False, description="No effect: no type here needs a licence.")
 
+    def admits(self, model: Model, entry: Entry) -> bool:
+        has_display_names = entry.settings.get("displayNameEnabled", False)
+        return (
+            super().admits(model, entry) and not self.traitIds and self.displayNameEnabled in (None, has_display_names)
+        )
 
-class AttributeTypeQuery(NameQuery):
+
+class AttributeTypeQuery(EntryQuery, Named):
     kind: Literal["STRING", "NUMERIC", "BOOLEAN", "DATE", "SINGLE_VALUE_LIST", "MULTI_VALUE_LIST", "SCRIPT"] | None = (
         None
     )
+    language: Text | None = None
+    statisticsEnabled: bool | None = None
+    isInteger: bool | None = None
+    sortField: Literal["NAME", "KIND", "STATISTICS_ENABLED", "IS_INTEGER", "ALLOWED_VALUES"] = "NAME"
 
     def admits(self, model: Model, entry: Entry) -> bool:
-        return self.matches(entry.name) and self.kind in (None, attribute_kind(entry))
+        """A type of a kind that lacks one of these fields does not match a filter by it."""
+        wanted = present(
+            language=self.language or None, statisticsEnabled=self.statisticsEnabled, isInteger=self.isInteger
+        )
+        has_fields = not wanted or wanted.items() <= shape(model, entry).items()
+        return self.matches(entry.name) and self.kind in (None, attribute_kind(entry)) and has_fields
+
+    def sort_key(self, entry: Entry) -> Any:
+        keys = {
+            "KIND": attribute_kind(entry),
+            "STATISTICS_ENABLED": bool(entry.settings.get("statisticsEnabled")),
+            "IS_INTEGER": bool(entry.is_integer),
+            "ALLOWED_VALUES": entry.allowed_values or [],
+        }
+        return keys.get(self.sortField, ""), entry.name
 
 
 class RelationTypeQuery(EntryQuery):
@@ -152,31 +138,70 @@ class RelationTypeQuery(EntryQuery):
         return entry.name if self.sortField == "ROLE" else entry.corole or ""
 
 
-class RoleQuery(NameQuery):
-    is_global: bool = Field(False, alias="global")
-    type: Literal["ALL", "GLOBAL", "RESOURCE"] = "ALL"
+class StatusQuery(NameQuery):
+    description: Text | None = None
 
     def admits(self, model: Model, entry: Entry) -> bool:
-        return self.matches(entry.name) and not self.is_global and self.type != "GLOBAL"
+        return self.matches(entry.name) and _holds(entry.description, self.description)
+
+
+class RoleQuery(EntryQuery, Named):
+    description: Text | None = None
+    is_global: bool = Field(False, alias="global")
+    type: Literal["ALL", "GLOBAL", "RESOURCE"] = "ALL"
+    sortField: Literal["NAME", "LICENSE_TYPE"] = Field("NAME", description="Roles need no licence here, so by name.")
+
+    def admits(self, model: Model, entry: Entry) -> bool:
+        is_global = self.is_global or self.type == "GLOBAL"
+        return self.matches(entry.name) and _holds(entry.description, self.description) and not is_global
+
+
+_UserField = Literal["USERNAME", "FIRSTNAME", "LASTNAME", "FIRSTNAME_LASTNAME", "LASTNAME_FIRSTNAME", "EMAIL"]
 
 
 class UserQuery(EntryQuery):
-    """There is no `groupId` here, nor `userId` for groups: the model does not know who is in a group."""
+    """A user here has a user name, and no other name, address, department or title."""
 
     name: Text | None = None
+    nameSearchFields: Several[_UserField] = Field(["USERNAME"])
     userId: Several[Id] = Field([])
-    includeDisabled: bool = False
-    nameSearchFields: Several[
-        Literal["USERNAME", "FIRSTNAME", "LASTNAME", "FIRSTNAME_LASTNAME", "LASTNAME_FIRSTNAME"]
-    ] = Field(["USERNAME"])
-    sortField: Literal["USERNAME"] = "USERNAME"
+    groupId: Id | None = None
+    department: Text | None = None
+    title: Text | None = None
+    onlyLoggedIn: bool = Field(False, description="The keys that have a session or a token.")
+    includeDisabled: bool = Field(False, description="No effect: no user here is disabled.")
+    sortField: _UserField = "USERNAME"
+
+    def candidates(self, service: Service, snapshot: Snapshot, section: str) -> list[Entry]:
+        if self.onlyLoggedIn:
+            return list(map(actor_as_user, service.logins.key_names()))
+        return super().candidates(service, snapshot, section)
 
     def admits(self, model: Model, entry: Entry) -> bool:
-        is_named = not self.name or ("USERNAME" in self.nameSearchFields and self.name.lower() in entry.name.lower())
-        return is_named and (not self.userId or entry.id in self.userId)
+        return (
+            _holds(entry.name if "USERNAME" in self.nameSearchFields else "", self.name)
+            and (not self.userId or entry.id in self.userId)
+            and (not self.groupId or has_all_users(self.groupId))
+            and not (self.department or self.title)
+        )
 
 
-def _one(service: Service, section: str, key: str, key_of: Callable[[Entry], str]) -> Response:
+class GroupQuery(NameQuery):
+    userId: Id | None = None
+    includeEveryone: bool = True
+
+    def candidates(self, service: Service, snapshot: Snapshot, section: str) -> list[Entry]:
+        groups = super().candidates(service, snapshot, section)
+        if not self.userId:
+            return groups
+        is_user = any(user.id == self.userId for user in _entries(service, snapshot, sections.USERS))
+        return [group for group in groups if is_user and has_all_users(group.id)]
+
+    def admits(self, model: Model, entry: Entry) -> bool:
+        return self.matches(entry.name) and (self.includeEveryone or entry.id != EVERYONE)
+
+
+def _one(service: Service, section: str, key: str, key_of: Callable[[Entry], str | None]) -> Response:
     with service.catalog.snapshot() as snapshot:
         for entry in _entries(service, snapshot, section):
             if key_of(entry) == key:
@@ -189,7 +214,8 @@ def _add_routes(section: str, parameters: type[EntryQuery], *, by_name: bool = F
     def find(service: TheService, query: Annotated[parameters, listed(parameters)]) -> Response:  # type: ignore[valid-type]
         wanted: EntryQuery = query
         with service.catalog.snapshot() as snapshot:
-            found = [entry for entry in _entries(service, snapshot, section) if wanted.admits(snapshot.model, entry)]
+            candidates = wanted.candidates(service, snapshot, section)
+            found = [entry for entry in candidates if wanted.admits(snapshot.model, entry)]
             found.sort(key=lambda entry: (wanted.sort_key(entry), entry.id), reverse=wanted.sortOrder == "DESC")
             return wanted.slice(found, lambda entry: shape(snapshot.model, entry))
 
@@ -200,6 +226,11 @@ def _add_routes(section: str, parameters: type[EntryQuery], *, by_name: bool = F
     def get_by_name(service: TheService, name: Segment) -> Response:
         return _one(service, section, name, lambda entry: entry.name)
 
+    def get_by_public_id(service: TheService, public_id: Segment) -> Response:
+        return _one(service, section, public_id, lambda entry: entry.public_id)
+
+    if section.endswith("Types"):
+        router.get(f"/{section}/publicId/{{public_id}}")(get_by_public_id)
     if by_name:
         router.get(f"/{section}/name/{{name:path}}")(get_by_name)
 
@@ -208,7 +239,8 @@ _add_routes(sections.ASSET_TYPES, AssetTypeQuery)
 _add_routes(sections.DOMAIN_TYPES, TypeQuery)
 _add_routes(sections.ATTRIBUTE_TYPES, AttributeTypeQuery, by_name=True)
 _add_routes(sections.RELATION_TYPES, RelationTypeQuery)
-_add_routes(sections.STATUSES, NameQuery, by_name=True)
+_add_routes(sections.COMPLEX_RELATION_TYPES, NameQuery)
+_add_routes(sections.STATUSES, StatusQuery, by_name=True)
 _add_routes(sections.ROLES, RoleQuery)
 _add_routes(sections.USERS, UserQuery)
-_add_routes(sections.USER_GROUPS, NameQuery)
+_add_routes(sections.USER_GROUPS, GroupQuery)

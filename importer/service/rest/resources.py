@@ -11,7 +11,7 @@ from importer.model.entry import ASSET_TYPES, DOMAIN_TYPES, STATUSES
 from importer.service.auth import TheService, can_read
 from importer.service.errors import required
 from importer.service.rest import shapes
-from importer.service.rest.shapes import entries
+from importer.service.rest.shapes import entries, of_types
 from importer.service.rest.wire import (
     PAGE,
     CursorPaging,
@@ -31,7 +31,7 @@ reads = [Depends(can_read)]
 
 class ResourceQuery(CursorPaging, Named):
     excludeMeta: bool = Field(True, description="No effect: the catalog holds no meta resources.")
-    sortField: Literal["NAME", "DISPLAY_NAME", "ID", "CREATED_ON", "LAST_MODIFIED"] = "NAME"
+    sortField: Literal["NAME", "DISPLAY_NAME", "ID", "CREATED_BY", "CREATED_ON", "LAST_MODIFIED"] = "NAME"
     sortOrder: SortOrder = "ASC"
 
     def find(self, snapshot: Snapshot, kind: int, **criteria: Any) -> Response:
@@ -57,9 +57,8 @@ class AssetQuery(ResourceQuery):
 def find_assets(service: TheService, query: Annotated[AssetQuery, listed(AssetQuery)]) -> Response:
     with service.catalog.snapshot() as snapshot:
         model, types, statuses = snapshot.model, None, None
-        if (ids := query.typeIds + query.typeId) or query.typePublicIds:
-            public = [entry for id in query.typePublicIds for entry in model.spelled(ASSET_TYPES, "public", id)]
-            types = {entry.pk for entry in entries(model, ASSET_TYPES, ids) + public}
+        if (chosen := of_types(model, ASSET_TYPES, query.typeIds + query.typeId, query.typePublicIds)) is not None:
+            types = {entry.pk for entry in chosen}
             types = model.with_subtypes(types) if query.typeInheritance else types
         if ids := query.statusIds + query.statusId:
             statuses = [entry.pk for entry in entries(model, STATUSES, ids)]
@@ -70,15 +69,18 @@ def find_assets(service: TheService, query: Annotated[AssetQuery, listed(AssetQu
 class DomainQuery(ResourceQuery):
     communityId: Id | None = None
     includeSubCommunities: bool = False
-    typeId: Id | None = None
+    typeId: Several[Id] = Field([])
+    typePublicId: Several[Text] = Field([])
 
 
 @router.get("/domains", dependencies=reads)
 def find_domains(service: TheService, query: Annotated[DomainQuery, listed(DomainQuery)]) -> Response:
     with service.catalog.snapshot() as snapshot:
         place = {"within" if query.includeSubCommunities else "parent": query.communityId}
-        types = [entry.pk for entry in entries(snapshot.model, DOMAIN_TYPES, [query.typeId])] if query.typeId else None
-        return query.find(snapshot, DOMAIN, types=types, **place)
+        chosen = of_types(snapshot.model, DOMAIN_TYPES, query.typeId, query.typePublicId)
+        types = None if chosen is None else [entry.pk for entry in chosen]
+        # A listed domain must name its community, and that of some built-in ones is not known.
+        return query.find(snapshot, DOMAIN, types=types, has_parent=True, **place)
 
 
 class CommunityQuery(ResourceQuery):
@@ -89,13 +91,6 @@ class CommunityQuery(ResourceQuery):
 def find_communities(service: TheService, query: Annotated[CommunityQuery, listed(CommunityQuery)]) -> Response:
     with service.catalog.snapshot() as snapshot:
         return query.find(snapshot, COMMUNITY, parent=query.parentId)
-
-
-@router.get("/assets/{id}/tags", dependencies=reads)
-def get_tags(service: TheService, id: Id) -> Response:
-    with service.catalog.snapshot() as snapshot:
-        asset = required(snapshot.resources.get(id, ASSET), "asset", id)
-        return reply(list(map(shapes.tag, snapshot.characteristics.tags(asset))))
 
 
 def _add_routes(path: str, kind: int) -> None:

@@ -13,6 +13,7 @@ from importer.service.rest import (
     resources,
     results,
     sessions,
+    tags,
 )
 from importer.service.rest.writes import routes as writes
 
@@ -29,6 +30,7 @@ for module in (
     resources,
     characteristics,
     complex_relations,
+    tags,
     model,
     writes,
 ):

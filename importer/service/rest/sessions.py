@@ -12,7 +12,7 @@ from importer.model.model import Model
 from importer.service import auth
 from importer.service.auth import AnyCaller, Caller, TheService
 from importer.service.bodies import Form
-from importer.service.rest import model
+from importer.service.rest import entry_shapes
 from importer.service.rest.wire import Several, Shape, json_body, present, reply, schema_of, takes
 from importer.service.state.logins import LIFETIME
 
@@ -20,7 +20,7 @@ router = APIRouter(tags=["Sessions"])
 oauth = APIRouter(tags=["Sessions"])
 
 # Scripts branch on it. This is the last release whose imports are atomic by default, as ours are.
-_COLLIBRA_VERSION = {"major": 2026, "minor": 6, "fullVersion": "2026.06.0"}
+_COLLIBRA_VERSION = {"major": 2026, "minor": 6, "fullVersion": "2026.06.0", "displayVersion": "2026.06"}
 _NO_STORE = {"Cache-Control": "no-store"}
 
 
@@ -62,12 +62,17 @@ def get_current_user(caller: AnyCaller) -> Response:
 
 
 def _user(caller: Caller) -> Shape:
-    return model.shape(Model(), model.actor_as_user(caller.key.name))
+    return entry_shapes.shape(Model(), entry_shapes.actor_as_user(caller.key.name))
 
 
 @router.get("/application/info")
 def get_application_info(request: Request, caller: AnyCaller) -> Response:
-    ours = {"name": "importer", "version": {"fullVersion": version("catalog-importer")}}
+    full = version("catalog-importer")
+    major, minor = map(int, full.split(".")[:2])
+    ours = {
+        "name": "importer",
+        "version": {"major": major, "minor": minor, "fullVersion": full, "displayVersion": full},
+    }
     base = str(request.base_url).rstrip("/")
     return reply({"baseUrl": base, "version": _COLLIBRA_VERSION, "buildNumber": "importer", "solutions": [ours]})
 

@@ -15,9 +15,18 @@ from importer.service.rest.wire import Shape, present
 from importer.snapshot.values import Audit, FactView, MappingView, Reference, RelationView, ResourceView, Tag
 
 _SYSTEM_USER = "00000000-0000-0000-0000-000000900001"
-BUILT_IN = {"createdBy": _SYSTEM_USER, "createdOn": 0, "lastModifiedBy": _SYSTEM_USER, "lastModifiedOn": 0}
+UNDATED = {
+    "createdBy": _SYSTEM_USER,
+    "createdOn": 0,
+    "lastModifiedBy": _SYSTEM_USER,
+    "lastModifiedOn": 0,
+    "system": False,
+}
+"""For what has no author or dates of its own."""
 # Clients insist on a domain's community, and that of some built-in domains is not known.
-_UNKNOWN_COMMUNITY = {"id": str(uuid.UUID(int=0)), "resourceType": "Community", "name": "(unknown)"}
+_UNKNOWN_COMMUNITY = Reference(str(uuid.UUID(int=0)), COMMUNITY, "(unknown)")
+EVERYONE = "00000000-0000-0000-0000-000001000001"
+_ALL_USERS = "00000000-0000-0000-0000-000001000002"
 _ENTRY_TYPES = {
     sections.ASSET_TYPES: "AssetType",
     sections.DOMAIN_TYPES: "DomainType",
@@ -35,6 +44,11 @@ def user_id(actor: str) -> str:
     return stable_id("actors", actor)
 
 
+def has_all_users(group: str) -> bool:
+    """The model does not know who is in a group. So these two built-in ones hold everybody, and the others nobody."""
+    return group in (EVERYONE, _ALL_USERS)
+
+
 def attribute_kind(entry: Entry) -> str:
     """Such as MULTI_VALUE_LIST."""
     return (entry.kind or "string").upper().replace("-", "_")
@@ -44,12 +58,17 @@ def entry_type(entry: Entry) -> str:
     return _ENTRY_TYPES.get(entry.section) or f"{attribute_kind(entry).title().replace('_', '')}AttributeType"
 
 
+def identity(id: str, resource_type: str) -> Shape:
+    """Newer clients read the discriminator, and older ones the type."""
+    return {"id": id, "resourceType": resource_type, "resourceDiscriminator": resource_type}
+
+
 def entry_reference(entry: Entry) -> Shape:
-    return {"id": entry.id, "resourceType": entry_type(entry), "name": entry.name}
+    return identity(entry.id, entry_type(entry)) | {"name": entry.name}
 
 
 def reference(resource: Reference | ResourceView) -> Shape:
-    return {"id": resource.id, "resourceType": KIND_NAMES[resource.kind].replace(" ", ""), "name": resource.name}
+    return identity(resource.id, KIND_NAMES[resource.kind].replace(" ", "")) | {"name": resource.name}
 
 
 def _typed(kind: str | None, value: str) -> Any:
@@ -75,13 +94,14 @@ def resource(view: ResourceView) -> Shape:
     description = view.facts.get(facts.DESCRIPTION, [None])[0]
     if view.kind == COMMUNITY:
         return shared | present(description=description, parent=parent)
-    return shared | present(description=description, type=type, community=parent or _UNKNOWN_COMMUNITY)
+    return shared | present(description=description, type=type, community=parent or reference(_UNKNOWN_COMMUNITY))
 
 
 def attribute(view: FactView) -> Shape:
+    kind = entry_type(view.type).removesuffix("Type")
     return {
-        "id": view.id,
-        "resourceType": entry_type(view.type).removesuffix("Type"),
+        **identity(view.id, kind),
+        "attributeDiscriminator": kind,
         **audit(view.audit),
         "type": entry_reference(view.type),
         "asset": reference(view.resource),
@@ -92,8 +112,7 @@ def attribute(view: FactView) -> Shape:
 def responsibility(view: FactView) -> Shape:
     assert isinstance(view.value, Entry)
     return {
-        "id": view.id,
-        "resourceType": "Responsibility",
+        **identity(view.id, "Responsibility"),
         **audit(view.audit),
         "role": entry_reference(view.type),
         "baseResource": reference(view.resource),
@@ -103,18 +122,17 @@ def responsibility(view: FactView) -> Shape:
 
 def relation(view: RelationView) -> Shape:
     return {
-        "id": view.id,
-        "resourceType": "Relation",
+        **identity(view.id, "Relation"),
         **audit(view.audit),
         "source": reference(view.source),
         "target": reference(view.target),
-        "type": {"id": view.type.id, "resourceType": "RelationType"},
+        "type": identity(view.type.id, "RelationType"),
         **present(startingDate=view.starting_date, endingDate=view.ending_date),
     }
 
 
 def tag(view: Tag) -> Shape:
-    return {"id": view.id, "resourceType": "Tag", "name": view.name}
+    return identity(view.id, "Tag") | UNDATED | {"name": view.name, "description": "", "assetsCount": view.assets}
 
 
 def mapping(view: MappingView) -> Shape:
@@ -135,7 +153,7 @@ def mapping(view: MappingView) -> Shape:
 
 @lru_cache(1000)  # the rows of a page mostly share a few
 def audit(jobs: Audit) -> Shape:
-    fields = BUILT_IN | {"system": jobs.created is None}
+    fields = UNDATED | {"system": jobs.created is None}
     if jobs.created:
         fields |= {"createdBy": user_id(jobs.created.actor), "createdOn": jobs.created.when}
     if jobs.modified:
@@ -146,3 +164,10 @@ def audit(jobs: Audit) -> Shape:
 def entries(model: Model, section: str, ids: Iterable[str]) -> list[Entry]:
     """An id that names nothing is left out, so a filter by it finds nothing."""
     return [entry for id in ids for entry in model.spelled(section, "id", id)]
+
+
+def of_types(model: Model, section: str, ids: list[str], public_ids: list[str]) -> list[Entry] | None:
+    """The types that a list is narrowed to; None if it is not."""
+    if not (ids or public_ids):
+        return None
+    return entries(model, section, ids) + [entry for id in public_ids for entry in model.spelled(section, "public", id)]

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import msgspec
 from fastapi import Depends, Query, Request, Response
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, WithJsonSchema
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from importer.errors import UsageError
@@ -109,9 +109,7 @@ def schema_of(struct: type[msgspec.Struct]) -> Shape:
 
 
 class Paging(BaseModel):
-    """A list's query parameters. One that is not declared is refused: ignoring a filter gives a wrong answer."""
-
-    model_config = ConfigDict(extra="forbid")
+    """A list's query parameters. Others are ignored, so declare all that Collibra publishes."""
 
     offset: int = Field(0, ge=0, le=_INT32)
     limit: int = Field(0, ge=0, le=_INT32, description=f"0 means {PAGE}.")

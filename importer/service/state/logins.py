@@ -44,6 +44,11 @@ class Logins:
         found = (Login(token, row.csrf_token, Key.of(row)) for row in self._database.rows(query))
         return next((one for one in found if one.key.state == "active"), None)
 
+    def key_names(self) -> set[str]:
+        """Of the keys that have a session or a token."""
+        query = sa.select(key).join(login, login.c.key == key.c.digest).where(login.c.expires > now()).distinct()
+        return {holder.name for holder in map(Key.of, self._database.rows(query)) if holder.state == "active"}
+
     def close(self, token: str) -> None:
         self._database.change(login.delete().where(login.c.digest == digest(token)))
 

@@ -37,7 +37,7 @@ def _answer_unrouted(request: Request, error: Exception) -> Response:
     """An address that no route has gets a page, unless it is one of the APIs' or a script's."""
     accepted, path = request.headers.get("accept", ""), request.scope["path"]
     wants_page = "text/html" in accepted or (request.method == "GET" and "json" not in accepted)
-    if isinstance(error, errors.Refusal) or path.startswith(("/rest/", "/api/")) or not wants_page:
+    if isinstance(error, errors.Refusal) or path.startswith(("/rest/", "/api/", "/graphql")) or not wants_page:
         return errors.answer(request, error)
     request.state.login = login_of(request, request.app.state.service)
     return secured(error_page(request, errors.not_found("page at", path)))

@@ -8,7 +8,7 @@ from importer.editing.results import Written, written
 from importer.model.entry import ROLES, Entry
 from importer.model.model import Model
 from importer.service.rest import complex_relations, shapes
-from importer.service.rest.model import shape as entry_shape
+from importer.service.rest.entry_shapes import shape as entry_shape
 from importer.service.rest.wire import Shape
 from importer.snapshot.values import ComplexRelationView, FactView, RelationView, ResourceView, Tag
 
