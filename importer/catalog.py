@@ -25,7 +25,7 @@ from importer.jobs.pruning import Pruned, prune
 from importer.jobs.runner import Work, perform
 from importer.jobs.undo import undo
 from importer.log import log
-from importer.model.builtin import seed, stored_model
+from importer.model.builtin import ModelCache, seed, stored_model
 from importer.model.loading import Document
 from importer.model.model import UUID, Model
 from importer.ownership.state import Edits
@@ -93,7 +93,7 @@ class Catalog:
         self._on_progress = on_progress or (lambda progress: None)
         self._chunk_size = chunk_size
         self._with_tally = False
-        self._cached_model: tuple[list[str], Model] | None = None
+        self._models = ModelCache()
         self._tag_counts: tuple[list[str], dict[str, int]] = [], {}
 
     def acting_as(self, actor: str, on_progress: OnProgress | None = None, *, tally: bool = False) -> Self:
@@ -122,16 +122,14 @@ class Catalog:
         `after` is the id of a job. Look-ups by id then see the catalog as that job left it; lists do not.
         """
         with self.database.read() as store:
-            last_job, cached = [job.uuid for job in jobs.latest(store, 1)], self._cached_model
+            last_job = [job.uuid for job in jobs.latest(store, 1)]
             if after and [after] != last_job:
                 earlier = EarlierStore(store, jobs.latest(store, uuid=after)[0].number)
                 yield Snapshot(earlier, stored_model(earlier), {})
                 return
-            if cached is None or cached[0] != last_job:  # only a job changes the model
-                cached = self._cached_model = last_job, stored_model(store)
             if (counted := self._tag_counts)[0] != last_job:
                 counted = self._tag_counts = last_job, {}
-            yield Snapshot(store, cached[1], counted[1])
+            yield Snapshot(store, self._models.committed(store), counted[1])
 
     @property
     def feeds(self) -> "Feeds":
@@ -451,7 +449,8 @@ class Catalog:
         """Do some work as one job. Feeds build their verbs on this and `request`."""
         with structlog.contextvars.bound_contextvars(job=request.id):
             with self._writing(commit=not request.dry_run) as store:
-                report = perform(store, request, work, self._on_progress)
+                model = Model(map(copy.copy, self._models.committed(store).entries.values()))  # the job may change it
+                report = perform(store, model, request, work, self._on_progress)
             log.info("job_finished", result=report.result, commands=report.commands, problems=len(report.problems))
         return report
 

@@ -12,7 +12,7 @@ from importer.errors import InputError, JobIdInUse
 from importer.jobs.job import Job, JobRequest, now
 from importer.kinds import RELATION
 from importer.log import log
-from importer.model.builtin import stored_model
+from importer.model.model import Model
 from importer.report.hint import Hint
 from importer.report.progress import COMMITTING, OnProgress
 from importer.report.record import JobRecord
@@ -25,7 +25,7 @@ from importer.views.tally import tally
 Work = Callable[[Job], None]
 
 
-def perform(store: Store, request: JobRequest, work: Work, on_progress: OnProgress) -> Report:
+def perform(store: Store, model: Model, request: JobRequest, work: Work, on_progress: OnProgress) -> Report:
     if report := replay(store, request):
         return report
     store.begin_job(jobs.next_number(store))
@@ -34,7 +34,7 @@ def perform(store: Store, request: JobRequest, work: Work, on_progress: OnProgre
     )
     log.info("job_started", verb=request.verb, dry_run=request.dry_run)
     with ExitStack() as transaction:
-        job = Job(request, store, stored_model(store), report, on_progress, request.subject, transaction)
+        job = Job(request, store, model, report, on_progress, request.subject, transaction)
         store.on_chunk = job.pulse
         job.checkpoint()
         try:

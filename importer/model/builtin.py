@@ -12,6 +12,7 @@ from importer.kinds import COMMUNITY, DOMAIN
 from importer.model.entry import DOMAIN_TYPES, Entry, stable_id
 from importer.model.loading import merge
 from importer.model.model import Model
+from importer.store import versions
 from importer.store.rows import ModelEntry, Resource
 from importer.store.store import Store
 
@@ -57,3 +58,17 @@ def entry_rows(entries: list[Entry]) -> list[ModelEntry]:
 
 def stored_model(store: Store) -> Model:
     return Model.from_rows(store.scan(ModelEntry))
+
+
+class ModelCache:
+    """Reading the model takes longer than a look-up, and a third of a small job. Threads may share this."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, Model] = None, Model()
+
+    def committed(self, store: Store) -> Model:
+        """For a store that has written no entry yet. Others get the same model, so do not change it."""
+        version, last = versions.model_version(store), self._last
+        if last[0] != version:
+            last = self._last = version, stored_model(store)
+        return last[1]

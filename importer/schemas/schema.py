@@ -19,12 +19,22 @@ def published(name: str) -> dict[str, Any]:
     return document
 
 
+def _compile(
+    schema: str | dict[str, Any], definition: str | None
+) -> tuple[dict[str, Any], jsonschema_rs.Draft202012Validator]:
+    whole = published(schema) if isinstance(schema, str) else schema
+    document = {"$defs": whole["$defs"], **whole["$defs"][definition]} if definition else whole
+    return document, jsonschema_rs.Draft202012Validator(document)
+
+
+_compile_once = cache(_compile)  # the commands' schemas would take a tenth of a small job's time
+
+
 class Schema:
     def __init__(self, schema: str | dict[str, Any], definition: str | None = None) -> None:
         """A schema, given whole or by its name in `jsonschema/`, or one of its `$defs`."""
-        whole = published(schema) if isinstance(schema, str) else schema
-        self.document = {"$defs": whole["$defs"], **whole["$defs"][definition]} if definition else whole
-        self._fast = jsonschema_rs.Draft202012Validator(self.document)
+        compiled = _compile_once(schema, definition) if isinstance(schema, str) else _compile(schema, definition)
+        self.document, self._fast = compiled
         self.accepts = self._fast.is_valid
         self._explained: dict[tuple[Any, ...], list[Fault]] = {}
 

@@ -1,6 +1,8 @@
 """The before and after of each row that a job changed."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from itertools import compress
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,7 +10,7 @@ from pyroaring import BitMap64
 
 from importer.spool import bitmap
 from importer.store import tables
-from importer.store.rows import Mapping, Relation, Resource, Row
+from importer.store.rows import Mapping, ModelEntry, Relation, Resource, Row
 from importer.store.store import Store
 from importer.store.tables import VERSIONS
 
@@ -19,12 +21,25 @@ REFERENCES: list[tuple[type[Any], str]] = [
     (Mapping, "resource"),
 ]
 """The columns that make a row part of a resource's history."""
+_ANY_REPLACED = sa.select(*(sa.exists().where(past.c.until == sa.bindparam("job")) for _, past in VERSIONS.values()))
+_entry = VERSIONS[ModelEntry].current
+_MODEL_VERSION = sa.select(
+    sa.select(sa.func.count()).select_from(_entry).scalar_subquery(),
+    sa.select(tables.job.c.uuid)
+    .filter_by(number=sa.select(sa.func.max(_entry.c.job)).scalar_subquery())
+    .scalar_subquery(),
+)
 
 
 def replaced_by(store: Store, row: type[Row], job: int) -> BitMap64:
     """The rows that a job updated or removed."""
     past = VERSIONS[row].past
     return _pks(store, sa.select(past.c.pk).where(past.c.until == job))
+
+
+def types_replaced_by(store: Store, job: int) -> list[type[Any]]:
+    """The types of row of which a job updated or removed any, in one query."""
+    return list(compress(VERSIONS, store.connection.execute(_ANY_REPLACED, {"job": job}).one()))
 
 
 def written_by(store: Store, row: type[Row], job: int) -> BitMap64:
@@ -113,10 +128,22 @@ def _added(row: type[Row], job: int, columns: Iterable[str]) -> Iterator[sa.Sele
         yield sa.select(*(table.c[name] for name in columns)).where(table.c.job == job, ~had_before)
 
 
-def count_written(store: Store, row: type[Row], job: int, **equal: int) -> int:
+def count_written(store: Store, row: type, job: int, **equal: int) -> int:
     """How many rows a job added or updated."""
-    counts = (sa.select(sa.func.count()).select_from(table).filter_by(job=job, **equal) for table in VERSIONS[row])
-    return sum(store.connection.execute(query).scalar_one() for query in counts)
+    return sum(store.connection.execute(_counts(row, "job", *equal), {"job": job, **equal}).one())
+
+
+@cache  # building it takes longer than running it for a small job
+def _counts(row: type, *columns: str) -> sa.Select[*tuple[Any, ...]]:
+    equal = {column: sa.bindparam(column, type_=sa.BigInteger) for column in columns}
+    counts = (sa.select(sa.func.count()).select_from(table).filter_by(**equal) for table in VERSIONS[row])
+    return sa.select(*(count.scalar_subquery() for count in counts))
+
+
+def model_version(store: Store) -> tuple[int, str | None]:
+    """Differs whenever the committed model does: a job that writes no entry can only make them fewer."""
+    count, last_job = store.connection.execute(_MODEL_VERSION).one()
+    return count, last_job
 
 
 def prune(store: Store, last_job: int) -> int:

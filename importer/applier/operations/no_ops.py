@@ -3,7 +3,7 @@
 from pyroaring import BitMap64
 
 from importer.changes.change_set import ChangeSet
-from importer.store import tables
+from importer.store import versions
 from importer.store.rows import Relation
 from importer.store.store import Store
 
@@ -12,7 +12,7 @@ def drop_no_op_writes(store: Store) -> BitMap64:
     """Returns the relations that the job dropped and stated again, which get their old keys back."""
     restored = _restore_relations_added_back(store)
     changes = ChangeSet.so_far(store)
-    for row in tables.VERSIONS:
+    for row in versions.types_replaced_by(store, store.job):
         for chunk in changes.chunks(row, "updated"):
             store.revert(row, [change.row.pk for change in chunk if change.is_no_op])
     return restored
