@@ -32,7 +32,7 @@ def remove_entries(draft: Draft, edits: Sequence[RemoveEntry]) -> None:
     numbers = {entry.pk: number for number, entry in enumerate(entries)}
     for pk, user in _uses(draft, set(numbers)):
         draft.number = numbers[pk]
-        raise Fault("in-use", f"{described(model, model[pk])} cannot be removed, since {user} uses it")
+        raise Fault("conflict", f"{described(model, model[pk])} cannot be removed, since {user} uses it")
     draft.store.delete(ModelEntry, numbers)
 
 

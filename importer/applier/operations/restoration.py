@@ -221,7 +221,9 @@ def entries_used_by(row: Versioned) -> set[int]:
     elif isinstance(row, Resource):
         used |= facts.entries_in(facts.decode(row.facts))
     elif isinstance(row, Claim):
-        used |= {facts.entry_of(key) for key in facts.decode(row.stated)}
+        used |= {
+            facts.entry_of(key) for text in (row.stated, row.owned, row.earlier) if text for key in facts.decode(text)
+        }
     return used
 
 

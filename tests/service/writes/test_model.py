@@ -3,6 +3,9 @@
 import uuid
 
 from importer import Catalog
+from importer.editing.model_entries import AddStatus, ChangeStatus
+from importer.editing.model_removals import RemoveEntry
+from importer.model.entry import STATUSES
 from tests.service.helpers import ABSENT, TABLE, refused, succeeded
 from tests.service.writes.support import NOTE
 from tests.support import ok
@@ -67,9 +70,10 @@ def test_what_a_sync_relies_on_is_in_use(core):
     core.put(f"/assets/{core.assets()['a']['id']}/attributes", typeId=type, values=[])
     for path in (f"/attributeTypes/{type}", f"/statuses/{status}"):
         assert "sync" in core.refuses(400, "DELETE", path)
-    ok(core.catalog.forget(core.name))
+    ok(core.catalog.sync(core.name, [core.asset("a")], on_missing="remove"))
     core.delete(f"/attributeTypes/{type}")
     core.delete(f"/statuses/{status}")
+    ok(core.catalog.sync(core.name, [core.asset("a")]))
 
 
 def test_an_undo_neither_doubles_a_name_nor_brings_back_what_lacks_its_type(core):
@@ -78,7 +82,7 @@ def test_an_undo_neither_doubles_a_name_nor_brings_back_what_lacks_its_type(core
     asset_removal = core.last_job()["job"]
     core.delete(f"/assetTypes/{type}")
     type_removal = core.last_job()["job"]
-    assert core.catalog.job(asset_removal).changes is not None
+    assert [change.fields["type"]["before"] for change in core.catalog.job(asset_removal).changes] == [core.name]
     assert "would lack" in core.catalog.undo(asset_removal, force=True).errors[0].message
     namesake = core.post("/assetTypes", name=core.name)["id"]
     assert "taken the place" in core.catalog.undo(type_removal, force=True).errors[0].message
@@ -95,3 +99,25 @@ def test_the_model_and_the_contents_have_a_scope_each(lite_core):
         with core.server.client(auth=(name, core.server.create_key(name, f"{scope}:write"))) as client:
             assert succeeded(client.post(f"/{allowed}", json={"name": name}))["name"] == name
             refused(client.post(f"/{forbidden}", json={"name": name}), 403)
+
+
+def test_every_change_of_the_model_reaches_those_who_have_read_it(catalog):
+    def statuses():
+        with catalog.snapshot() as snapshot:
+            return {entry.name for entry in snapshot.model.section(STATUSES)} & {"a", "b", "c"}
+
+    other, (a, b) = catalog.acting_as("someone else"), (AddStatus(name=name) for name in "ab")
+    assert statuses() == set()
+    for edit, options, expected in (
+        (a, {"dry_run": True}, ""),
+        (a, {}, "a"),
+        (b, {}, "ab"),
+        (RemoveEntry(id=a.id, section=STATUSES), {}, "b"),
+        (ChangeStatus(id=b.id, name="c"), {}, "c"),
+    ):
+        ok(other.edit([edit], **options))
+        assert statuses() == set(expected)
+    assert not other.edit([a, a]).ok
+    assert statuses() == {"c"}
+    ok(other.undo("last"))
+    assert statuses() == {"b"}

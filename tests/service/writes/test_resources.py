@@ -222,3 +222,13 @@ def test_a_detached_community_stays_so_under_its_sync(lite_core):
     core.post(f"/communities/{inner['id']}/root")
     ok(core.catalog.sync(core.name, source))
     assert "parent" not in core.get(f"/communities/{inner['id']}")
+
+
+def test_a_write_that_goes_through_the_queue_gives_the_same_answer(lite_core):
+    """A body over a megabyte is left to the worker."""
+    core, text = lite_core, "é" * 2**20
+    asset = core.table("a")
+    bodies = [{"assetId": asset, "typeId": type, "value": value} for type, value in ((NOTE, text), (DESCRIPTION, 1.0))]
+    added = core.post("/attributes/bulk", bodies)
+    assert [one["value"] for one in added] == [text, "1.0"]
+    assert "`$[0].value`" in core.refuses(400, "POST", "/attributes/bulk", bodies)

@@ -46,7 +46,7 @@ async def _id_in_url(id: Id) -> Shape:
     return {"id": id}
 
 
-async def _nothing_in_url() -> Shape:
+async def _nothing() -> Shape:
     return {}
 
 
@@ -64,11 +64,12 @@ def _single(method: str, path: str, form: type[Edit], status: int, *, answers: s
     """It `answers` with "one" thing, a "list" or "nothing". `fixed` are fields that every such edit has."""
     settled = {*fixed, *["id"] * ("{id}" in path)}
     schema = bodies.schema(form, settled)
-    in_url: Any = Annotated[Shape, Depends(_id_in_url if "id" in settled else _nothing_in_url)]
+    in_url: Any = Annotated[Shape, Depends(_id_in_url if "id" in settled else _nothing)]
+    in_body: Any = _Body if schema["properties"] else Annotated[Shape, Depends(_nothing)]
     writer = _writer(form)
 
-    async def write(service: TheService, caller: writer, given: in_url, body: _Body) -> Response:  # type: ignore[valid-type]
-        edits = [bodies.one_edit(form, body if schema["properties"] else {}, fixed | given)]
+    async def write(service: TheService, caller: writer, given: in_url, body: in_body) -> Response:  # type: ignore[valid-type]
+        edits = [bodies.one_edit(form, body, fixed | given)]
         job = await _carry_out(service, caller, edits)
         if answers == "nothing":
             return Response(status_code=status)
