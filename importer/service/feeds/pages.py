@@ -1,5 +1,6 @@
 """The feeds' web pages."""
 
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, Query, Response
@@ -14,7 +15,7 @@ from importer.service.feeds import effects, runs
 from importer.service.jobs.job import QueuedJob
 from importer.service.web import advice, previews
 from importer.service.web.jobs import heading_of, problems_of
-from importer.service.web.pages import page_router, redirect, templates
+from importer.service.web.pages import Section, add_section, page_router, redirect, templates
 from importer.service.web.paging import PageNumber, window
 from importer.service.web.visits import Admit, Visit
 
@@ -22,6 +23,7 @@ Reading = Annotated[Visit, Depends(Admit("feeds:read"))]
 Writing = Annotated[Visit, Depends(Admit("feeds:write"))]
 
 router = page_router()
+add_section(Section("Feeds", "/feeds", "feeds:read"), Path(__file__).with_name("templates"))
 templates.filters["fixed_fields"] = fixed_fields
 
 _RUNS = 10

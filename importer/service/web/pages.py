@@ -29,7 +29,7 @@ _HEADERS = {
 }
 
 
-class MenuItem(NamedTuple):
+class Section(NamedTuple):
     """An entry of the navigation. Keys without its scope do not see it."""
 
     label: str
@@ -37,18 +37,18 @@ class MenuItem(NamedTuple):
     scope: str
 
 
-NAVIGATION = [
-    MenuItem("Catalog", "/catalog", "catalog:read"),
-    MenuItem("Import", "/import", "catalog:write"),
-    MenuItem("Jobs", "/jobs", "catalog:read"),
-    MenuItem("Syncs", "/syncs", "catalog:read"),
-    MenuItem("Orphans", "/orphans", "catalog:read"),
-    MenuItem("Feeds", "/feeds", "feeds:read"),
+SECTIONS = [
+    Section("Catalog", "/catalog", "catalog:read"),
+    Section("Import", "/import", "catalog:write"),
+    Section("Jobs", "/jobs", "catalog:read"),
+    Section("Syncs", "/syncs", "catalog:read"),
+    Section("Orphans", "/orphans", "catalog:read"),
 ]
 STATIC = {path.name: path.read_bytes() for path in sorted((_HERE / "static").iterdir())}
 
+_loader = jinja2.FileSystemLoader(_HERE / "templates")
 templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE / "templates"),
+    loader=_loader,
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -61,6 +61,13 @@ templates.globals["table_options"] = advice.TABLE_OPTIONS
 templates.globals["static_version"] = hashlib.sha256(b"".join(STATIC.values())).hexdigest()[:12]
 
 
+def add_section(section: Section, template_folder: Path | None = None) -> None:
+    """For pages that live in another package. Their templates may extend and import ours."""
+    SECTIONS.append(section)
+    if template_folder:
+        _loader.searchpath.append(str(template_folder))
+
+
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
     """Besides `values`, a template sees `request`, `login`, `allows(scope)`, `sections` and `here(**parameters)`."""
     login = getattr(request.state, "login", None)
@@ -71,7 +78,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
     def here(**changed: object) -> str:
         return address(request.url.path, **{**request.query_params, **changed})
 
-    sections = [section for section in NAVIGATION if allows(section.scope)]
+    sections = [section for section in SECTIONS if allows(section.scope)]
     shared = {"request": request, "login": login, "allows": allows, "sections": sections, "here": here}
     return HTMLResponse(templates.get_template(template).render(shared | values).encode(errors="replace"), status)
 

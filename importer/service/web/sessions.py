@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from importer.service import auth
 from importer.service.auth import TheService
 from importer.service.bodies import Form
-from importer.service.web.pages import NAVIGATION, local, page_router, redirect, render
+from importer.service.web.pages import SECTIONS, local, page_router, redirect, render
 from importer.service.web.visits import SignedIn, login_of
 
 router = page_router()
@@ -16,7 +16,7 @@ router = page_router()
 
 @router.get("/")
 def home(visit: SignedIn) -> Response:
-    for section in NAVIGATION:
+    for section in SECTIONS:
         if visit.caller.key.allows(section.scope):
             return redirect(section.path)
     return visit.render("no_pages.html")
