@@ -99,6 +99,7 @@ def writes(server: Server) -> list[list[str]]:
             body = {"assetId": id, "typeId": _DESCRIPTION, "value": "text"}
             attribute = timed("add an attribute", "POST", "/attributes", body)["id"]
             timed("change an attribute", "PATCH", f"/attributes/{attribute}", {"value": "other text"})
+            timed("tag an asset", "POST", f"/assets/{id}/tags", {"tagNames": [f"tag {number}"]})
             timed("rename an asset", "PATCH", f"/assets/{id}", {"name": f"renamed {number}"})
             expect("the name", timed("read", "GET", f"/assets/{id}")["name"], f"renamed {number}")
             timed("remove an asset", "DELETE", f"/assets/{id}")

@@ -39,6 +39,7 @@ from importer.report.report import Report
 from importer.report.wording import printable, quote
 from importer.resolvers.selector import Selector, SelectorArguments, require_storable
 from importer.snapshot.snapshot import Snapshot
+from importer.snapshot.tags import TagCounter
 from importer.store import jobs, matching
 from importer.store.database import Database
 from importer.store.earlier import EarlierStore
@@ -94,7 +95,7 @@ class Catalog:
         self._chunk_size = chunk_size
         self._with_tally = False
         self._models = ModelCache()
-        self._tag_counts: tuple[list[str], dict[str, int]] = [], {}
+        self._tag_counter = TagCounter()
 
     def acting_as(self, actor: str, on_progress: OnProgress | None = None, *, tally: bool = False) -> Self:
         """The same catalog and connections, for another actor. With `tally`, a dry run's report has one."""
@@ -122,14 +123,11 @@ class Catalog:
         `after` is the id of a job. Look-ups by id then see the catalog as that job left it; lists do not.
         """
         with self.database.read() as store:
-            last_job = [job.uuid for job in jobs.latest(store, 1)]
-            if after and [after] != last_job:
+            if after and after != jobs.latest(store, 1)[0].uuid:
                 earlier = EarlierStore(store, jobs.latest(store, uuid=after)[0].number)
-                yield Snapshot(earlier, stored_model(earlier), {})
-                return
-            if (counted := self._tag_counts)[0] != last_job:
-                counted = self._tag_counts = last_job, {}
-            yield Snapshot(store, self._models.committed(store), counted[1])
+                yield Snapshot(earlier, stored_model(earlier), self._tag_counter)
+            else:
+                yield Snapshot(store, self._models.committed(store), self._tag_counter)
 
     @property
     def feeds(self) -> "Feeds":

@@ -6,19 +6,19 @@ from importer.snapshot.history import History
 from importer.snapshot.mappings import Mappings
 from importer.snapshot.resources import Resources
 from importer.snapshot.syncs import Syncs
-from importer.snapshot.tags import Tags
+from importer.snapshot.tags import TagCounter, Tags
 from importer.store.store import Store
 
 
 class Snapshot:
     """All its answers agree with each other, whatever jobs commit meanwhile. It never waits for one."""
 
-    def __init__(self, store: Store, model: Model, tag_counts: dict[str, int]) -> None:
+    def __init__(self, store: Store, model: Model, tag_counter: TagCounter) -> None:
         self.model = model
         """The operating model. Snapshots share it, so do not change it."""
         self.resources = Resources(store, model)
         self.characteristics = Characteristics(store, model)
-        self.tags = Tags(store, tag_counts)
+        self.tags = Tags(store, tag_counter)
         self.mappings = Mappings(store, model)
         self.syncs = Syncs(store, model)
         self.history = History(store, model)

@@ -1,5 +1,6 @@
 """Filtered and sorted lists of the catalog's content, a page at a time."""
 
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -171,13 +172,27 @@ def facts(
     return store.page(lambda *row: Fact(Resource(*row[:-2]), *row[-2:]), query, sort_keys, window)
 
 
-def tag_counts(store: Store, names: Collection[str] | None = None) -> dict[str, int]:
-    """How many assets have each tag that is in use, or each of these."""
-    tags = matching.tags_of_resource(store)
-    is_wanted = sa.true() if names is None else tags.c.value.in_(names)
-    query = sa.select(tags.c.value, sa.func.count()).select_from(resource.join(tags, sa.true()))
-    query = query.where(resource.c.facts.contains('"tags":['), is_wanted).group_by(tags.c.value)
-    return dict(store.connection.execute(query).all())
+def tag_counts(store: Store) -> Counter[str]:
+    """How many assets have each tag that is in use."""
+    return _count_tags(store, resource)
+
+
+def tag_counts_after(store: Store, counts: Counter[str], first_job: int, last_job: int) -> Counter[str]:
+    """The `counts` from before these jobs, brought up to date by their changes alone. The last must be the latest."""
+    past = VERSIONS[Resource].past
+    written = _count_tags(store, resource, resource.c.job.between(first_job, last_job))
+    return (
+        counts
+        + written
+        - _count_tags(store, past, past.c.until.between(first_job, last_job), past.c.job + 0 < first_job)
+    )
+
+
+def _count_tags(store: Store, table: sa.Table, *where: sa.ColumnElement[bool]) -> Counter[str]:
+    tags = matching.tags_of_resource(store, table)
+    query = sa.select(tags.c.value, sa.func.count()).select_from(table.join(tags, sa.true()))
+    query = query.where(table.c.facts.contains('"tags":['), *where).group_by(tags.c.value)
+    return Counter(dict(store.connection.execute(query).all()))
 
 
 def relations(

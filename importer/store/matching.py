@@ -88,11 +88,11 @@ def matches(store: Store, column: sa.ColumnElement[str], text: str, mode: MatchM
     return column.bool_op("~")("^" * (mode == "START") + pattern + "$" * (mode == "END"))
 
 
-def tags_of_resource(store: Store) -> sa.TableValuedAlias:
+def tags_of_resource(store: Store, table: sa.Table = resource) -> sa.TableValuedAlias:
     """A table with a `value` for each."""
     if store.is_sqlite:
-        return sa.func.json_each(resource.c.facts, "$.tags").table_valued("value")
-    listed = sa.cast(resource.c.facts, sa.JSON)["tags"]
+        return sa.func.json_each(table.c.facts, "$.tags").table_valued("value")
+    listed = sa.cast(table.c.facts, sa.JSON)["tags"]
     return sa.func.json_array_elements_text(listed).table_valued("value").render_derived()
 
 

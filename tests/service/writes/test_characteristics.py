@@ -1,11 +1,13 @@
 """Attributes, relations, complex relations, responsibilities and tags."""
 
 import random
+from collections import Counter
 
 from importer import Catalog
 from tests.service.helpers import DESCRIPTION
 from tests.service.writes.support import ADMIN, EVERYONE, FACT_TYPE, HEAD, NOTE, OWNER, TAIL, legs
-from tests.support import PART_OF, ok
+from tests.support import BASE, PART_OF, ok, remove
+from tests.support import asset as asset_command
 
 
 def note(core, asset, value):
@@ -193,3 +195,19 @@ def test_tags_are_set_renamed_merged_and_removed(core):
     assert tags(a) == tags(b) == {}
     core.undo()
     assert tags(b) == {y: ids[y]}
+
+
+def test_the_counts_of_tags_follow_every_job(catalog):
+    chance = random.Random(1)
+    ok(catalog.run(BASE))
+    for _ in range(25):
+        for _ in range(chance.randrange(3)):
+            one = asset_command(chance.choice("abcd"), tags=chance.sample("xyz", chance.randrange(3)))
+            ok(catalog.run([remove(one) if chance.random() < 0.2 else one]))
+        if chance.random() < 0.2:
+            catalog.prune_history(keep=chance.randrange(2))
+        elif chance.random() < 0.2:
+            catalog.undo("last")
+        with catalog.snapshot() as snapshot:
+            counted = {tag.name: tag.assets for tag in snapshot.tags.all()}
+        assert counted == Counter(tag for command in catalog.export() for tag in command.get("tags", ()))
