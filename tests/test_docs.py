@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -63,6 +65,15 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
 def test_the_python_example_for_tables_runs(tmp_path, monkeypatch):
     ok(run_python_example("spreadsheets.md", tmp_path, monkeypatch)["report"])
     assert (tmp_path / "all.xlsx").stat().st_size
+
+
+def test_the_example_of_a_web_page_runs(tmp_path):
+    """In a process of its own, since it adds to the navigation of every server."""
+    before = "from fastapi import Response; from importer.service.web import pages, visits; template_folder = '.'"
+    after = "print(router.routes[0].path, pages.templates.get_template('things.html').render())"
+    (tmp_path / "things.html").write_text("All things")
+    program = "\n".join([before, blocks("web.md", "python")[0], after])
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "/things All things\n"
 
 
 @each(REFERENCE)
