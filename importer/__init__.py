@@ -5,14 +5,32 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from importer.catalog import Catalog
-    from importer.errors import CatalogError, ImporterError, InputError, UsageError
+    from importer.errors import CatalogError, ImporterError, InputError, JobFailed, UsageError
+    from importer.readers.folder import Folder
     from importer.readers.tables.table import Table
     from importer.report.problem import Problem
     from importer.report.report import Report
 
-__all__ = ["Catalog", "CatalogError", "ImporterError", "InputError", "Problem", "Report", "Table", "UsageError"]
+__all__ = [
+    "Catalog",
+    "CatalogError",
+    "Folder",
+    "ImporterError",
+    "InputError",
+    "JobFailed",
+    "Problem",
+    "Report",
+    "Table",
+    "UsageError",
+]
 
-_HOMES = {"Catalog": "catalog", "Problem": "report.problem", "Report": "report.report", "Table": "readers.tables.table"}
+_HOMES = {
+    "Catalog": "catalog",
+    "Folder": "readers.folder",
+    "Problem": "report.problem",
+    "Report": "report.report",
+    "Table": "readers.tables.table",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -30,6 +30,7 @@ from importer.model.loading import Document
 from importer.model.model import UUID, Model
 from importer.ownership.state import Edits
 from importer.paging import Window
+from importer.readers.folder import JobInput
 from importer.readers.inputs import Input, digests, open_inputs
 from importer.readers.model_file import ModelInput, model_digest
 from importer.readers.source import Source
@@ -144,7 +145,7 @@ class Catalog:
         attributes: ListMode = "replace",
         **how: Unpack[JobOptions],
     ) -> Report:
-        """Apply files, or iterables of commands, one after another."""
+        """Apply files, folders or iterables of commands, one after another."""
         merge = Overwrite(relations=relations, attributes=attributes)
         options = Options(continue_on_error, merge, chunk_size=self._chunk_size)
         sources, unopened = open_inputs(inputs)
@@ -162,7 +163,10 @@ class Catalog:
         strict: bool = False,
         model: ModelInput | Sequence[ModelInput] = (),
     ) -> Report:
-        """A dry run that lists problems, not changes. `model` files are loaded for this check only."""
+        """A dry run that lists problems, not changes.
+
+        `model` files are loaded for this check only. With them, no type or status is assumed to exist.
+        """
         options = Options(assume_existing=assume_existing, chunk_size=self._chunk_size)
         models: Any = model if isinstance(model, list | tuple) else [model]
         return self._validate(Validation(*open_inputs(inputs), options, models, strict))
@@ -462,7 +466,7 @@ class Catalog:
             raise CatalogError(f"the job could not go on, and changed nothing: {error}") from error
 
 
-def _names(sources: Sequence[Source]) -> str:
+def _names(sources: Sequence[JobInput]) -> str:
     return ", ".join(source.origin.name for source in sources)
 
 

@@ -1,9 +1,11 @@
 """Exceptions that end a call. Problems in a job's input are not among them: those are data, in its report."""
 
 from importer.report.problem import Problem
+from importer.report.report import Report
 
 UNREACHABLE = "unreachable"
 """The code of a problem with another system, which may be gone at the next try."""
+_MOST_SHOWN = 20
 
 
 class ImporterError(Exception):
@@ -21,6 +23,19 @@ class InputError(ImporterError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+
+class JobFailed(ImporterError):
+    """A report whose result is no success, for callers who prefer an exception."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report, self.problems, self.exit_code = report, report.errors, report.exit_code
+
+    def __str__(self) -> str:
+        lines = [f"the result of job {self.report.job} is {self.report.result}", *map(str, self.problems[:_MOST_SHOWN])]
+        more = len(self.problems) - _MOST_SHOWN
+        return "\n".join(lines + [f"and {more:,} more"] * (more > 0))
 
 
 class UsageError(ImporterError, ValueError):

@@ -1,4 +1,4 @@
-"""Applying a job's files, one after another. `Applier._apply_file` is the pipeline."""
+"""Applying a job's files, one after another. A folder counts as one file. `Applier._apply_file` is the pipeline."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -15,7 +15,7 @@ from importer.applier.writer import Writer
 from importer.commands.command import Command
 from importer.commands.pipeline import chunks_of
 from importer.model.model import Model
-from importer.readers.source import Source
+from importer.readers.folder import Folder, JobInput
 from importer.report.problem import Problem
 from importer.report.progress import OnProgress, Progress
 from importer.resolvers.cache import Cache
@@ -38,11 +38,12 @@ class Applier:
         self.is_unreadable = False
         """Some file could not be read to its end, so nothing may be kept."""
 
-    def apply(self, sources: Sequence[Source]) -> list[Problem]:
+    def apply(self, sources: Sequence[JobInput]) -> list[Problem]:
         """Returns the problems, placed and in the order of their files and commands."""
         self._bytes_in_all = sum(source.origin.size for source in sources) or 1
         for source in sources:
-            self._files.append(failures := Failures(source.origin.name))
+            failures = Failures(source.origin.name, source.file_of if isinstance(source, Folder) else None)
+            self._files.append(failures)
             with closing(self._read(source, failures)) as chunks:
                 if self._options.continue_on_error:
                     self._apply_all_but_failures(chunks, failures)
@@ -64,6 +65,7 @@ class Applier:
         if self.is_unreadable:
             return True
         file.apply_waiting_commands()
+        file.compare_files()
         file.settle_names_and_legs()
         file.attach_relations()
         file.check_references()
@@ -93,7 +95,7 @@ class Applier:
             failures.unapplied = Spool(Command)
             chunks = self._read_again(kept)
 
-    def _read(self, source: Source, failures: Failures) -> Generator[list[Command], None, None]:
+    def _read(self, source: JobInput, failures: Failures) -> Generator[list[Command], None, None]:
         count_before = self.commands
         with closing(chunks_of(source, self._model, self._options.chunk_size)) as chunks:
             for chunk in chunks:
@@ -113,7 +115,7 @@ class Applier:
             yield commands
             self._announce("again without the commands that failed")
 
-    def _placed_problems(self, sources: Sequence[Source]) -> list[Problem]:
+    def _placed_problems(self, sources: Sequence[JobInput]) -> list[Problem]:
         problems = []
         for source, failures in zip(sources, self._files, strict=True):
             displacing = [problem for problem in self.outcome.displaced.values() if problem.file == failures.file]
@@ -122,9 +124,10 @@ class Applier:
                     problem.blamed.append(number)
             source.locate(self._model, failures.problems)
             source.locate(self._model, displacing)
-            problems += sorted(
-                failures.problems, key=lambda p: (p.command or self.commands + 1, p.line or 0, p.column or 0)
-            )
+            if isinstance(source, Folder):
+                problems += failures.problems + source.notices()
+            else:
+                problems += sorted(failures.problems, key=Problem.order_in_file)
         for problem in problems:
             if problem.count > 1 and problem.severity == "error":
                 problem.message += f" (blocks {problem.count:,} commands)"

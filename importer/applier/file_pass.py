@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pyroaring import BitMap64
 
+from importer.applier.merging.disagreements import Disagreements
 from importer.applier.merging.merger import Merger
 from importer.applier.merging.three_way import ThreeWayMerger
 from importer.applier.options import ThreeWay
@@ -46,6 +47,8 @@ class FilePass:
             if isinstance(policy, ThreeWay)
             else Merger(policy, problems)
         )
+        if file_of := problems.failures.file_of:
+            merger.repeats.across_files = Disagreements(workspace, problems, file_of, merger.adds)
         self._idempotency = idempotency = IdempotencyCheck(workspace, problems)
         self._names = Names(workspace, problems, merger, idempotency)
         self._legs = ComplexRelations(workspace, problems, merger, idempotency)
@@ -79,6 +82,10 @@ class FilePass:
             self._resolver.make_stand_in = self._subjects.stand_in
         self._waiting.retry()
         self._waiting.give_up(self._fail)
+
+    def compare_files(self) -> None:
+        if self._merger.repeats.across_files:
+            self._merger.repeats.across_files.report()
 
     def settle_names_and_legs(self) -> None:
         self._names.settle()
@@ -178,6 +185,8 @@ class FilePass:
         if merger.claims is not None:
             merger.claims.record(resource, before, command, name, container, legs)
         merger.repeats.note(pk, command.keys, command.number)
+        if merger.repeats.across_files:
+            merger.repeats.across_files.note(pk, parent.pk if parent else 0, command)
         self._updater.previous[kind] = pk
         self._outcome.listed[kind].add(pk)
         dependencies = self._problems.dependencies

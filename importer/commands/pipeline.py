@@ -7,20 +7,47 @@ import signal
 import subprocess
 import sys
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import msgspec
 
 from importer.commands.command import Chunk
 from importer.model.assuming import AssumingModel
 from importer.model.model import Model
+from importer.readers.folder import Folder, JobInput
 from importer.readers.source import Deferred, Source
 
 WORTH_A_PROCESS = 2 * 2**20  # bytes; below it, starting one costs more than it saves
 
 
-def chunks_of(source: Source, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
+def chunks_of(source: JobInput, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
     """Close the generator to end the child."""
+    return _of_folder(source, model, chunk_size) if isinstance(source, Folder) else _of_file(source, model, chunk_size)
+
+
+def _of_folder(folder: Folder, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
+    """The files' chunks as if they were one file's. `Folder.locate` turns the numbers back."""
+    folder.starts = []
+    start, count, size = 1, 0, 0
+    for file in folder.files:
+        folder.starts.append(start)
+        count_before = count
+        with closing(_of_file(file, model, chunk_size)) as chunks:
+            for chunk in chunks:
+                for command in chunk.commands:
+                    command.number += start
+                for problem in chunk.problems:
+                    problem.command = start + (problem.command or 0)
+                    if problem.cause:  # each file has its own
+                        problem.cause = f"{start} {problem.cause}"
+                chunk.count = count = count_before + chunk.count
+                chunk.fraction = (size + chunk.fraction * file.origin.size) / (folder.origin.size or 1)
+                yield chunk
+        start += count - count_before + 2  # a file that breaks off has a problem with the command after its last
+        size += file.origin.size
+
+
+def _of_file(source: Source, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
     if isinstance(source, Deferred):
         source = source.ready(model)
     # An assuming model learns from the file, so it has to stay in this process.

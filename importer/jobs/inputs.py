@@ -10,6 +10,7 @@ from importer.jobs import model_jobs
 from importer.jobs.job import Job
 from importer.model.assuming import AssumingModel
 from importer.model.loading import Document
+from importer.readers.folder import Folder, JobInput, files_of
 from importer.readers.model_file import ModelInput
 from importer.readers.source import Source
 from importer.readers.tables.table import Table
@@ -22,21 +23,25 @@ from importer.views.tables.source import TableInput, new_attribute_types
 _UNREAD = ("unreadable", "syntax", "schema", "limit", "header", "template", "option")
 
 
-def prepare(job: Job, sources: Sequence[Source], *, is_sync: bool = False) -> list[Source]:
+def prepare(job: Job, sources: Sequence[JobInput], *, is_sync: bool = False) -> list[JobInput]:
     """Tables are read against the catalog, and may bring attribute types of their own."""
-    tables = [source for source in sources if isinstance(source, Table)]
+    tables = [source for source in files_of(sources) if isinstance(source, Table)]
     if document := new_attribute_types(tables, job.model):
         model_jobs.load_models(job, [document])
         added = listing((quote(entry["name"]) for entry in document["attributeTypes"]), most=100)
         job.report.problems.append(Problem("table", f"new attribute types: {added}", "notice"))
-    return [TableInput(one, job.store, is_sync=is_sync) if isinstance(one, Table) else one for one in sources]
+
+    def ready(file: Source) -> Source:
+        return TableInput(file, job.store, is_sync=is_sync) if isinstance(file, Table) else file
+
+    return [one.with_files(list(map(ready, one.files))) if isinstance(one, Folder) else ready(one) for one in sources]
 
 
 @dataclass
 class Validation:
     """The work of `validate` and `model infer`."""
 
-    sources: Sequence[Source]
+    sources: Sequence[JobInput]
     unopened: Sequence[Problem]
     options: Options
     models: Sequence[ModelInput] = ()
@@ -48,17 +53,17 @@ class Validation:
         ready = prepare(job, self.sources)
         job.report.model = None
         if self.options.assume_existing:
-            job.model = self._assumed = AssumingModel(job.model)
+            job.model = self._assumed = AssumingModel(job.model, only_people=bool(self.models))
         job.apply(ready, self.unopened, self.options)
         if self._assumed:
             job.report.requires = requirements(self._assumed, job.outcome)
             deletion.delete_stand_ins(job.store, job.outcome.stand_ins, job.outcome.mapping_commands)
-        for warning in job.report.warnings if self.strict else ():
-            warning.severity, job.report.result = "error", "failed"
+        if self.strict:
+            job.report.fail_on_warnings()
 
     def inferred_model(self, report: Report) -> Document:
         """Of a run that assumed what the catalog lacks."""
-        tables = {source.origin.name for source in self.sources if isinstance(source, Table)}
+        tables = {source.origin.name for source in files_of(self.sources) if isinstance(source, Table)}
         # A table's headers say what it needs, whatever is wrong with one of its rows.
         of_files = (problem for problem in report.errors if not (problem.command and problem.file in tables))
         if unread := [problem for problem in of_files if problem.code in _UNREAD]:

@@ -11,7 +11,7 @@ from importer.applier.applier import Applier
 from importer.applier.options import Options
 from importer.applier.outcome import Outcome
 from importer.model.model import Model
-from importer.readers.source import Source
+from importer.readers.folder import JobInput
 from importer.report.hint import Hint
 from importer.report.problem import Problem, Severity
 from importer.report.progress import OnProgress, Progress
@@ -69,7 +69,7 @@ class Job:
         """What the job has written so far stays, even if it goes on to fail or is refused by a guard."""
         self.checkpoints.append(self.transaction.enter_context(self.store.savepoint()))
 
-    def apply(self, sources: Sequence[Source], unopened: Sequence[Problem], options: Options) -> None:
+    def apply(self, sources: Sequence[JobInput], unopened: Sequence[Problem], options: Options) -> None:
         """`unopened` has a problem for each input that gave no source."""
         applier = Applier(self.store, self.model, options, self.started, self._advance)
         applier.is_unreadable = bool(unopened)

@@ -15,8 +15,10 @@ _KINDS: dict[type, str] = {bool: "boolean", int: "numeric", float: "numeric", De
 
 
 class AssumingModel(Model):
-    def __init__(self, known: Model) -> None:
+    def __init__(self, known: Model, *, only_people: bool = False) -> None:
+        """`only_people` is for a model that is the tenant's own: users and groups come and go, and types do not."""
         super().__init__(known.entries.values())
+        self.assumes_types = not only_people
         self._pks = count(FIRST_ASSUMED_PK)
         self._kinds_seen: dict[int, set[str]] = {}
 
@@ -38,6 +40,8 @@ class AssumingModel(Model):
         try:
             return super().find(section, key, parent)
         except UnknownEntry:
+            if not self.assumes_types and section not in (sections.USERS, sections.USER_GROUPS):
+                raise
             if section == sections.LEG_TYPES and parent < FIRST_ASSUMED_PK and parent:
                 raise  # we know all the legs of that type
             name = key.removeprefix(PUBLIC_ID)
@@ -55,7 +59,7 @@ class AssumingModel(Model):
             return super().find_relation_type(key)
         except UnknownEntry:
             source, role, corole, target = key.split(":")
-            if not (source and role and target):
+            if not (self.assumes_types and source and role and target):
                 raise
             entry = Entry(next(self._pks), sections.RELATION_TYPES, stable_id(key), role, corole=corole or None)
             entry.source, entry.target = (self.find(sections.ASSET_TYPES, end).entry.pk for end in (source, target))

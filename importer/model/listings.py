@@ -38,6 +38,16 @@ def is_listing(document: Any) -> bool:
     )
 
 
+def is_listing_of_types(document: Any) -> bool:
+    """Whether it is surely one, and not commands: those for a community or a domain have an identifier, and no id."""
+    try:
+        resources = _resources(document)
+    except Fault:
+        return False
+    kinds = {str(one.get("resourceType")) if "id" in one and "identifier" not in one else "" for one in resources}
+    return bool(kinds) and kinds <= _SECTIONS.keys()
+
+
 def from_listing(listing: Any) -> Document:
     """Takes a page, one resource, or an array of either."""
     found: dict[tuple[str, Any], dict[str, Any]] = {}

@@ -7,6 +7,7 @@ from copy import deepcopy
 from typing import IO, Any
 
 from importer.errors import InputError, UsageError
+from importer.readers.folder import Folder, JobInput, is_folder
 from importer.readers.json_file import JsonFile
 from importer.readers.objects import Objects
 from importer.readers.origin import Origin
@@ -14,10 +15,10 @@ from importer.readers.source import Source
 from importer.readers.tables.table import Table, is_table
 from importer.report.problem import Problem
 
-Input = str | os.PathLike[str] | IO[bytes] | Source | Iterable[Mapping[str, Any]] | Iterable[str | os.PathLike[str]]
+Input = str | os.PathLike[str] | IO[bytes] | JobInput | Iterable[Mapping[str, Any]] | Iterable[str | os.PathLike[str]]
 
 
-def open_inputs(inputs: Iterable[Input]) -> tuple[list[Source], list[Problem]]:
+def open_inputs(inputs: Iterable[Input]) -> tuple[list[JobInput], list[Problem]]:
     """The sources, and a problem for each input that cannot be opened."""
     sources, problems = [], []
     for one in _flattened(inputs):
@@ -30,12 +31,16 @@ def open_inputs(inputs: Iterable[Input]) -> tuple[list[Source], list[Problem]]:
     return sources, problems
 
 
-def digests(sources: Iterable[Source], unopened: Iterable[Problem]) -> list[str]:
+def digests(sources: Iterable[JobInput], unopened: Iterable[Problem]) -> list[str]:
     """Fingerprints of a job's input, whatever its files are called, to tell a replay from other work."""
     found = [problem.message for problem in unopened]
     for source in sources:
-        found += [source.origin.digest(), source.how_it_is_read if isinstance(source, Table) else ""]
+        found += [repr(sorted(map(_digest, source.files)))] if isinstance(source, Folder) else _digest(source)
     return found
+
+
+def _digest(source: Source) -> tuple[str, str]:
+    return source.origin.digest(), source.how_it_is_read if isinstance(source, Table) else ""
 
 
 def _flattened(inputs: Iterable[Input]) -> Iterator[Any]:
@@ -46,12 +51,12 @@ def _flattened(inputs: Iterable[Input]) -> Iterator[Any]:
             yield one
 
 
-def _open(one: Any) -> Source:
-    if isinstance(one, str | os.PathLike) and is_table(one):
-        one = Table(one)
-    if isinstance(one, Table) and one.unopened:
+def _open(one: Any) -> JobInput:
+    if isinstance(one, str | os.PathLike):
+        one = Folder(one) if is_folder(one) else Table(one) if is_table(one) else one
+    if isinstance(one, Table | Folder) and one.unopened:
         raise InputError(*deepcopy(one.unopened))
-    if isinstance(one, Source):
+    if isinstance(one, Source | Folder):
         return one
     if isinstance(one, str | os.PathLike):
         return JsonFile(Origin.of_path(one))

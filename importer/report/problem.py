@@ -36,6 +36,9 @@ class Problem(msgspec.Struct):
     finding: str | None = None
     """The message without the sheet, row and column that it starts with. Not stored with the job."""
 
+    other: "Problem | None" = None
+    """A place in another file of its folder, with which the message is to end. Not stored with the job."""
+
     def __post_init__(self) -> None:
         if isinstance(text := self.message, FlaggedText):
             self.message, self.flags = str(text), text.flags
@@ -74,6 +77,10 @@ class Problem(msgspec.Struct):
     @property
     def place(self) -> str:
         return ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
+
+    def order_in_file(self) -> tuple[int, ...]:
+        """Those that have no command come last."""
+        return not self.command, self.command or 0, self.line or 0, self.column or 0
 
     def __str__(self) -> str:
         where = f"{self.place}: " if self.place else ""

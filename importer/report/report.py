@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 from importer.kinds import KIND_NAMES
-from importer.report.change import Change
+from importer.report.change import ACTIONS, Change
 from importer.report.hint import Remedy
 from importer.report.problem import Problem
 
@@ -72,6 +72,26 @@ class Report:
     @property
     def warnings(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity == "warning"]
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether the job changed something or, in a dry run, would."""
+        all_counts = [*self.summary.values(), *(self.model or {}).values()]
+        return any(counts.get(action) for counts in all_counts for action in ACTIONS) or any(self.changes or ())
+
+    def fail_on_warnings(self) -> None:
+        """Make a dry run's warnings errors. It then has no plan to approve."""
+        for warning in self.warnings:
+            warning.severity, self.plan = "error", None
+            self.result = "failed" if self.is_kept else self.result
+
+    def raise_for_errors(self) -> Self:
+        """Raise `JobFailed` unless the result is a success."""
+        from importer.errors import JobFailed  # which is made of problems, and so lies above this package
+
+        if not self.ok:
+            raise JobFailed(self)
+        return self
 
     def is_remedied_by(self, remedy: Remedy) -> bool:
         """Whether the job was stopped, and this would get past all that stopped it."""

@@ -15,7 +15,7 @@ from importer.jobs.job import Job
 from importer.kinds import ASSET, MAPPING, RELATION
 from importer.ownership.aliases import find_aliases
 from importer.ownership.state import OPEN, State, Takeover, listed_by
-from importer.readers.source import Source
+from importer.readers.folder import JobInput
 from importer.report.problem import Problem
 from importer.report.wording import quote
 from importer.spool import below, union
@@ -30,7 +30,7 @@ from importer.sync.upsert import Upsert
 class SyncInput:
     """One job's commands, and how they are to be applied."""
 
-    sources: Sequence[Source]
+    sources: Sequence[JobInput]
     unopened: Sequence[Problem]
     options: Options
     policy: Policy

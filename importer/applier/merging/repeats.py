@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from pyroaring import BitMap64
 
+from importer.applier.merging.disagreements import Disagreements
 from importer.model import facts
 from importer.report.problem import Problem
 
@@ -17,6 +18,8 @@ class Repeats:
     def __init__(self, warn: Callable[[Problem], None]) -> None:
         self._warn = warn
         self.seen = BitMap64()
+        self.across_files: Disagreements | None = None
+        """Set if the commands are those of a folder."""
         self._stated: defaultdict[str, BitMap64] = defaultdict(BitMap64)
         self._recent: defaultdict[str, list[int]] = defaultdict(list)
         """Rows not yet in `_stated`, by their commands' keys. Most commands share theirs, so they are filed in bulk."""
@@ -46,12 +49,17 @@ class Repeats:
         self.compact()
         return self._stated[key]
 
+    def is_repeat(self, pk: int, number: int) -> bool:
+        """Whether a command's own file has stated a row already."""
+        return self.across_files.is_in_file_of(number, pk) if self.across_files else pk in self.seen
+
     def prevails(self, pk: int, key: str, number: int, field: str) -> bool:
         """Whether a command may overwrite a single value with a different one."""
         if pk not in self.stated(key):
             return True
-        message = f'another command in this file gives the same resource a different "{field}"; the last one wins'
-        self._warn(Problem("repeat", message, "warning", command=number, path=f"/{field}", cause=f"repeat {field}"))
+        if self.is_repeat(pk, number):
+            message = f'another command in this file gives the same resource a different "{field}"; the last one wins'
+            self._warn(Problem("repeat", message, "warning", command=number, path=f"/{field}", cause=f"repeat {field}"))
         page = self._numbers.get((key, pk // _PAGE))
         return page is None or number > page[pk % _PAGE]
 

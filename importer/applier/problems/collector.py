@@ -34,6 +34,13 @@ class Problems:
         self._failed_late.add(number)
         self.fail(number, fault)
 
+    def fail_both(self, problem: Problem, other: int, path: str) -> None:
+        """For two commands of a folder that contradict each other. The message ends with the other one's place."""
+        assert problem.command
+        problem.other = Problem(problem.code, "", "notice", command=other, path=path)
+        self._failed_late |= {problem.command, other}
+        self.failures.blame.setdefault(other, self.failures.add(problem))
+
     def has_failed(self, number: int) -> bool:
         return number in self.failures.blame
 

@@ -1,6 +1,7 @@
 """The problems of one file, each root cause once, and the commands that fail for them."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from importer.commands.command import Command
 from importer.report.problem import Problem
@@ -10,8 +11,10 @@ _MOST_ALIKE = 20  # from this many equal mistakes on, they are counted and not l
 
 
 class Failures:
-    def __init__(self, file: str) -> None:
+    def __init__(self, file: str, file_of: Callable[[int], int] | None = None) -> None:
         self.file = file
+        self.file_of = file_of
+        """For a folder, which is applied as one file: which of its files has a command."""
         self.problems: list[Problem] = []
         self.blame: dict[int, Problem] = {}
         """Each failed command's first problem."""
@@ -35,7 +38,7 @@ class Failures:
                 self.blame.setdefault(problem.command, problem)
         elif problem.severity == "error" and problem.command:
             self.block(problem.command, first)
-            if problem.command < (first.command or 0):
+            if problem.command < (first.command or 0) and not first.other:
                 first.command, first.path = problem.command, problem.path
         return first
 

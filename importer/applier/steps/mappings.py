@@ -102,6 +102,8 @@ class Mappings:
         stated |= {(TARGET, str(one.pk)) for one in [target or found_by] if one}
         self._merger.record_mapping(mapping, had, stated, command.number)
         self._repeats.note(mapping.pk, " ".join(keys), command.number)
+        if self._repeats.across_files:
+            self._repeats.across_files.note(mapping.pk, target.pk if target else 0, command)
         self._listed.add(mapping.pk)
         self._outcome.mapping_commands.add(mapping.pk)
         self._idempotency.referred_to.update([one.pk for one in (target, found_by) if one])

@@ -51,6 +51,8 @@ class Removals:
                         containers.setdefault(found.pk, []).append(command.number)
             self._resolver.forget_used()
             self._workspace.writer.flush()
+        if self._merger.repeats.across_files:
+            self._merger.repeats.across_files.report_removals()
         for pk, count in deletion.not_empty(self._store, resources).items():
             resources.remove(pk)
             for number in containers[pk]:
@@ -102,10 +104,14 @@ class Removals:
         if found is None:
             return None
         name = describe_pair((found.entity, found.system)) if isinstance(found, Mapping) else resolver.describe(found)
-        if found.pk in self._merger.repeats.seen:
-            raise Fault("conflict", f"this file both states and removes {name}", "/syncAction")
+        repeats = self._merger.repeats
+        if repeats.across_files and repeats.across_files.contests(command.number, found.pk, name):
+            return None
+        whole = "folder" if repeats.across_files else "file"
+        if found.pk in repeats.seen:
+            raise Fault("conflict", f"this {whole} both states and removes {name}", "/syncAction")
         if self._is_needed(found):
-            raise Fault("conflict", f"this file both refers to and removes {name}", "/syncAction")
+            raise Fault("conflict", f"this {whole} both refers to and removes {name}", "/syncAction")
         if isinstance(found, Resource) and not found.created_in and found.pk not in self._outcome.assumed:
             raise deletion.built_in(name)
         return found

@@ -116,7 +116,10 @@ class Updater:
         return is_accepted and self._merger.repeats.prevails(resource.pk, key, number, field)
 
     def _warn_if_not_adjacent(self, resource: Resource, command: ResourceCommand) -> None:
-        if resource.pk not in self._seen or self.previous[resource.kind] == resource.pk:
+        if (
+            not self._merger.repeats.is_repeat(resource.pk, command.number)
+            or self.previous[resource.kind] == resource.pk
+        ):
             return
         if command.packed_links or command.facts not in (facts.EMPTY, resource.facts):
             message = (

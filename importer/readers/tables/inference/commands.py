@@ -82,7 +82,7 @@ class _TemplateWriter:
         text, column, meaning = given.text, given.position, given.meaning
         texts = [text] if column is not None else TYPED_LISTS.split(text)
         if meaning is None:
-            if isinstance(model := self._vocabulary.model, AssumingModel):
+            if isinstance(model := self._vocabulary.model, AssumingModel) and model.assumes_types:
                 self._assume(model, given)
             elif given.is_stated:
                 suggestion = suggesting(self._vocabulary.nearest_headers(given.name)) or "."
