@@ -96,8 +96,7 @@ def run(catalog: "Catalog", feed: str, as_json: bool, **settings: Any) -> None:
     from importer.feeds.manage.errors import exit_code
 
     report = catalog.feeds.run(feed, **settings)
-    output.show_report(report, as_json)
-    sys.exit(exit_code(report.problems))
+    output.finish(report, as_json, exit_code(report.problems))
 
 
 @feed.command()

@@ -72,7 +72,7 @@ def undo(catalog: "Catalog", job: str, as_json: bool, **settings: Any) -> None:
 @click.command()
 @click.option("--keep", type=click.IntRange(0, 10**9), metavar="N", help="Keep the history of the latest N jobs.")
 @click.option("--older-than", type=click.IntRange(0, 10**5), metavar="DAYS", help="Keep that of the last DAYS days.")
-@click.option("--dry-run", is_flag=True, help="Only count the jobs.")
+@options.dry_run("Only count the jobs.")
 @options.expect
 @options.as_json
 @verb
@@ -90,6 +90,7 @@ def prune(catalog: "Catalog", older_than: int | None, dry_run: bool, as_json: bo
     else:
         history = f"the history of {plural(count, 'job')}"
         output.line(f"Would prune {history}. Plan {count.plan}" if dry_run else f"Pruned {history}.")
+    output.exit_with(0, has_changes=bool(count))
 
 
 COMMANDS = [jobs, undo, prune]

@@ -1,6 +1,5 @@
 """run and validate."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -22,12 +21,13 @@ if TYPE_CHECKING:
 @verb
 @table_options
 def run(catalog: "Catalog", files: list[Any], as_json: bool, **settings: Any) -> None:
-    """Apply command files, CSV files and workbooks, in one transaction.
+    """Apply command files, CSV files, workbooks and folders of them, in one transaction.
 
     \b
     Examples:
       importer run communities.json assets.json
       importer run assets.json --dry-run
+      importer run imports/ --dry-run --format markdown
       importer run terms.xlsx --sheet Finance
       ./extract.sh | importer run - --json
     """
@@ -38,18 +38,17 @@ def run(catalog: "Catalog", files: list[Any], as_json: bool, **settings: Any) ->
 @options.files
 @click.option("--assume-existing", is_flag=True, help="Take unknown resources and types as given, and list them.")
 @click.option("--strict", is_flag=True, help="Treat warnings as errors.")
-@click.option("--model", multiple=True, metavar="FILE", help="Load a model file for this check only.")
 @click.option(
-    "--format",
-    "style",
-    type=click.Choice(["text", "github"]),
-    default="text",
-    help="github prints annotations for GitHub Actions.",
+    "--model",
+    multiple=True,
+    metavar="FILE",
+    help="Load a model file for this check only. No type or status is then assumed.",
 )
+@options.report_format
 @options.as_json
 @verb
 @table_options
-def validate(catalog: "Catalog", files: list[Any], style: str, as_json: bool, **settings: Any) -> None:
+def validate(catalog: "Catalog", files: list[Any], as_json: bool, **settings: Any) -> None:
     """Tell every problem in command files and tables, and change nothing.
 
     \b
@@ -60,11 +59,8 @@ def validate(catalog: "Catalog", files: list[Any], style: str, as_json: bool, **
     report = catalog.validate(*files, **settings)
     if as_json:
         output.finish(report, as_json)
-    (output.annotations if style == "github" else output.problems)(report.problems)
-    for requirement in report.requires or ():
-        output.line(f"requires {requirement['description']}")
-    output.line(f"{'Valid' if report.ok else 'Not valid'}: {output.tally(report) or 'no commands'}.", "1")
-    sys.exit(report.exit_code)
+    output.show_validation(report)
+    output.exit_with(report.exit_code)
 
 
 COMMANDS = [run, validate]

@@ -33,7 +33,8 @@ def cli(context: click.Context, db: str, verbose: int, log_format: str) -> None:
       importer --db postgresql://me@localhost/catalog sync warehouse tables.json
       importer undo last
 
-    Exit codes: 0 done, 1 errors in the input, 2 usage, 3 refused by a guard, 4 the catalog cannot be reached.
+    Exit codes: 0 done, 1 errors in the input, 2 usage, 3 refused by a guard, 4 the catalog cannot be reached,
+    5 a dry run with --detailed-exitcode has changes.
     """
     context.obj = Session(db, verbose, log_format)
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from importer.cli.session import current
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -23,8 +25,38 @@ always_json = click.option("--json", is_flag=True, expose_value=False, help="The
 expect = click.option(
     "--expect", metavar="CHECKSUM", help="Change nothing, and exit with 3, unless the changes are this dry run's plan."
 )
+
+
+def _for_review(context: click.Context, parameter: click.Parameter, value: object) -> None:
+    if value is True and not context.params["dry_run"]:
+        raise click.UsageError(f"{parameter.opts[0]} is for a dry run; give --dry-run too")
+    setattr(current().review, str(parameter.name), value)
+
+
+def _review_option(flag: str, **settings: Any) -> Decorator:
+    return click.option(flag, expose_value=False, callback=_for_review, **settings)
+
+
+report_format = _review_option(
+    "--format",
+    type=click.Choice(["text", "markdown", "github"]),
+    default="text",
+    help="markdown is for a comment on a pull request, and github prints annotations for GitHub Actions.",
+)
+
+
+def dry_run(help: str) -> Decorator:
+    """With the options for reviewing one, which `output.finish` obeys."""
+    return together(
+        click.option("--dry-run", is_flag=True, is_eager=True, help=help),
+        report_format,
+        _review_option("--strict", is_flag=True, help="In a dry run, treat warnings as errors."),
+        _review_option("--detailed-exitcode", is_flag=True, help="In a dry run, exit with 5 if there are changes."),
+    )
+
+
 writes = together(
-    click.option("--dry-run", is_flag=True, help="Do the job, show its changes by field, and roll it back."),
+    dry_run("Do the job, show its changes by field, and roll it back."),
     expect,
     as_json,
 )

@@ -11,16 +11,20 @@ import msgspec
 
 from importer.cli.session import current
 from importer.report.change import Change
+from importer.report.markdown import as_markdown
 from importer.report.problem import Problem
 from importer.report.report import COUNTERS, Report
-from importer.report.wording import plural, printable
+from importer.report.wording import plural, printable, without_workflow_commands
 
 _SIGNS = {"added": ("+", "32"), "updated": ("~", "33"), "removed": ("-", "31")}
+_HAS_CHANGES = 5
 
 
 def line(text: str = "", colour: str = "") -> None:
     current().end_progress()
     text = printable(text).replace("\n", "\\n")
+    if current().review.format == "github":
+        text = without_workflow_commands(text)
     print(f"\x1b[{colour}m{text}\x1b[0m" if colour and _has_colour() else text)
 
 
@@ -64,9 +68,16 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     Console(width=None if sys.stdout.isatty() else 400).print(grid)
 
 
-def finish(report: Report, as_json: bool) -> NoReturn:
+def finish(report: Report, as_json: bool, exit_code: int = 0) -> NoReturn:
+    """`exit_code` is for a failure that the verb knows more about than the report's result tells."""
+    if current().review.strict:
+        report.fail_on_warnings()
     show_report(report, as_json)
-    sys.exit(report.exit_code)
+    exit_with(max(exit_code, report.exit_code), has_changes=report.dry_run and report.has_changes)
+
+
+def exit_with(code: int, *, has_changes: bool = False) -> NoReturn:
+    sys.exit(code or (_HAS_CHANGES if has_changes and current().review.detailed_exitcode else 0))
 
 
 def show_report(report: Report, as_json: bool) -> None:
@@ -78,6 +89,8 @@ def show_report(report: Report, as_json: bool) -> None:
         sys.stdout.write(head.removesuffix("\n}") + ',\n  "changes": ')
         array(report.changes or ())
         print("}")
+    elif current().review.format == "markdown":
+        _markdown(report, _verdict(report))
     else:
         changes(report.changes or ())
         problems(report.problems)
@@ -87,7 +100,31 @@ def show_report(report: Report, as_json: bool) -> None:
         ]
         if rows:
             table(["", *COUNTERS], rows)
-        line(_verdict(report), "1")
+        reference = f" Job {report.job}" if not report.dry_run else f" Plan {report.plan}" if report.plan else ""
+        line(f"{_verdict(report)}.{reference}", "1")
+
+
+def show_validation(report: Report) -> None:
+    verdict = f"{'Valid' if report.ok else 'Not valid'}: {_tally(report) or 'no commands'}"
+    if current().review.format == "markdown":
+        return _markdown(report, verdict)
+    problems(report.problems)
+    for requirement in report.requires or ():
+        line(f"requires {requirement['description']}")
+    line(f"{verdict}.", "1")
+
+
+def show_failure(all_problems: list[Problem]) -> None:
+    """Problems that ended a verb before it had a report."""
+    if current().review.format == "markdown":
+        _markdown(Report("", "failed", dry_run=True, problems=all_problems), "Failed, and nothing was changed")
+    else:
+        problems(all_problems)
+
+
+def _markdown(report: Report, verdict: str) -> None:
+    current().end_progress()
+    print(as_markdown(report, verdict))
 
 
 def changes(all_changes: Iterable[Change], indent: str = "") -> None:
@@ -103,24 +140,27 @@ def changes(all_changes: Iterable[Change], indent: str = "") -> None:
 
 
 def problems(all_problems: Iterable[Problem]) -> None:
+    if current().review.format == "github":
+        return _annotations(all_problems)
     for problem in all_problems:
         for text in re.split("\n(?=  )", str(problem)):  # a command to copy has an indented line of its own
             line(text, {"error": "31", "warning": "33"}.get(problem.severity, ""))
 
 
-def annotations(all_problems: Iterable[Problem]) -> None:
+def _annotations(all_problems: Iterable[Problem]) -> None:
     """GitHub Actions workflow commands."""
 
     def escaped(text: object, special: str) -> str:
         return "".join(f"%{ord(char):02X}" if char in special else char for char in str(text))
 
+    current().end_progress()
     for problem in all_problems:
         place = {"file": problem.file, "line": problem.line, "col": problem.column, "title": problem.code}
         properties = ",".join(key + "=" + escaped(value, "%\r\n:,") for key, value in place.items() if value)
-        line(f"::{problem.severity} {properties}::" + escaped(problem.advised, "%\r\n"))
+        print(printable(f"::{problem.severity} {properties}::" + escaped(problem.advised, "%\r\n")))
 
 
-def tally(report: Report) -> str:
+def _tally(report: Report) -> str:
     counts = [(report.commands, "command"), (len(report.errors), "error"), (len(report.warnings), "warning")]
     return ", ".join(plural(count, noun) for count, noun in counts if count)
 
@@ -136,8 +176,7 @@ def _verdict(report: Report) -> str:
         outcome = "Dry run, nothing was changed" + ("" if report.ok else f"; the result would be {report.result}")
     if report.replayed:
         outcome = f"Replayed, and nothing was changed now; the result was {report.result}"
-    reference = f" Job {report.job}" if not report.dry_run else f" Plan {report.plan}" if report.plan else ""
-    return f"{outcome}{': ' + tally(report) if tally(report) else ''}.{reference}"
+    return ": ".join(filter(None, (outcome, _tally(report))))
 
 
 def moment(timestamp: str) -> str:

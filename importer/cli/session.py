@@ -15,10 +15,20 @@ if TYPE_CHECKING:
 
 
 @dataclass
+class Review:
+    """How a report is shown and judged. These options are the same for all verbs, which therefore never see them."""
+
+    format: str = "text"
+    strict: bool = False
+    detailed_exitcode: bool = False
+
+
+@dataclass
 class Session:
     url: str
     verbose: int
     log_format: str
+    review: Review = field(default_factory=Review)
     _bar: ExitStack = field(default_factory=ExitStack)
     _update: Callable[..., None] | None = None
 
@@ -93,7 +103,12 @@ class Session:
             with self._bar:
                 yield
         except ImporterError as error:
-            click.echo(error if isinstance(error, InputError) else f"error: {error}", err=True)
+            if isinstance(error, InputError) and self.review.format != "text":
+                from importer.cli import output
+
+                output.show_failure(error.problems)
+            else:
+                click.echo(error if isinstance(error, InputError) else f"error: {error}", err=True)
             sys.exit(error.exit_code)
         except KeyboardInterrupt:
             click.echo(

@@ -95,10 +95,11 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def table_options(function: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and passes as a `Table` each of the `files` that they describe."""
+    """Adds the options, and passes as a `Table` or a `Folder` each of the `files` that they describe."""
 
     @wraps(function)
     def with_tables(catalog: "Catalog", files: tuple[str, ...], **arguments: Any) -> None:
+        from importer.readers.folder import Folder, is_folder
         from importer.readers.tables.table import Table, is_table
 
         settings = {name: value for name in _OPTIONS if (value := arguments.pop(f"table_{name}")) not in (None, ())}
@@ -107,7 +108,9 @@ def table_options(function: Callable[..., None]) -> Callable[..., None]:
             raise click.UsageError(f"{_OPTIONS[next(iter(settings))][0].split()[0]} is for CSV files and workbooks")
         invocation = list(_invocation(click.get_current_context()))
         inputs = [
-            Table(file, invocation=invocation, **settings) if described or is_table(file) else file
+            (Folder if is_folder(file) else Table)(file, invocation=invocation, **settings)
+            if described or is_table(file) or is_folder(file)
+            else file
             for file, described in zip(files, is_described, strict=True)
         ]
         function(catalog, files=inputs, **arguments)
@@ -126,14 +129,19 @@ def _invocation(context: click.Context) -> Iterator[str]:
     for parameter in context.command.params:
         name = parameter.name or ""
         if context.get_parameter_source(name) == ParameterSource.COMMANDLINE and not name.startswith("table_"):
-            given = context.params.get(name, True)
+            given = (vars(current().review) | context.params).get(name, True)
             for value in given if isinstance(given, tuple) else [given]:
                 yield from parameter.opts[:1] if isinstance(parameter, click.Option) else ()
                 yield from [] if isinstance(value, bool) else [str(value)]
 
 
 @click.command()
-@click.argument("files", nargs=1, metavar="FILE", callback=lambda context, parameter, file: (file,))
+@click.argument(
+    "files",
+    type=click.Path(dir_okay=False, readable=False),
+    metavar="FILE",
+    callback=lambda context, parameter, file: (file,),
+)
 @options.always_json
 @verb
 @table_options

@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
+def without_workflow_commands(line: str) -> str:
+    """In a log, GitHub's runner obeys `::` at the start of a line, and `##[` anywhere in it."""
+    return re.sub(r"^(\s*:):", r"\1\\u003a", line).replace("##[", "##\\u005b")
+
+
 class FlaggedText(str):
     """A message that knows where it names command-line flags, so that a page or a feed can use its own words."""
 
