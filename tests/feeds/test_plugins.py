@@ -152,6 +152,7 @@ def test_a_stored_feed_whose_plugin_has_gone(install, lite, folder):
     ("line", "code", "words"),
     [
         ("def records(self): yield self.one; int(self.secrets.reveal(self.settings['t']))", "plugin", "'***' (at plug"),
+        ("def records(self): import json; yield json.loads('?')", "plugin", "(at plug"),
         ("def __init__(self, settings, folder): int('hunter2')", "plugin", "ValueError"),
         ("def records(self): yield self.one; open('/no/such/file')", "unreachable", "No such file"),
         ("def records(self): yield self.one | {'at': {1}}", "plugin", 'column "at" has a set'),

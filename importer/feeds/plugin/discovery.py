@@ -7,13 +7,12 @@ from inspect import isabstract
 from pathlib import Path
 
 from importer.feeds.expressions.expression import Data
-from importer.feeds.plugin.source import FeedSource, crash_message
+from importer.feeds.plugin.source import GROUP, FeedSource, crash_message
 from importer.remote.secrets import Secrets
 from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, listing, quote
 from importer.schemas.schema import Schema, published
 
-GROUP = "importer.sources"
 _PLACE = "/source/type"
 
 

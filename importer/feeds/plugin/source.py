@@ -5,6 +5,7 @@ import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.metadata import entry_points
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, ClassVar
@@ -20,6 +21,8 @@ from importer.readers.origin import Origin
 from importer.remote.secrets import Secrets
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote
+
+GROUP = "importer.sources"
 
 
 class FeedSource(ABC):
@@ -140,6 +143,10 @@ class FileSource(FeedSource):
 
 
 def crash_message(type_name: str, error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    """Names the last line that the type's own package ran, and not one in a library that it called."""
+    packages = {point.module.partition(".")[0] for point in entry_points(group=GROUP, name=type_name)}
+    frames = list(traceback.walk_tb(error.__traceback__))
+    own = [(frame, line) for frame, line in frames if frame.f_globals.get("__name__", "").partition(".")[0] in packages]
+    frame, line = (own or frames)[-1]
+    place = f"{Path(frame.f_code.co_filename).name}:{line}"
     return f"the source type {quote(type_name)} failed with {type(error).__name__}: {error} (at {place})"
