@@ -33,6 +33,8 @@ class Problem(msgspec.Struct):
     """The names that the message offers for one that was not found. Not stored with the job."""
     lacks: tuple[str, ...] = ()
     """The fields without which the command cannot create its resource. Not stored with the job."""
+    before_lacks: str = ""
+    """The message up to where it names those fields, for a table to name its columns instead."""
     finding: str | None = None
     """The message without the sheet, row and column that it starts with. Not stored with the job."""
 
@@ -68,7 +70,7 @@ class Problem(msgspec.Struct):
     @property
     def advised(self) -> str:
         """The message with its hint, for those who have a command line."""
-        if self.hint is None or self.hint.text in self.message:
+        if self.hint is None or self.code == "kept":  # such a warning has its hint in its message
             return self.message
         if self.hint.text[0].isupper():
             return f"{self.message}{'' if self.message.endswith('?') else '.'} {self.hint.text}"

@@ -11,6 +11,7 @@ from importer.commands.command import Command, MappingCommand
 from importer.commands.reference import Ref, describe
 from importer.kinds import COMMUNITY, CONTAINER_KIND, DOMAIN
 from importer.report.problem import Problem
+from importer.report.wording import listing, quote
 from importer.resolvers.faults import Key, Missing, key_for_name, key_for_pair, keys_of
 from importer.resolvers.lookahead import look_ahead
 from importer.resolvers.suggestions import Suggester
@@ -68,6 +69,9 @@ class Unresolved:
         problem = Problem("not-found", "") if is_known else suggester.not_found(miss.kind, miss.ref, miss.scope)
         if advice := miss.advice:
             problem.message += f" {advice[0].upper()}{advice[1:]}" if problem.suggestions else f"; {advice}"
+        if miss.lacks:
+            problem.before_lacks = problem.message
+            problem.message += f" {listing(map(quote, miss.lacks))}"
         field = "id" if miss.ref.id else "externalEntityId" if miss.ref.pair else "name"
         path = miss.path if miss.kind is None or miss.ref.legs else f"{miss.path}/{field}"
         problem.command, problem.path, problem.cause, problem.lacks = miss.number, path, cause, miss.lacks

@@ -12,7 +12,7 @@ from importer.commands.reference import Ref
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, CONTAINER_KIND, noun
 from importer.model import facts
 from importer.report.problem import Fault
-from importer.report.wording import article, listing, quote
+from importer.report.wording import article
 from importer.resolvers.faults import Missing
 from importer.store.rows import Resource
 
@@ -116,7 +116,7 @@ class Subjects:
         else:
             needs = {"name": name, CONTAINER_FIELD[kind]: scope is not None, "type": command.type or kind == COMMUNITY}
             lacks = tuple(field for field, given in needs.items() if not given)
-            advice = f"to create it, give {listing(map(quote, lacks))}"
+            advice = "to create it, give"  # the report goes on with `lacks`
         missing = self._resolver.missing(kind, command.subject, "/identifier", advice)
         missing.is_subject, missing.lacks = True, lacks
         return missing

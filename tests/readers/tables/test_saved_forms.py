@@ -375,3 +375,8 @@ def test_records():
     for text in ("a,a\n1,2", "a,b\n1,2\n1,2,3"):
         with pytest.raises(InputError, match="header"):
             records(table(text))
+
+
+def test_a_missing_type_is_asked_for_by_its_column(based):
+    [error] = based.run(table(f"{HEAD}\nnew,,D,C".encode())).errors
+    assert error.message.endswith('; to create it, give its "Asset Type"')

@@ -70,7 +70,7 @@ class Locator:
             field = f"{builder.kind} Type"
             if field == v.ASSET_TYPE and not any(one.field == field for one in conversion.columns):
                 self.lacks_asset_type = self.lacks_asset_type or problem
-            problem.message = problem.message.removesuffix(quote("type")) + f"its {quote(field)}"
+            problem.message = f"{problem.before_lacks} its {quote(field)}"
             self._lacking[id(problem)] = field
         elif problem.code == "not-found":
             if column is not None and "/relations/" in path and conversion.lists.split(cells[column])[1:]:
