@@ -12,7 +12,7 @@ from importer.applier.outcome import Outcome
 from importer.applier.problems.collector import Problems
 from importer.applier.steps.complex_relations import ComplexRelations
 from importer.applier.steps.idempotency import IdempotencyCheck
-from importer.applier.steps.mappings import Mappings
+from importer.applier.steps.mappings import MappingApplier
 from importer.applier.steps.names import Names
 from importer.applier.steps.relations import Relations
 from importer.applier.steps.removals import Removals
@@ -53,7 +53,7 @@ class FilePass:
         self._names = Names(workspace, problems, merger, idempotency)
         self._legs = ComplexRelations(workspace, problems, merger, idempotency)
         self._updater = Updater(workspace, problems, merger, self._names)
-        self._mappings = Mappings(workspace, outcome, merger, idempotency, now)
+        self._mappings = MappingApplier(workspace, outcome, merger, idempotency, now)
         self._subjects = Subjects(workspace, outcome, self._mappings, self._updater)
         self._relations = Relations(workspace, problems, outcome, merger, idempotency)
         self._removals = Removals(workspace, problems, outcome, merger, idempotency)

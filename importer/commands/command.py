@@ -37,7 +37,7 @@ class ResourceCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=0
         return unpack(self.packed_links)
 
 
-class Target(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class MappingTarget(msgspec.Struct, frozen=True, array_like=True, gc=False):
     kind: int | None
     """None for `dgcId`, which may be any resource."""
     ref: Ref
@@ -51,10 +51,10 @@ class MappingCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=1,
     id: str | None
     system: str | None
     entity: str | None
-    found_by: Target | None
+    found_by: MappingTarget | None
     new_system: str | None
     new_entity: str | None
-    target: Target | None
+    target: MappingTarget | None
     url: str | None = None
     description: str | None = None
     last_sync_date: int | None = None

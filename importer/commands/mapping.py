@@ -1,5 +1,5 @@
 from importer.commands.binder import Binder, Raw, entity_text
-from importer.commands.command import MappingCommand, Target
+from importer.commands.command import MappingCommand, MappingTarget
 from importer.commands.fact_collector import FactCollector
 from importer.commands.reference import Ref
 from importer.kinds import ASSET, COMMUNITY, DOMAIN, TARGET_FIELD
@@ -37,7 +37,7 @@ def _entity(raw: Raw) -> str | None:
     return None if entity is None else entity_text(entity)
 
 
-def _target(raw: Raw, path: str, binder: Binder) -> Target | None:
+def _target(raw: Raw, path: str, binder: Binder) -> MappingTarget | None:
     fields = [field for field in raw if (field == "dgcId" or field in TARGET_FIELD) and raw[field]]
     if not fields:
         return None
@@ -46,9 +46,9 @@ def _target(raw: Raw, path: str, binder: Binder) -> Target | None:
         binder.fail(Fault("conflict", message), f"{path}/{fields[1]}")
     value, path = raw[fields[0]], f"{path}/{fields[0]}"
     if fields[0] == "dgcId":
-        return Target(None, Ref(id=value.lower()), path)
+        return MappingTarget(None, Ref(id=value.lower()), path)
     kind = TARGET_FIELD.index(fields[0])
     binders = {COMMUNITY: binder.community, DOMAIN: binder.domain, ASSET: binder.asset}
     ref = binders[kind](value, path) if kind in binders else binder.complex_relation(value, path)
     assert ref is not None
-    return Target(kind, ref, path)
+    return MappingTarget(kind, ref, path)

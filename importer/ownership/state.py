@@ -24,7 +24,7 @@ UNDONE: Final = "undone"
 FINALIZED: Final = "finalized"
 
 
-class Settings(msgspec.Struct, frozen=True):
+class SyncSettings(msgspec.Struct, frozen=True):
     on_missing: str = "remove"
     edits: Edits = "newest"
     max_share: float = 30.0
@@ -56,8 +56,8 @@ class State(msgspec.Struct):
     name: str
     slot: int
     """The number of its first job."""
-    settings: Settings = Settings()
-    refused_settings: Settings | None = None
+    settings: SyncSettings = SyncSettings()
+    refused_settings: SyncSettings | None = None
     """The settings of a refused finalization, which `finalize --force` then uses."""
     held: list[BitMap64] = field(default_factory=lambda: [BitMap64() for _ in KIND_NAMES])
     """By kind, the rows that it tracks: those that it lists, and those that are `absent`."""

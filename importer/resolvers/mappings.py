@@ -1,6 +1,6 @@
 """A Mapping command's identifier to exactly one mapping."""
 
-from importer.commands.command import MappingCommand, Target
+from importer.commands.command import MappingCommand, MappingTarget
 from importer.commands.reference import describe_pair
 from importer.report.problem import Fault
 from importer.report.wording import listing
@@ -9,7 +9,7 @@ from importer.resolvers.resources import Resolver
 from importer.store.rows import Mapping, Resource
 
 
-def target_of(resolver: Resolver, target: Target | None) -> Resource | None:
+def target_of(resolver: Resolver, target: MappingTarget | None) -> Resource | None:
     return resolver.require(target.kind, target.ref, target.path) if target else None
 
 
@@ -45,7 +45,7 @@ def _by_new_key(resolver: Resolver, command: MappingCommand) -> Mapping | None:
     return found if found and entity in (None, found.entity) else None
 
 
-def _by_target(resolver: Resolver, target: Target, system: str | None, new_system: str | None) -> Mapping | None:
+def _by_target(resolver: Resolver, target: MappingTarget, system: str | None, new_system: str | None) -> Mapping | None:
     resource = resolver.require(target.kind, target.ref, target.path)
     found = [mapping for mapping in resolver.cache.mappings_of[resource.pk] if system in (None, mapping.system)]
     if len(found) > 1:

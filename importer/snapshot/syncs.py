@@ -8,9 +8,9 @@ from typing import Any
 
 from pyroaring import BitMap64
 
-from importer.applier.operations.edits import Edit, edits_of
+from importer.applier.operations.edits import EditedField, edits_of
 from importer.kinds import KIND_NAMES, MAPPING, RELATION
-from importer.ownership.state import OPEN, Settings, State, listed_by, states
+from importer.ownership.state import OPEN, State, SyncSettings, listed_by, states
 from importer.ownership.work import OthersWork
 from importer.paging import Page, Window, alphabetical
 from importer.snapshot.group import QueryGroup
@@ -73,10 +73,10 @@ class Syncs(QueryGroup):
             "edits": list(self._describe_edits(islice(self._edits(name), offset, stop))),
         }
 
-    def settings(self, name: str, *, finalizing: bool = False) -> Settings:
+    def settings(self, name: str, *, finalizing: bool = False) -> SyncSettings:
         """Those it would run with now: at first the defaults. A refused finalization leaves its own for the next."""
         state = self._states.get(name)
-        return ((finalizing and state.refused_settings) or state.settings) if state else Settings()
+        return ((finalizing and state.refused_settings) or state.settings) if state else SyncSettings()
 
     def kept(self, name: str, window: Window) -> Page[Data]:
         """The resources that its source no longer lists, by name."""
@@ -120,7 +120,7 @@ class Syncs(QueryGroup):
         state = self._state(name)
         return queries.existing(self._store, Resource, state.absent & state.resources)
 
-    def _edits(self, name: str) -> Iterator[Edit]:
+    def _edits(self, name: str) -> Iterator[EditedField]:
         state = self._state(name)
         return edits_of(self._store, state.author, state.resources - state.absent)
 
@@ -131,7 +131,7 @@ class Syncs(QueryGroup):
             status = self._model[resource.status].name if resource.status else None
             yield _named(resource, label) | {"status": status, "work": parts}
 
-    def _describe_edits(self, edits: Iterable[Edit]) -> Iterator[Data]:
+    def _describe_edits(self, edits: Iterable[EditedField]) -> Iterator[Data]:
         namer = Namer(self._store, self._model)
         for resource, key, stated, present in edits:
             field = field_of(namer, resource.kind, key)

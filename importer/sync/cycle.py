@@ -11,7 +11,7 @@ from importer.changes.change_set import ChangeSet
 from importer.errors import InputError
 from importer.jobs.job import Job
 from importer.kinds import ASSET
-from importer.ownership.state import FINALIZED, OPEN, REFUSED, UNDONE, Settings, State, listed_by, states
+from importer.ownership.state import FINALIZED, OPEN, REFUSED, UNDONE, State, SyncSettings, listed_by, states
 from importer.ownership.work import OthersWork
 from importer.report.hint import Hint
 from importer.report.problem import Problem
@@ -120,7 +120,7 @@ class Synchronization:
         withdrawal.release_claims(self._store, author, author.claimed(self._store))
         self._store.delete(Sync, [self._state.pk])
 
-    def _apply_settings(self, policy: Policy, last_time: Settings) -> None:
+    def _apply_settings(self, policy: Policy, last_time: SyncSettings) -> None:
         self._state.settings, self._state.refused_settings = policy.settings(last_time), None
         missing_status(self._state.settings.on_missing, self._job.model)  # a misspelt one fails before the work
 

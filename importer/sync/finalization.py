@@ -13,7 +13,7 @@ from importer.kinds import ASSET, COMMUNITY, DOMAIN, MAPPING, RELATION
 from importer.model import facts
 from importer.model.builtin import builtins
 from importer.ownership.claims import Claimed, under
-from importer.ownership.state import Settings, State
+from importer.ownership.state import State, SyncSettings
 from importer.ownership.work import OthersWork, ends_of
 from importer.spool import bitmap, chunked, union
 from importer.store import jobs, queries
@@ -158,7 +158,7 @@ class Finalization:
         deletion.delete_relations(self._store, dropped)
 
 
-def _group_by_setting(store: Store, pks: BitMap64, settings: Settings, groups: defaultdict[str, BitMap64]) -> None:
+def _group_by_setting(store: Store, pks: BitMap64, settings: SyncSettings, groups: defaultdict[str, BitMap64]) -> None:
     rest = BitMap64(pks)
     for chunk in chunked(pks if settings.exceptions else ()):
         keys = [(pk, settings.system) for pk in chunk]

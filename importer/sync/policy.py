@@ -8,12 +8,12 @@ from importer.applier.options import ListMode, check_list_mode
 from importer.errors import InputError, UsageError
 from importer.model.entry import STATUSES
 from importer.model.model import Model
-from importer.ownership.state import Edits, Settings
+from importer.ownership.state import Edits, SyncSettings
 from importer.report.problem import Fault, Problem
 from importer.report.wording import listing, quote
 from importer.resolvers.selector import require_storable
 
-DEFAULT_MAX_SHARE = Settings().max_share
+DEFAULT_MAX_SHARE = SyncSettings().max_share
 DELETING = ("remove", "purge")
 MAX_ID_LENGTH = 50
 
@@ -47,8 +47,8 @@ class Policy:
             raise UsageError(f"the guard's share is a percentage from 0 to 100, not {self.max_share}")
         check_list_mode("attributes", self.attributes)
 
-    def settings(self, last_time: Settings) -> Settings:
-        return Settings(
+    def settings(self, last_time: SyncSettings) -> SyncSettings:
+        return SyncSettings(
             self.on_missing or last_time.on_missing,
             self.edits or last_time.edits,
             last_time.max_share if self.max_share is None else float(self.max_share),

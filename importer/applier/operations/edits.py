@@ -16,14 +16,14 @@ from importer.store.rows import Resource
 from importer.store.store import Store
 
 
-class Edit(NamedTuple):
+class EditedField(NamedTuple):
     resource: Resource
     key: str
     stated: Values
     present: Values
 
 
-def edits_of(store: Store, author: Author, resources: BitMap64) -> Iterator[Edit]:
+def edits_of(store: Store, author: Author, resources: BitMap64) -> Iterator[EditedField]:
     for chunk in store.each(Resource, resources):
         claims = author.claims(store, [resource.pk for resource in chunk])
         for resource in chunk:
@@ -32,7 +32,7 @@ def edits_of(store: Store, author: Author, resources: BitMap64) -> Iterator[Edit
                 yield from _edits(resource, Claimed.of(claim))
 
 
-def _edits(resource: Resource, claimed: Claimed) -> Iterator[Edit]:
+def _edits(resource: Resource, claimed: Claimed) -> Iterator[EditedField]:
     """A tag or owner that was only added beside the source's is no difference: those always pool."""
     values = values_of(resource)
     for key in sorted(keys_in(claimed.stated)):
@@ -44,10 +44,10 @@ def _edits(resource: Resource, claimed: Claimed) -> Iterator[Edit]:
         else:
             differs = not present or bool(present - stated - claimed.owned)
         if differs:
-            yield Edit(resource, key, stated, present)
+            yield EditedField(resource, key, stated, present)
 
 
-def revert(store: Store, model: Model, author: Author, resource: Resource, edits: Iterable[Edit]) -> None:
+def revert(store: Store, model: Model, author: Author, resource: Resource, edits: Iterable[EditedField]) -> None:
     """Restore the stated values. The author owns them again, so they follow their source from now on."""
     claim = author.claims(store, [resource.pk])[resource.pk]
     claimed, values, taken = Claimed.of(claim), values_of(resource), set[tuple[str, str]]()

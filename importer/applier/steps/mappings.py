@@ -21,7 +21,7 @@ _STAMPS = ("last_sync_date", "sync_action")
 """These describe a job, so no merge policy protects them as someone's edit."""
 
 
-class Mappings:
+class MappingApplier:
     def __init__(
         self, workspace: Workspace, outcome: Outcome, merger: Merger, idempotency: IdempotencyCheck, now: int
     ) -> None:

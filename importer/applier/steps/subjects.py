@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from importer.applier.outcome import Outcome
-from importer.applier.steps.mappings import Mappings
+from importer.applier.steps.mappings import MappingApplier
 from importer.applier.steps.names import name_taken
 from importer.applier.steps.updates import Updater
 from importer.applier.workspace import Workspace
@@ -20,7 +20,7 @@ from importer.store.rows import Resource
 class Subjects:
     """`parent` is the container in a command's body. A `scope` is where its name belongs, if the command tells."""
 
-    def __init__(self, workspace: Workspace, outcome: Outcome, mappings: Mappings, updater: Updater) -> None:
+    def __init__(self, workspace: Workspace, outcome: Outcome, mappings: MappingApplier, updater: Updater) -> None:
         self._store, self._resolver, self._writer = workspace.store, workspace.resolver, workspace.writer
         self._outcome, self._mappings, self._updater = outcome, mappings, updater
         self._default_status = workspace.model.default_status

@@ -26,7 +26,7 @@ class ManualMapping(msgspec.Struct, omit_defaults=True):
     is_key: bool | None = None
 
 
-class ColumnAssignment(NamedTuple):
+class AssignedAttribute(NamedTuple):
     attribute: Entry
     origin: Literal["mapping", "default", "auto"]
 
@@ -71,7 +71,7 @@ class ColumnAssignments:
     def is_stated(self, target: Target, attribute: Entry) -> bool:
         return attribute.pk in self._stated[target]
 
-    def of(self, target: Target, column: str) -> ColumnAssignment | None:
+    def of(self, target: Target, column: str) -> AssignedAttribute | None:
         origin: Literal["mapping", "default", "auto"]
         if not self.is_free(target, column):
             attribute, origin = self._entry(self.choices.get(column, ManualMapping()).target), "mapping"
@@ -79,7 +79,7 @@ class ColumnAssignments:
             attribute, origin = self._entry(self.defaults[column].target), "default"
         else:
             attribute, origin = self.attribute_type(column.removeprefix(target.prefix)) if target.auto else None, "auto"
-        return ColumnAssignment(attribute, origin) if attribute and not self.is_stated(target, attribute) else None
+        return AssignedAttribute(attribute, origin) if attribute and not self.is_stated(target, attribute) else None
 
     def _entry(self, pk: int | None) -> Entry | None:
         """None also if the job that loaded the attribute type has been undone."""
