@@ -10,7 +10,7 @@ from importer.views.plan import checksum_of
 
 
 class Pruned(int):
-    """A number of jobs."""
+    """How many jobs lost their history."""
 
     plan: str
     """Their checksum, for `expect`."""

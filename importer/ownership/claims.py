@@ -66,7 +66,7 @@ def mapping_values(mapping: Mapping) -> Values:
 
 
 def in_lists(values: Values) -> Values:
-    """Those of attributes, roles and legs."""
+    """The values that belong to attributes, roles and legs."""
     return {value for value in values if facts.entry_of(value[0])}
 
 
@@ -113,7 +113,7 @@ class Claimed(NamedTuple):
 
     @property
     def standing(self) -> Values:
-        """What the resource would have of the author's, had nobody edited it."""
+        """The author's values that would be on the resource if nobody had edited it."""
         return self.owned | in_lists(self.stated)
 
     def row(self, pk: int) -> Claim:

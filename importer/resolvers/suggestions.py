@@ -27,7 +27,7 @@ class _Names:
         return sorted(self.forwards, key=_reversed)
 
     def near(self, word: str) -> set[str]:
-        """A name with one slip in it sorts beside the right one, read from the one end or the other."""
+        """The word's neighbours, sorted forwards and backwards. A name with one typo is near in one of the orders."""
         places = (
             (self.forwards, bisect_left(self.forwards, word)),
             (self._backwards, bisect_left(self._backwards, _reversed(word), key=_reversed)),

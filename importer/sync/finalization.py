@@ -58,7 +58,7 @@ class Finalization:
         state.absent = self._kept
 
     def _deleted_by_hand(self) -> BitMap64:
-        """They stay tracked for as long as an undo can bring them back."""
+        """The missing resources that someone else deleted. The sync tracks them while an undo can restore them."""
         store, missing = self._store, self._missing & self._state.resources
         gone = missing - queries.existing(store, Resource, missing)
         versions = (one for chunk in chunked(gone) for one in store.find_past(Resource, "pk", chunk))

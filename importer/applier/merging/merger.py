@@ -14,7 +14,7 @@ from importer.store.rows import Mapping, Resource
 
 
 class Merger:
-    """One serves one pass over one file."""
+    """Decides whether a stated value replaces a stored one, during one pass over a file. By default it does."""
 
     claims: ClaimTracker | None = None
 
@@ -68,7 +68,7 @@ class Merger:
         self.repeats.compact()
 
     def spared(self, resources: BitMap64) -> BitMap64:
-        """Those that a REMOVE must leave."""
+        """Which of these resources a REMOVE command must not delete."""
         return BitMap64()
 
     def spared_mappings(self, mappings: BitMap64) -> BitMap64:

@@ -61,7 +61,7 @@ class AssetMerge:
         return by_hand(self._model, resource, self._claims(resource, authors), mark)
 
     def _merged_values(self) -> tuple[Values, Values]:
-        """All that the new asset is to have, and the work among it."""
+        """The new asset's values after the merge, and those of them that are people's work on the old asset."""
         old, new = self._old, self._new
         stated = set().union(*(claimed.stated for claimed in self._claims(old, self._sources)))
         # A name, domain or type is handed on only if someone edited what the source stated.
@@ -91,7 +91,7 @@ class AssetMerge:
         return BitMap64()
 
     def _move_mappings(self) -> None:
-        """Those that no sync made follow, unless their system maps the new asset already. The others become orphans."""
+        """Point hand-made mappings at the new asset, unless their system maps it already. The rest become orphans."""
         store = self._store
         taken = {mapping.system for mapping in store.find(Mapping, "resource", [self._new.pk])}
         mappings = store.find(Mapping, "resource", [self._old.pk])

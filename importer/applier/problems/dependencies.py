@@ -30,7 +30,7 @@ class Dependencies:
         self._needed.append(thing)
 
     def dependents_of(self, failed: Iterable[int], known: Container[int]) -> Iterator[tuple[int, int]]:
-        """Each with the command that it needs, which comes earlier. The caller adds each one to `known`."""
+        """Yields (a command, the failed one that it needs), causes first. The caller adds each command to `known`."""
         gifts, needers = _Groups(self._givers, self._given), _Groups(self._needed, self._needers)
         lost = Counter[int]()
         givers = _Groups(self._given, self._givers)

@@ -181,7 +181,7 @@ class Relations:
             self._outcome.by_target.update([pk for triple, pk in pks.items() if triples[triple] & _BY_TARGET])
 
     def _drop_unlisted(self) -> None:
-        """A replaced set keeps whatever the file states, from either end."""
+        """Where a command replaces an asset's relations, delete those that the file states from neither end."""
         store = self._workspace.store
         for (type, outgoing), subjects in self._replaced.items():
             by = "source type" if outgoing else "target type"

@@ -117,7 +117,7 @@ class Removals:
         return found
 
     def _is_needed(self, found: Resource | Mapping) -> bool:
-        """Without it, the file would fail if it ran again."""
+        """Whether another command of the file relies on it. If it went, a repeat of the file would fail."""
         if isinstance(found, Mapping):
             return found.pk in self._idempotency.used
         return found.pk in self._idempotency.referred_to or found.pk in self._in_stated_legs
@@ -128,7 +128,7 @@ class Removals:
         return bitmap(asset for holder in stated for asset in facts.assets_in(holder.facts))
 
     def _mapping(self, command: MappingCommand) -> Mapping | None:
-        """One that has another id is not meant, whatever its pair or target."""
+        """The mapping to remove. If the command gives an id, a match by pair or target must have that id too."""
         found = by_identifier(self._resolver, command)
         return found if found and command.id in (None, found.uuid) else None
 

@@ -128,7 +128,7 @@ class YamlValues:
         return merged | own
 
     def _merged(self, mappings: list[Any], mark: Any) -> dict[str, Any]:
-        """The first that has a key wins."""
+        """YAML's `<<`: where several of the mappings have a key, the first one's value wins."""
         if not all(isinstance(mapping, dict) for mapping in mappings):
             raise self.error("syntax", "<< merges a mapping, or a list of mappings", mark)
         return {name: value for mapping in reversed(mappings) for name, value in mapping.items()}

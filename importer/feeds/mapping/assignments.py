@@ -110,7 +110,7 @@ def _steps(column: str, prefix: str, columns: Collection[str]) -> tuple[str, ...
 
 
 def _receivers(targets: list[Target]) -> list[Target]:
-    """Those with `auto`, or else those that read the most columns: a record's table, and not also its schema."""
+    """The targets that get mapped columns: those with `auto`, or else those that read the most columns."""
     receivers = []
     for prefix in dict.fromkeys(target.prefix for target in targets):
         assets = [t for t in targets if t.prefix == prefix and t.template.is_asset and t.auto is not False]

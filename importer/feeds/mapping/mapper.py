@@ -268,7 +268,7 @@ class Mapper:
         return self._counted_dates[name]
 
     def unmet(self) -> Iterator[tuple[Fault, bool]]:
-        """The paths that no record had, each with whether that is an error. A source may well have no deletes."""
+        """The paths that no record had, each with whether that is an error. In `deleteWhen` it is none."""
         yield from ((fault, True) for fault in self._filtering.unmet())
         yield from ((fault, True) for fault in self._filling.unmet() if self._has_stated)
         yield from ((fault, False) for fault in self._deleting.unmet())

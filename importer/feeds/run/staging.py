@@ -195,13 +195,13 @@ class Staging(CommandSink):
         return (entity for (entity,) in self._index.execute(query, [f"{target}:", f"{target};"]))
 
     def children(self, parents: list[str]) -> set[tuple[str, str]]:
-        """(parent, child)"""
+        """The children that this read gave for these parents, as (parent, child)."""
         self._index_parents()
         query = "SELECT g.parent, g.entity FROM json_each(?) j CROSS JOIN given g ON g.parent = j.value"
         return set(self._index.execute(query, [_encode(parents).decode()]))
 
     def kept(self) -> Iterator[tuple[str, str, str]]:
-        """(entity, field, name within the field)"""
+        """The values to leave as they are stored, as (entity, field, name within the field)."""
         return self._index.execute("SELECT * FROM kept")
 
 

@@ -69,7 +69,7 @@ class AlchemyDatabase(SourceDatabase):
     def _reflect(
         self, inspector: sa.Inspector, schema: str, tables: list[SourceTable], types: dict[tuple[str, str], str]
     ) -> Iterator[SourceTable]:
-        """Fills them in. `types` has the declared ones, by table and column: the inspector knows only some."""
+        """Adds columns, keys and comments. `types` has each column's declared type, which the inspector may lack."""
         dialect, names = self._engine.dialect, [one.name for one in tables]
         if not names:  # an empty filter would mean all
             return

@@ -79,7 +79,7 @@ class JsonSource(DocumentSource):
                 yield from as_list(records_in(piece, self._records))
 
     def _elements(self, stream: TextIOWrapper) -> Iterator[Any]:
-        """Of a plain array, which the scanner reads three times as fast as `JsonStream`."""
+        """The records of a file that is one array. The scanner reads them three times as fast as `JsonStream`."""
         scanner = Scanner(stream, json.JSONDecoder(), noun="record")
         for _, start, end in scanner:
             try:
