@@ -18,6 +18,7 @@ from importer.applier.operations import deletion
 from importer.applier.options import ListMode, Options, Overwrite
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
 from importer.jobs import model_jobs
+from importer.jobs.assumptions import create_missing
 from importer.jobs.inputs import Validation, prepare
 from importer.jobs.job import Job, JobRequest
 from importer.jobs.mapping_jobs import Expected, edit_mappings, remove_mappings
@@ -143,16 +144,25 @@ class Catalog:
         continue_on_error: bool = False,
         relations: ListMode = "replace",
         attributes: ListMode = "replace",
+        strict: bool = False,
+        assume_existing: bool = False,
         **how: Unpack[JobOptions],
     ) -> Report:
-        """Apply files, folders or iterables of commands, one after another."""
+        """Apply files, folders or iterables of commands, one after another.
+
+        A `strict` job fails on what Collibra would refuse. With `assume_existing`, it first creates the model entries,
+        communities and domains that the commands take for granted.
+        """
         merge = Overwrite(relations=relations, attributes=attributes)
-        options = Options(continue_on_error, merge, chunk_size=self._chunk_size)
+        options = Options(continue_on_error, merge, chunk_size=self._chunk_size, strict=strict)
         sources, unopened = open_inputs(inputs)
         given = (digests(sources, unopened), bool(continue_on_error), merge)
 
         def work(job: Job) -> None:
-            job.apply(prepare(job, sources), unopened, options)
+            ready = prepare(job, sources, strict=strict)
+            if assume_existing:
+                create_missing(job, ready, self._chunk_size)
+            job.apply(ready, unopened, options)
 
         return self._job("run", _names(sources), work, how, given=given)
 
@@ -167,9 +177,9 @@ class Catalog:
 
         `model` files are loaded for this check only. With them, no type or status is assumed to exist.
         """
-        options = Options(assume_existing=assume_existing, chunk_size=self._chunk_size)
+        options = Options(assume_existing=assume_existing, chunk_size=self._chunk_size, strict=strict)
         models: Any = model if isinstance(model, list | tuple) else [model]
-        return self._validate(Validation(*open_inputs(inputs), options, models, strict))
+        return self._validate(Validation(*open_inputs(inputs), options, models))
 
     def _validate(self, validation: Validation) -> Report:
         request = JobRequest(str(uuid.uuid4()), "validate", "", self._actor, dry_run=True, with_changes=False)
@@ -187,6 +197,8 @@ class Catalog:
         max_share: float | None = None,
         continue_on_error: bool = False,
         attributes: ListMode = "replace",
+        strict: bool = False,
+        assume_existing: bool = False,
         **how: Unpack[JobOptions],
     ) -> Report:
         """Apply the inputs and withdraw what this sync no longer states; with `batch`, leave that to `finalize`.
@@ -203,11 +215,13 @@ class Catalog:
             None if batch else on_missing, force, max_share, edits=edits, adopt=adopt, attributes=attributes
         )
         sources, unopened = open_inputs(inputs)
-        options = Options(continue_on_error, chunk_size=self._chunk_size)
+        options = Options(continue_on_error, chunk_size=self._chunk_size, strict=strict)
         given = (digests(sources, unopened), bool(continue_on_error), policy)
 
         def work(job: Job) -> None:
-            statement = SyncInput(prepare(job, sources, is_sync=True), unopened, options, policy)
+            statement = SyncInput(prepare(job, sources, is_sync=True, strict=strict), unopened, options, policy)
+            if assume_existing:
+                create_missing(job, statement.sources, self._chunk_size)
             sync = Synchronization(job, id)
             (sync.batch if batch else sync.full)(statement)
 
@@ -369,7 +383,7 @@ class Catalog:
             return model_jobs.dump_model(store)
 
     def infer_model(self, *inputs: Input) -> Document:
-        """A model file for the types that the inputs use and the catalog lacks."""
+        """A model file for the types, communities and domains that the inputs use and the catalog lacks."""
         sources, unopened = open_inputs(inputs)
         if unopened:
             raise InputError(*unopened)
@@ -410,11 +424,12 @@ class Catalog:
 
     # The verbs that only the service has.
 
-    def edit(self, edits: "Sequence[Edit]", **how: Unpack[JobOptions]) -> Report:
+    def edit(self, edits: "Sequence[Edit]", *, assume_existing: bool = False, **how: Unpack[JobOptions]) -> Report:
         """Make one or more edits of one class from `importer.editing`: all of them, or none."""
         from importer.editing.jobs import apply_edits, heading  # which other verbs do without
 
-        return self._job(*heading(edits), lambda job: apply_edits(job, edits), how, given=msgspec.json.encode(edits))
+        work = partial(apply_edits, edits=edits, assume_existing=assume_existing)
+        return self._job(*heading(edits), work, how, given=msgspec.json.encode(edits))
 
     def edit_mappings(self, expected: Expected, commands: Source, **how: Unpack[JobOptions]) -> Report:
         """Mapping commands create or update as need be, whereas a POST only creates and a PATCH only updates."""

@@ -97,7 +97,7 @@ class Applier:
 
     def _read(self, source: JobInput, failures: Failures) -> Generator[list[Command], None, None]:
         count_before = self.commands
-        with closing(chunks_of(source, self._model, self._options.chunk_size)) as chunks:
+        with closing(chunks_of(source, self._model, self._options.chunk_size, self._options.strict)) as chunks:
             for chunk in chunks:
                 for problem in chunk.problems:
                     failures.add(problem)

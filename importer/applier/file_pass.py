@@ -14,6 +14,7 @@ from importer.applier.steps.complex_relations import ComplexRelations
 from importer.applier.steps.idempotency import IdempotencyCheck
 from importer.applier.steps.mappings import MappingApplier
 from importer.applier.steps.names import Names
+from importer.applier.steps.order import OrderCheck
 from importer.applier.steps.relations import Relations
 from importer.applier.steps.removals import Removals
 from importer.applier.steps.subjects import Subjects
@@ -55,7 +56,8 @@ class FilePass:
         self._updater = Updater(workspace, problems, merger, self._names)
         self._mappings = MappingApplier(workspace, outcome, merger, idempotency, now)
         self._subjects = Subjects(workspace, outcome, self._mappings, self._updater)
-        self._relations = Relations(workspace, problems, outcome, merger, idempotency)
+        self._order = OrderCheck(workspace, problems) if workspace.options.strict else None
+        self._relations = Relations(workspace, problems, outcome, merger, idempotency, self._order)
         self._removals = Removals(workspace, problems, outcome, merger, idempotency)
 
     def apply(self, commands: list[Command]) -> None:
@@ -147,6 +149,8 @@ class FilePass:
             return ()
         if resolver.unstable:
             self._idempotency.note_unstable(command.number)
+        if self._order is not None and isinstance(command, MappingCommand):
+            self._order.note_mapping(command)
         return keys
 
     def _apply_resource(self, command: ResourceCommand) -> Iterable[Key]:
@@ -184,6 +188,9 @@ class FilePass:
             self._idempotency.resolve_again(command, pk)
         if merger.claims is not None:
             merger.claims.record(resource, before, command, name, container, legs)
+        if self._order is not None:
+            is_new = found is None and pk not in self._outcome.assumed_subjects
+            self._order.note_resource(command, resource, legs, is_new=is_new)
         merger.repeats.note(pk, command.keys, command.number)
         if merger.repeats.across_files:
             merger.repeats.across_files.note(pk, parent.pk if parent else 0, command)

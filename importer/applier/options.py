@@ -61,6 +61,8 @@ class Options:
     merge: Overwrite | ThreeWay = field(default_factory=Overwrite)
     assume_existing: bool = False
     chunk_size: int = 2000
+    strict: bool = False
+    """Look for all that Collibra would refuse, and keep nothing if there is any."""
 
 
 def check_list_mode(name: str, mode: str) -> None:

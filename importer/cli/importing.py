@@ -37,7 +37,7 @@ def run(catalog: "Catalog", files: list[Any], as_json: bool, **settings: Any) ->
 @click.command()
 @options.files
 @click.option("--assume-existing", is_flag=True, help="Take unknown resources and types as given, and list them.")
-@click.option("--strict", is_flag=True, help="Treat warnings as errors.")
+@click.option("--strict", is_flag=True, help="Treat warnings, and all that Collibra refuses, as errors.")
 @click.option(
     "--model",
     multiple=True,

@@ -55,7 +55,7 @@ def dump(catalog: "Catalog") -> None:
 @verb
 @table_options
 def infer(catalog: "Catalog", files: list[Any]) -> None:
-    """Print a model file for the types that some files use and the catalog lacks.
+    """Print a model file for the types, communities and domains that some files use and the catalog lacks.
 
     \b
     Example:

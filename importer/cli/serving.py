@@ -8,6 +8,8 @@ import click
 
 from importer.cli.session import Session, current
 
+_PEM_FILE = click.Path(exists=True, dir_okay=False)
+
 
 @contextmanager
 def _running(session: Session) -> Iterator[None]:
@@ -33,22 +35,43 @@ def _worker(session: Session) -> AbstractContextManager[None]:
 @click.option("--max-upload", type=click.IntRange(1), metavar="MB", default=1024, help="The largest request.")
 @click.option("--keep-uploads", type=click.IntRange(1, 10**6), metavar="HOURS", default=24, help="How long files stay.")
 @click.option("--no-worker", is_flag=True, help="Leave the jobs to `importer worker`.")
-def serve(host: str, port: int, max_upload: int, keep_uploads: int, no_worker: bool) -> None:
+@click.option("--strict", is_flag=True, help="Refuse what Collibra refuses, so that a script is ready for a tenant.")
+@click.option(
+    "--assume-existing", is_flag=True, help="Create the types, users, communities and domains that a request needs."
+)
+@click.option("--tls-cert", type=_PEM_FILE, metavar="FILE", help="Serve HTTPS with this certificate chain, in PEM.")
+@click.option("--tls-key", type=_PEM_FILE, metavar="FILE", help="Its private key, unless that is in the same file.")
+def serve(
+    host: str,
+    port: int,
+    max_upload: int,
+    keep_uploads: int,
+    no_worker: bool,
+    strict: bool,
+    assume_existing: bool,
+    tls_cert: str | None,
+    tls_key: str | None,
+) -> None:
     """Serve Collibra's REST API and the web pages, and run their jobs.
 
     \b
     Examples:
       importer keys create etl --scope catalog:write
       importer serve --port 8080
+      importer --db sandbox.db serve --assume-existing --strict
     """
+    if tls_key and not tls_cert:
+        raise click.UsageError("--tls-key needs --tls-cert")
     session = current()
     with _running(session):
         from importer.service import server
         from importer.service.service import Service
         from importer.service.settings import MEGABYTE, Settings
 
-        listener, url = server.listen(host, port)
-        service = Service(session.url, Settings(max_upload * MEGABYTE, keep_uploads))
+        if tls_cert:
+            server.check_tls(tls_cert, tls_key)
+        listener, url = server.listen(host, port, "https" if tls_cert else "http")
+        service = Service(session.url, Settings(max_upload * MEGABYTE, keep_uploads, strict, assume_existing))
         with nullcontext() if no_worker else _worker(session):
             click.echo(f"Listening on {url}", err=True)
             if not any(key.state == "active" for key in service.keys.all()):
@@ -57,7 +80,7 @@ def serve(host: str, port: int, max_upload: int, keep_uploads: int, no_worker: b
                     "  importer keys create NAME --scope catalog:write",
                     err=True,
                 )
-            server.serve(service, listener)
+            server.serve(service, listener, tls_cert, tls_key)
 
 
 @click.command()

@@ -24,8 +24,9 @@ class Binder:
     without `_named`, 20% without `_last_relations`, and 10% without `_last_domain`.
     """
 
-    def __init__(self, model: Model, problems: list[Problem]) -> None:
+    def __init__(self, model: Model, problems: list[Problem], *, strict: bool = False) -> None:
         self.model = model
+        self.strict = strict
         self.problems = problems
         self.number = 0
         self._match = cache(self._find)
@@ -42,6 +43,12 @@ class Binder:
         if kind not in self._warned:
             self._warned.add(kind)
             self.problems.append(portability(kind, message, self.number, path))
+
+    def notice(self, kind: str, message: str, path: str) -> None:
+        """About something that only some tenants may accept."""
+        if kind not in self._warned:
+            self._warned.add(kind)
+            self.problems.append(Problem("tenant", message, "notice", command=self.number, path=path, cause=kind))
 
     def _find(self, section: str, key: str, parent: int) -> Match | Fault:
         try:
@@ -60,6 +67,8 @@ class Binder:
         if not match.exact:
             spelling = quote(self.model.label(match.entry))
             self.warn("case", f"{quote(key)} is taken as {spelling}; Collibra needs the exact letter case", path)
+        if self.strict and key == match.entry.public_id and (key != match.entry.name or match.entry.source):
+            self.warn("public id", f'Collibra needs "publicId", or {PUBLIC_ID} in a key, to find {quote(key)}', path)
         return match.entry
 
     def named(self, section: str, raw: Raw | None, path: str) -> int:

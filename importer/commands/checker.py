@@ -7,6 +7,7 @@ from importer.commands import asset, community, complex_relation, domain, mappin
 from importer.commands.binder import Binder, Raw
 from importer.commands.command import Chunk, Command, ResourceCommand
 from importer.commands.fact_collector import FactCollector
+from importer.commands.portability import check_strictly
 from importer.commands.resource import add_facts_and_keys
 from importer.errors import InputError
 from importer.model.model import Model
@@ -29,9 +30,9 @@ _NEVER_REMOVES = "we remove this, while an import into Collibra never removes an
 _CHUNK_BYTES = 8 * 2**20  # ends a chunk of very large commands early
 
 
-def checked_chunks(source: Source, model: Model, chunk_size: int) -> Iterator[Chunk]:
+def checked_chunks(source: Source, model: Model, chunk_size: int, strict: bool = False) -> Iterator[Chunk]:
     problems: list[Problem] = []
-    checker = Checker(model, problems)
+    checker = Checker(model, problems, strict=strict)
     commands: list[Command] = []
     count = seen = weight = 0
     fatal = False
@@ -55,8 +56,8 @@ def checked_chunks(source: Source, model: Model, chunk_size: int) -> Iterator[Ch
 
 
 class Checker:
-    def __init__(self, model: Model, problems: list[Problem]) -> None:
-        self._binder = Binder(model, problems)
+    def __init__(self, model: Model, problems: list[Problem], *, strict: bool = False) -> None:
+        self._binder = Binder(model, problems, strict=strict)
         self._collector = FactCollector(self._binder)
         self._forms = {name: (Schema("commands", definition), bind) for name, (definition, bind) in _FORMS.items()}
         self._any_command = Schema("commands", "command")
@@ -77,6 +78,8 @@ class Checker:
                 return None
         self._collector.start()
         command = bind(raw, self._binder, self._collector)
+        if self._binder.strict:
+            check_strictly(raw, self._binder)
         if "syncAction" in raw:
             command.action = raw["syncAction"]
             if command.action == "REMOVE":

@@ -86,6 +86,9 @@ class FactCollector:
         entry = self._binder.entry(sections.ATTRIBUTE_TYPES, name, pointer("attributes", name))
         if entry is None:
             return None
+        if self._binder.strict and entry.kind == "date":
+            message = "Collibra does not document how an import spells a date; its Core API takes milliseconds"
+            self._binder.notice("date", message, pointer("attributes", name))
         self._attributes[name] = _Attribute(f"{facts.ATTRIBUTE}{entry.pk}", values.converter(entry), entry)
         return self._attributes[name]
 

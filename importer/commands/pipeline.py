@@ -20,19 +20,21 @@ from importer.readers.source import Deferred, Source
 WORTH_A_PROCESS = 2 * 2**20  # bytes; below it, starting one costs more than it saves
 
 
-def chunks_of(source: JobInput, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
+def chunks_of(source: JobInput, model: Model, chunk_size: int, strict: bool = False) -> Generator[Chunk, None, None]:
     """Close the generator to end the child."""
-    return _of_folder(source, model, chunk_size) if isinstance(source, Folder) else _of_file(source, model, chunk_size)
+    if isinstance(source, Folder):
+        return _of_folder(source, model, chunk_size, strict)
+    return _of_file(source, model, chunk_size, strict)
 
 
-def _of_folder(folder: Folder, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
+def _of_folder(folder: Folder, model: Model, chunk_size: int, strict: bool) -> Generator[Chunk, None, None]:
     """The files' chunks as if they were one file's. `Folder.locate` turns the numbers back."""
     folder.starts = []
     start, count, size = 1, 0, 0
     for file in folder.files:
         folder.starts.append(start)
         count_before = count
-        with closing(_of_file(file, model, chunk_size)) as chunks:
+        with closing(_of_file(file, model, chunk_size, strict)) as chunks:
             for chunk in chunks:
                 for command in chunk.commands:
                     command.number += start
@@ -47,16 +49,16 @@ def _of_folder(folder: Folder, model: Model, chunk_size: int) -> Generator[Chunk
         size += file.origin.size
 
 
-def _of_file(source: Source, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
+def _of_file(source: Source, model: Model, chunk_size: int, strict: bool) -> Generator[Chunk, None, None]:
     if isinstance(source, Deferred):
         source = source.ready(model)
     # An assuming model learns from the file, so it has to stay in this process.
     if source.origin.size >= WORTH_A_PROCESS and _can_spawn() and not isinstance(model, AssumingModel):
-        yield from _from_child(source, model, chunk_size)
+        yield from _from_child(source, model, chunk_size, strict)
     else:
         from importer.commands.checker import checked_chunks
 
-        yield from checked_chunks(source, model, chunk_size)
+        yield from checked_chunks(source, model, chunk_size, strict)
 
 
 def _can_spawn() -> bool:
@@ -64,7 +66,7 @@ def _can_spawn() -> bool:
     return os.name == "posix" and "python" in os.path.basename(sys.executable).lower()  # noqa: PTH119
 
 
-def _from_child(source: Source, model: Model, chunk_size: int) -> Generator[Chunk, None, None]:
+def _from_child(source: Source, model: Model, chunk_size: int, strict: bool) -> Generator[Chunk, None, None]:
     # Not multiprocessing: forking is unsafe with threads, and spawning would run the caller's script again.
     # If this process is killed, the child's next write fails and it ends.
     child = subprocess.Popen(
@@ -80,7 +82,7 @@ def _from_child(source: Source, model: Model, chunk_size: int) -> Generator[Chun
     decode = msgspec.msgpack.Decoder(Chunk).decode
     try:
         with suppress(BrokenPipeError), child.stdin:
-            pickle.dump((source, model, chunk_size), child.stdin)
+            pickle.dump((source, model, chunk_size, strict), child.stdin)
         while size := int.from_bytes(child.stdout.read(8)):
             data = child.stdout.read(size)
             if len(data) < size:
@@ -101,10 +103,10 @@ def _serve() -> None:
     from importer.commands.checker import checked_chunks
 
     try:
-        source, model, chunk_size = pickle.load(sys.stdin.buffer)
+        source, model, chunk_size, strict = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):
         sys.exit(1)  # the parent is gone
-    for chunk in checked_chunks(source, model, chunk_size):
+    for chunk in checked_chunks(source, model, chunk_size, strict):
         data = msgspec.msgpack.encode(chunk)
         sys.stdout.buffer.write(len(data).to_bytes(8) + data)
         sys.stdout.buffer.flush()

@@ -111,7 +111,7 @@ def add_attributes(draft: Draft, edits: Sequence[AddAttribute]) -> None:
     holders = [draft.resource(edit.asset_id, "assetId", ASSET, COMPLEX_RELATION) for edit in draft.each(edits)]
     lists, written = AttributeLists(draft, holders), []
     for edit in draft.each(edits):
-        one = lists.of(holders[draft.number], draft.type_of(edit, ATTRIBUTE_TYPES))
+        one = lists.of(holders[draft.number], draft.type_of(edit, ATTRIBUTE_TYPES, edit.value))
         if one.type.kind == MULTI_VALUE and one.all_texts:
             message = f"{quote(one.type.name)} already exists on {described(one.holder)}; change that attribute"
             raise Fault("conflict", message, "typeId")
@@ -145,7 +145,7 @@ def set_attributes(draft: Draft, edits: Sequence[SetAttributes]) -> None:
     assets = [draft.resource(edit.id, "", ASSET) for edit in draft.each(edits)]
     lists = AttributeLists(draft, assets)
     for edit in draft.each(edits):
-        type = draft.type_of(edit, ATTRIBUTE_TYPES)
+        type = draft.type_of(edit, ATTRIBUTE_TYPES, next(iter(edit.values), None))
         texts = (text for value in edit.values for text in texts_of(type, value, "values"))
         lists.of(assets[draft.number], type).replace(texts)
     lists.apply()

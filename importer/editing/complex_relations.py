@@ -49,6 +49,8 @@ def add_complex_relations(draft: Draft, edits: Sequence[AddComplexRelation]) -> 
     draft.load(id for edit in edits for id in (edit.id, *(leg.asset_id for leg in edit.legs)))
     for edit in draft.each(edits):
         draft.require_new(edit.id)
+        leg_ids = (id for leg in edit.legs if (id := leg.relation_type_id or leg.leg_type_id))
+        draft.assume_complex_relation_type(edit.complex_relation_type_id, leg_ids)
         type = draft.entry(edit.complex_relation_type_id, "complexRelationTypeId", COMPLEX_RELATION_TYPES)
         legs = _all_legs(draft, type, edit.legs)
         _require_a_leg(bool(edit.legs))

@@ -7,9 +7,12 @@ from uuid import UUID
 from importer.applier.options import ListMode, Options, Overwrite
 from importer.editing.edit import Typed
 from importer.errors import InputError
+from importer.jobs.assumptions import create_container, create_entries
 from importer.jobs.job import Job
-from importer.kinds import KIND_NAMES, noun
-from importer.model.entry import NOUNS, Entry
+from importer.kinds import COMMUNITY, DOMAIN, KIND_NAMES, noun
+from importer.model.assuming import AssumingModel
+from importer.model.entry import COMPLEX_RELATION_TYPES, LEG_TYPES, NOUNS, Entry
+from importer.model.model import PUBLIC_ID
 from importer.readers.objects import Objects
 from importer.report.problem import Fault, Problem, steps_of
 from importer.report.wording import quote
@@ -27,9 +30,14 @@ class _Stated(NamedTuple):
 
 
 class Draft:
-    """A `Fault` is about the edit in turn, and its path is that edit's field."""
+    """A `Fault` is about the edit in turn, and its path is that edit's field.
 
-    def __init__(self, job: Job, *, is_bulk: bool) -> None:
+    If it `assumes`, it creates the entries and containers that a field names and the catalog lacks. The thing that an
+    edit is about has no field, and is never assumed.
+    """
+
+    def __init__(self, job: Job, *, is_bulk: bool, assumes: bool = False) -> None:
+        self._assumes = assumes
         self.job, self.store, self.model = job, job.store, job.model
         self.number = 0
         """Of the edit in turn, from 0."""
@@ -50,19 +58,25 @@ class Draft:
         self._resources |= {wanted[found.uuid]: found for found in self.store.find(Resource, "uuid", wanted)}
 
     def resource(self, id: UUID, field: str, *kinds: int) -> Resource:
+        if self._assumes and field and id not in self._resources and kinds[0] in (COMMUNITY, DOMAIN):
+            create_container(self.job, kinds[0], str(id))
+            self.load([id])
         found = self._resources.get(id)
         if found is None or found.kind not in kinds:
             raise not_found(noun(kinds[0]), id, field)
         return found
 
-    def entry(self, id: UUID, field: str, *sections: str) -> Entry:
+    def entry(self, id: UUID, field: str, *sections: str, example: object = None) -> Entry:
+        """`example` is a value that an assumed attribute type has to take."""
         for section in sections:
             for found in self.model.spelled(section, "id", str(id)):
                 return found
+        if self._assumes and field:
+            return self._assumed(sections[0], str(id), example)
         raise not_found(" or ".join(NOUNS[section] for section in sections), id, field)
 
-    def type_of(self, edit: Typed, section: str) -> Entry:
-        by_id = self.entry(edit.type_id, "typeId", section) if edit.type_id else None
+    def type_of(self, edit: Typed, section: str, example: object = None) -> Entry:
+        by_id = self.entry(edit.type_id, "typeId", section, example=example) if edit.type_id else None
         if edit.type_public_id is None:
             if by_id is None:
                 raise Fault("schema", "give typeId or typePublicId", "typeId")
@@ -71,7 +85,26 @@ class Draft:
             if by_id not in (None, found):
                 raise Fault("conflict", f"typeId and typePublicId name different {NOUNS[section]}s", "typePublicId")
             return found
+        if self._assumes:
+            return by_id or self._assumed(section, PUBLIC_ID + edit.type_public_id, example)
         raise not_found(NOUNS[section], edit.type_public_id, "typePublicId")
+
+    def assume_complex_relation_type(self, id: UUID, legs: Iterable[UUID]) -> None:
+        """With these legs, if the draft assumes and there is no such type."""
+        if self._assumes and not self.model.spelled(COMPLEX_RELATION_TYPES, "id", str(id)):
+            model = AssumingModel(self.model)
+            type = model.find(COMPLEX_RELATION_TYPES, str(id)).entry
+            for leg in legs:
+                model.find(LEG_TYPES, str(leg), type.pk)
+            create_entries(self.job, model)
+
+    def _assumed(self, section: str, key: str, example: object) -> Entry:
+        model = AssumingModel(self.model)
+        entry = model.find(section, key).entry
+        if example is not None:
+            model.observe(entry, example)
+        create_entries(self.job, model)
+        return self.model.find(section, key).entry
 
     def once(self, subject: object, field: str = "") -> None:
         """Two edits of one thing would leave it open which is meant."""

@@ -89,8 +89,8 @@ def heading(edits: Sequence[Edit]) -> tuple[str, str]:
     return verb, plural(len(edits), subject) if len(edits) > 1 else f"{subject} {getattr(first, 'id', '')}".strip()
 
 
-def apply_edits(job: Job, edits: Sequence[Edit]) -> None:
-    draft = Draft(job, is_bulk=len(edits) > 1)
+def apply_edits(job: Job, edits: Sequence[Edit], *, assume_existing: bool = False) -> None:
+    draft = Draft(job, is_bulk=len(edits) > 1, assumes=assume_existing)
     try:
         _WORK[type(edits[0])].apply(draft, edits)
     except Fault as fault:

@@ -61,7 +61,8 @@ def add_responsibilities(draft: Draft, edits: Sequence[AddResponsibility]) -> No
     draft.load(edit.resource_id for edit in edits)
     owners = _Owners(draft)
     for edit in draft.each(edits):
-        resource = draft.resource(edit.resource_id, "resourceId", ASSET, DOMAIN, COMMUNITY)
+        kinds = sorted((ASSET, DOMAIN, COMMUNITY), key=lambda kind: KIND_NAMES[kind] != edit.resource_type)
+        resource = draft.resource(edit.resource_id, "resourceId", *kinds)
         if edit.resource_type not in (None, KIND_NAMES[resource.kind]):
             message = f"resourceId names {described(resource)}, not a resource of type {quote(edit.resource_type)}"
             raise Fault("conflict", message, "resourceType")

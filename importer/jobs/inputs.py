@@ -7,6 +7,7 @@ from importer.applier.operations import deletion
 from importer.applier.options import Options
 from importer.errors import InputError
 from importer.jobs import model_jobs
+from importer.jobs.assumptions import Assumptions, assumed_by
 from importer.jobs.job import Job
 from importer.model.assuming import AssumingModel
 from importer.model.loading import Document
@@ -23,9 +24,11 @@ from importer.views.tables.source import TableInput, new_attribute_types
 _UNREAD = ("unreadable", "syntax", "schema", "limit", "header", "template", "option")
 
 
-def prepare(job: Job, sources: Sequence[JobInput], *, is_sync: bool = False) -> list[JobInput]:
+def prepare(job: Job, sources: Sequence[JobInput], *, is_sync: bool = False, strict: bool = False) -> list[JobInput]:
     """Tables are read against the catalog, and may bring attribute types of their own."""
     tables = [source for source in files_of(sources) if isinstance(source, Table)]
+    if strict:
+        job.report.problems += (problem for table in tables for problem in table.template_extensions())
     if document := new_attribute_types(tables, job.model):
         model_jobs.load_models(job, [document])
         added = listing((quote(entry["name"]) for entry in document["attributeTypes"]), most=100)
@@ -45,20 +48,20 @@ class Validation:
     unopened: Sequence[Problem]
     options: Options
     models: Sequence[ModelInput] = ()
-    strict: bool = False
-    _assumed: AssumingModel | None = None
+    _assumed: Assumptions | None = None
 
     def run(self, job: Job) -> None:
         model_jobs.load_models(job, self.models)
-        ready = prepare(job, self.sources)
+        ready = prepare(job, self.sources, strict=self.options.strict)
         job.report.model = None
         if self.options.assume_existing:
-            job.model = self._assumed = AssumingModel(job.model, only_people=bool(self.models))
+            job.model = AssumingModel(job.model, only_people=bool(self.models))
         job.apply(ready, self.unopened, self.options)
-        if self._assumed:
-            job.report.requires = requirements(self._assumed, job.outcome)
+        if isinstance(job.model, AssumingModel):
+            self._assumed = assumed_by(job, job.model)
+            job.report.requires = requirements(job.model, job.outcome, job.outcome.stand_ins)
             deletion.delete_stand_ins(job.store, job.outcome.stand_ins, job.outcome.mapping_commands)
-        if self.strict:
+        if self.options.strict:
             job.report.fail_on_warnings()
 
     def inferred_model(self, report: Report) -> Document:
@@ -69,4 +72,4 @@ class Validation:
         if unread := [problem for problem in of_files if problem.code in _UNREAD]:
             raise InputError(*unread)
         assert self._assumed is not None
-        return model_jobs.inferred_model(self._assumed)
+        return self._assumed.document

@@ -78,6 +78,9 @@ class Job:
         self.outcome = applier.outcome
         if self.report.errors:
             self.report.result = "partial" if options.continue_on_error and not applier.is_unreadable else "failed"
+        for warning in self.report.warnings if options.strict else ():
+            if warning.code == "portability":
+                warning.severity, self.report.result = "error", "failed"
 
     def refuse(self, *reasons: str, code: str = "guard", hint: Hint | None = None) -> None:
         self.report.problems += [Problem(code, reason, hint=hint) for reason in reasons]

@@ -20,6 +20,11 @@ from importer.schemas.schema import Schema
 
 ModelInput = str | os.PathLike[str] | Mapping[str, Any]
 
+_ARCHIVE = (
+    "this is an archive, such as Collibra's model archive (.cma), which cannot be read; save the tenant's answers to"
+    " GET /rest/2.0/assetTypes, /attributeTypes, /relationTypes and so on as JSON files, and load those"
+)
+
 
 @contextmanager
 def model_document(source: ModelInput) -> Iterator[Document]:
@@ -57,6 +62,9 @@ def model_digest(source: ModelInput) -> str:
 
 
 def _text(origin: Origin) -> str:
+    with origin.open() as file:
+        if file.read(4) == b"PK\x03\x04" or origin.name.lower().endswith(".cma"):
+            raise InputError(Problem("syntax", _ARCHIVE))
     if origin.size > MAX_COMMAND_BYTES:
         raise InputError(Problem("limit", f"a model file is limited to {MAX_COMMAND_BYTES >> 20} MB"))
     try:

@@ -42,7 +42,7 @@ class Report:
     changes: Iterable[Change] | None = None
     """The changes of a dry run. They are kept on disk, and can be read more than once."""
     requires: list[dict[str, Any]] | None = None
-    """What `assume_existing` took as given."""
+    """What `assume_existing` took as given. An import or a write that succeeds creates it."""
     model: dict[str, dict[str, int]] | None = None
     """How many entries of each section of the operating model were added, updated or removed."""
     plan: str | None = None
@@ -119,5 +119,5 @@ class Report:
         problems = list(map(Problem.from_dict, data["problems"]))
         return cls(
             data["job"], data["result"], data["dryRun"], data["commands"], data["summary"], problems,
-            model=data.get("model"), plan=data.get("plan"),
+            model=data.get("model"), plan=data.get("plan"), requires=data.get("requires"),
         )  # fmt: skip

@@ -96,8 +96,12 @@ class Form:
         return values.pop() if values else default
 
     def files(self, name: str) -> list[Part]:
-        """An input with no file chosen counts as absent. Keep one with `service.uploads.add(part.content, ...)`."""
-        return [part for part in self.parts if part.name == name and (part.size or part.file_name)]
+        """Keep one with `service.uploads.add(part.content, ...)`.
+
+        An input with no file chosen counts as absent. So does a plain field beside an upload, which holds its path.
+        """
+        parts = [part for part in self.parts if part.name == name and (part.size or part.file_name)]
+        return [part for part in parts if part.file_name] or parts
 
     def add(self, name: str, file_name: str = "", content_type: str = "") -> Part:
         if len(self.parts) >= self.most_parts:

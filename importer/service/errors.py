@@ -48,6 +48,10 @@ def unsupported(what: str) -> Refusal:
     return Refusal(400, "unsupported", f"{what} is not supported by this server")
 
 
+def unportable(reason: str) -> Refusal:
+    return Refusal(400, "portability", f"{reason} (this server runs with --strict)")
+
+
 def refusal_of(request: Request, error: Exception) -> Refusal:
     match error:
         case Refusal():

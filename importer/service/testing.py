@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,10 @@ if TYPE_CHECKING:  # pytest loads this module in every run, so it imports little
 
 _START_SECONDS = 120
 # In a developer's shell, these are about their real server.
-_SERVE_VARIABLES = [f"IMPORTER_{name}" for name in ("HOST", "PORT", "MAX_UPLOAD", "KEEP_UPLOADS", "NO_WORKER")]
+_SERVE_VARIABLES = [
+    f"IMPORTER_{name}"
+    for name in "HOST PORT MAX_UPLOAD KEEP_UPLOADS NO_WORKER STRICT ASSUME_EXISTING TLS_CERT TLS_KEY".split()  # noqa: SIM905
+]
 
 
 @dataclass
@@ -33,6 +37,8 @@ class Server:
     username: str
     password: str
     """The secret of a key with every scope; also a bearer token."""
+    certificate: str | None = None
+    """The file that was given as `--tls-cert`, which `client` trusts."""
 
     @property
     def auth(self) -> tuple[str, str]:
@@ -50,9 +56,15 @@ class Server:
 
     def client(self, **options: Any) -> "httpx.Client":
         """An HTTP client for /rest/2.0 that shows the key."""
+        import ssl
+
         import httpx
 
         defaults: dict[str, Any] = {"base_url": f"{self.url}/rest/2.0", "auth": self.auth, "timeout": 60}
+        if self.certificate:
+            defaults["verify"] = context = ssl.create_default_context(cafile=self.certificate)
+            context.check_hostname = False  # it is our own process, whatever names the certificate has
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         return httpx.Client(**defaults | options, trust_env=False)
 
     def wait(self, job: str, timeout: float = 60) -> dict[str, Any]:
@@ -79,8 +91,16 @@ def _create_key(db: str, name: str, *scopes: str) -> str:
 
 
 @contextmanager
-def running_server(db: str | os.PathLike[str] | None = None, *options: str, key: str = "test") -> Iterator[Server]:
+def running_server(
+    db: str | os.PathLike[str] | None = None,
+    *options: str,
+    key: str = "test",
+    assume_existing: bool = False,
+    strict: bool = False,
+) -> Iterator[Server]:
     """`importer serve` with these options on a free loopback port, over `db` or a new catalog, and a new `key`."""
+    options += ("--assume-existing",) * assume_existing + ("--strict",) * strict
+    certificate = next((value for option, value in pairwise(options) if option == "--tls-cert"), None)
     inherited = {name: value for name, value in os.environ.items() if name not in _SERVE_VARIABLES}
     with tempfile.TemporaryDirectory(prefix="importer-") as folder:
         db, log = os.fspath(db or Path(folder, "catalog.db")), Path(folder, "server.log")
@@ -94,7 +114,7 @@ def running_server(db: str | os.PathLike[str] | None = None, *options: str, key:
             )
         try:
             secret = _create_key(db, key, "catalog:write", "model:write", "feeds:write")
-            yield Server(_address(process, log), db, process, log, key, secret)
+            yield Server(_address(process, log), db, process, log, key, secret, certificate)
         finally:
             process.terminate()
             process.wait()
@@ -110,8 +130,13 @@ def _address(process: "subprocess.Popen[bytes]", log: Path) -> str:
     raise RuntimeError(f"importer serve did not start:\n{log.read_text()}")
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "importer_server(*options, assume_existing, strict): how to start that fixture")
+
+
 @pytest.fixture
-def importer_server() -> Iterator[Server]:
-    """A running server with an empty catalog, for this test alone."""
-    with running_server() as server:
+def importer_server(request: pytest.FixtureRequest) -> Iterator[Server]:
+    """A running server with an empty catalog, for this test alone. The mark of the same name gives it options."""
+    mark = request.node.get_closest_marker("importer_server")
+    with running_server(None, *(mark.args if mark else ()), **(mark.kwargs if mark else {})) as server:
         yield server

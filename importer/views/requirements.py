@@ -1,5 +1,6 @@
-"""What `validate --assume-existing` assumed to exist."""
+"""What `--assume-existing` assumed to exist."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from importer.applier.outcome import Outcome
@@ -11,7 +12,7 @@ from importer.model.model import UUID
 from importer.report.wording import quote
 
 
-def requirements(model: AssumingModel, outcome: Outcome) -> list[dict[str, Any]]:
+def requirements(model: AssumingModel, outcome: Outcome, stand_ins: Iterable[int]) -> list[dict[str, Any]]:
     entries = [
         {
             "resourceType": NOUNS[entry.section].title(),
@@ -27,7 +28,7 @@ def requirements(model: AssumingModel, outcome: Outcome) -> list[dict[str, Any]]
             "identifier": _identifier(kind, ref),
             "description": describe(kind, ref) if kind != MAPPING or ref.id else "a mapping of a listed target",
         }
-        for kind, ref in map(outcome.assumed.__getitem__, outcome.stand_ins)
+        for kind, ref in map(outcome.assumed.__getitem__, stand_ins)
     ]
 
 

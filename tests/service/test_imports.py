@@ -162,6 +162,21 @@ def test_a_file_is_imported_by_id_and_deleted_only_on_success(api):
     refused(api.http.get(f"/files/{file['id']}"), 404)
 
 
+def test_a_synchronization_deletes_its_file_whatever_the_result(api):
+    for path in (f"synchronize/{api.name}/json-job", f"synchronize/{api.name}/batch/json-job"):
+        [file] = succeeded(api.http.post("/files", files={"file": json.dumps([api.asset("a")]).encode()}))
+        assert outcome(api.run(None, path, fileId=file["id"], deleteFile="true", simulation="true")) == FAILURE
+        assert api.get(f"/files/{file['id']}/info") == file
+        assert outcome(api.run(None, path, fileId=file["id"], deleteFile="true")) == FAILURE
+        refused(api.http.get(f"/files/{file['id']}"), 404)
+
+
+def test_an_upload_wins_over_a_field_of_the_same_name(api):
+    assert outcome(api.run(api.commands("a"), file="/home/etl/a.json")) == SUCCESS
+    assert list(api.assets()) == ["a"]
+    assert len(succeeded(api.http.post("/files", files={"file": ("a.json", b"[]")}, data={"file": "a.json"}))) == 1
+
+
 @contextmanager
 def blocked(api):
     """While another program holds the catalog's write lock, and a job waits for it."""

@@ -11,6 +11,7 @@ from importer.applier.merging.merger import Merger
 from importer.applier.outcome import Outcome
 from importer.applier.problems.collector import Problems
 from importer.applier.steps.idempotency import IdempotencyCheck
+from importer.applier.steps.order import OrderCheck
 from importer.applier.type_fit import misfit
 from importer.applier.workspace import Workspace
 from importer.commands.command import ResourceCommand
@@ -57,8 +58,15 @@ class _RecurringLinks(dict[tuple[int, bytes], _Resolved]):
 
 class Relations:
     def __init__(
-        self, workspace: Workspace, problems: Problems, outcome: Outcome, merger: Merger, idempotency: IdempotencyCheck
+        self,
+        workspace: Workspace,
+        problems: Problems,
+        outcome: Outcome,
+        merger: Merger,
+        idempotency: IdempotencyCheck,
+        order: OrderCheck | None,
     ) -> None:
+        self._order = order
         self._workspace, self._resolver = workspace, workspace.resolver
         self._problems, self._outcome, self._merger, self._idempotency = problems, outcome, merger, idempotency
         self._listed: Spool[_Listed] = Spool(_Listed, workspace.options.chunk_size)
@@ -110,6 +118,9 @@ class Relations:
                 triples[triple] = triples.get(triple, 0) | (_BY_SOURCE if outgoing else _BY_TARGET)
                 if dependencies is not None and other >= first_pk:
                     dependencies.needs(number, other)
+            if self._order is not None:
+                for _, _, other in links.others:
+                    self._order.needs(number, other, "/relations")
             if replaces and subject < first_pk:
                 for key in links.keys:
                     self._replaced[key].add(subject)
@@ -156,7 +167,8 @@ class Relations:
         ]
         if len(ways) < 2:
             return ways[0] if ways else model.fits(subject_type, entry.source)
-        if entry.pk >= FIRST_ASSUMED_PK or not subject_type or not all(other.type for other in others):
+        is_assumed = entry.pk >= FIRST_ASSUMED_PK or entry.name.lower() == entry.id  # also once it has been stored
+        if is_assumed or not subject_type or not all(other.type for other in others):
             return True  # with an assumed type, either way may be right
         if len(others) == sum(ref is not None for ref in link.targets):
             message = f"these assets fit {quote(model.label(entry))} either way round; add :TARGET or :SOURCE"

@@ -25,7 +25,16 @@ from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import KnownNames
 from importer.readers.tables.options import TableOptions, flag_of
 from importer.readers.tables.records import TableRecords
-from importer.readers.tables.template import WITHOUT_DOLLAR, Template, TemplateInput, load_template, texts
+from importer.readers.tables.template import (
+    WHEN,
+    WITHOUT_DOLLAR,
+    Template,
+    TemplateInput,
+    load_template,
+    number_of,
+    placeholders,
+    texts,
+)
 from importer.readers.tables.vocabulary import DOMAIN_TYPE, STAMP, Meaning, Vocabulary
 from importer.report.problem import Problem
 from importer.report.wording import quote, with_flags
@@ -158,6 +167,15 @@ class Table:
                 yield command
         finally:
             self._grid = None
+
+    def template_extensions(self) -> list[Problem]:
+        """A warning for each feature of its template that Collibra lacks."""
+        template, messages = self._template or [], []
+        if named := [name for name in placeholders(template) if number_of(name) is None]:
+            messages.append(f"Collibra takes only a column's number in a placeholder, and not ${{{named[0]}}}")
+        if any(WHEN in command for command in template):
+            messages.append('a template for Collibra cannot have "$when"')
+        return [Problem("portability", message, "warning", file=self.origin.name) for message in messages]
 
     def fraction_read(self) -> float:
         return self._grid.fraction_read() if self._grid else 0.0

@@ -8,7 +8,7 @@ import msgspec
 from importer.report.progress import COMMITTING, Progress
 from importer.report.record import JobRecord
 from importer.report.report import Report, Result
-from importer.report.wording import plural, printable
+from importer.report.wording import listing, plural, printable
 from importer.service.jobs.task import Task
 
 State = Literal["waiting", "running", "canceling", "done", "canceled", "error"]
@@ -82,6 +82,8 @@ def ending_of(report: Report) -> Ending:
     elif report.dry_run:
         message = f"Simulated: {message}" + (f"; plan {report.plan}" if report.plan else "")
     message += "."
+    if report.requires and report.is_kept:
+        message += f" Assumed to exist: {listing((one['description'] for one in report.requires), most=20)}."
     if errors := report.errors:
         message += f" {plural(len(errors), 'error')}{', the first' if len(errors) > 1 else ''}: {errors[0]}"
     return Ending(state="done", result=report.result, message=printable(message))

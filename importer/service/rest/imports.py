@@ -9,10 +9,10 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from importer.service.auth import Caller, Reader, TheService, Writer
-from importer.service.bodies import TheForm
+from importer.service.bodies import Form, TheForm
 from importer.service.errors import Refusal, refusal_of
 from importer.service.jobs.task import Task
-from importer.service.rest import jobs, parameters
+from importer.service.rest import jobs, parameters, strict
 from importer.service.rest.parameters import (
     Format,
     applying,
@@ -42,6 +42,16 @@ SyncId = Annotated[str, Depends(_sync_id)]
 
 def _submit(service: Service, caller: Caller, task: Task) -> Response:
     return reply(jobs.shape(service.jobs.submit(caller.key.name, task)))
+
+
+def _submit_file(service: Service, caller: Caller, form: Form, format: Format, task: Task) -> Response:
+    settings = service.settings
+    if settings.strict:
+        strict.check_import(form, task, format)
+    modes = {"strict": settings.strict, "assume_existing": settings.assume_existing}
+    task.options |= {mode: True for mode, is_on in modes.items() if is_on}
+    task.files = [input_file(service, form, format, task)]
+    return _submit(service, caller, task)
 
 
 def _lose_batch(service: Service, caller: Caller, sync: str, reason: str) -> None:
@@ -79,14 +89,12 @@ def _add_routes(format: Format) -> None:
     @router.post(f"/{format}-job", openapi_extra=described(format))
     def run(service: TheService, caller: Writer, form: TheForm) -> Response:
         task = parameters.task(form, "run", [], applying(form))
-        task.files = [input_file(service, form, format, "import_file")]
-        return _submit(service, caller, task)
+        return _submit_file(service, caller, form, format, task)
 
     @router.post(f"/synchronize/{{id}}/{format}-job", openapi_extra=described(format, syncs=True, finalizes=True))
     def synchronize(service: TheService, caller: Writer, sync: SyncId, form: TheForm) -> Response:
         task = parameters.task(form, "sync", [sync], syncing(form) | finalizing(form))
-        task.files = [input_file(service, form, format, "synchronization_file")]
-        return _submit(service, caller, task)
+        return _submit_file(service, caller, form, format, task)
 
     @router.post(
         f"/synchronize/{{id}}/batch/{format}-job",
@@ -96,8 +104,7 @@ def _add_routes(format: Format) -> None:
     def batch(request: Request, service: TheService, caller: Writer, sync: SyncId, form: TheForm) -> Response:
         request.state.is_simulation = flag(form, "simulation")
         task = parameters.task(form, "sync", [sync], syncing(form) | {"batch": True})
-        task.files = [input_file(service, form, format, "synchronization_file")]
-        return _submit(service, caller, task)
+        return _submit_file(service, caller, form, format, task)
 
 
 for _format in get_args(Format):
@@ -107,6 +114,8 @@ for _format in get_args(Format):
 @router.post("/synchronize/{id}/finalize/job", openapi_extra=described(None, finalizes=True))
 async def finalize(service: TheService, caller: Writer, sync: SyncId, form: TheForm) -> Response:
     task = parameters.task(form, "finalize", [sync], finalizing(form) | counting(form))
+    if service.settings.strict:
+        strict.check_import(form, task, None)
     if not task.dry_run:
         await _await_batches(service, caller, sync)
     return await run_in_threadpool(_submit, service, caller, task)

@@ -35,7 +35,8 @@ router = APIRouter(tags=["Model"], dependencies=[Depends(Needs("model:read", "ca
 def _entries(service: Service, snapshot: Snapshot, section: str) -> list[Entry]:
     entries = snapshot.model.section(section)
     if section == sections.USERS:
-        entries += map(actor_as_user, {*snapshot.history.actors(), *(key.name for key in service.keys.all())})
+        actors = map(actor_as_user, {*snapshot.history.actors(), *(key.name for key in service.keys.all())})
+        return list({user.id: user for user in (*entries, *actors)}.values())  # a key may have been assumed as an owner
     return entries
 
 

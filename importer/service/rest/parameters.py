@@ -118,11 +118,14 @@ def _table_options(form: Form, format: Format) -> dict[str, Any]:
     return defaults | options
 
 
-def input_file(service: Service, form: Form, format: Format, default_name: str) -> File:
+def input_file(service: Service, form: Form, format: Format, task: Task) -> File:
     """Stores the file if it came with the request, so call this once all other parameters are known to be right."""
     options = {} if format == "json" else _table_options(form, format)
     parts, id, name = form.files("file"), form.text("fileId").strip(), form.text("fileName")
-    delete: Literal["on-success", "never"] = "on-success" if flag(form, "deleteFile") else "never"
+    default_name = "import_file" if task.verb == "run" else "synchronization_file"
+    delete: Literal["never", "on-success", "always"] = "never"
+    if flag(form, "deleteFile"):  # as Collibra documents it, a synchronization's goes whatever the result
+        delete = "on-success" if task.verb == "run" or task.dry_run else "always"
     if len(parts) + bool(id) != 1:
         raise UsageError('send one file: either a part named "file", or the fileId of an upload')
     if not parts:

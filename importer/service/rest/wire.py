@@ -18,7 +18,7 @@ from importer.readers.json_values import UNSTORABLE
 from importer.report.wording import quote
 from importer.service.auth import Caller, Writer
 from importer.service.bodies import allow_body
-from importer.service.errors import Refusal, unsupported
+from importer.service.errors import Refusal, unportable, unsupported
 from importer.service.settings import MEGABYTE
 
 T = TypeVar("T")
@@ -77,9 +77,14 @@ def json_body(shape: Any, megabytes: int = 1) -> Callable[[Request], Awaitable[A
     async def read(request: Request) -> Any:
         allow_body(request, megabytes * MEGABYTE)
         try:
-            return msgspec.json.decode((await request.body()).decode("utf-8-sig") or "{}", type=shape, strict=False)
+            text = (await request.body()).decode("utf-8-sig") or "{}"
+            body = msgspec.json.decode(text, type=shape, strict=False)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise Refusal(400, "bad-request", f"the JSON body is not as expected: {error}") from None
+        takes_array = request.scope["path"].endswith(("/bulk", "/removalJobs"))
+        if takes_array and not isinstance(body, list) and request.app.state.service.settings.strict:
+            raise unportable("Collibra takes a bare array as this request's body")
+        return body
 
     return read
 
@@ -137,7 +142,10 @@ def listed(parameters: type[Paging]) -> Any:
         for name in single:
             if len(set(request.query_params.getlist(name))) > 1:
                 raise UsageError(f"the parameter {quote(name)} takes one value, and is given several")
-        return query
+        wanted: Paging = query
+        if wanted.limit > PAGE and request.app.state.service.settings.strict:
+            raise unportable(f"Collibra takes a limit of at most {PAGE:,}; page with offset or cursor")
+        return wanted
 
     return Depends(read)
 

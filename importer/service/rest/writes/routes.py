@@ -23,7 +23,7 @@ from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, DOMAIN
 from importer.model.entry import ASSET_TYPES, ATTRIBUTE_TYPES, DOMAIN_TYPES, RELATION_TYPES, STATUSES
 from importer.service.auth import Caller, Needs, TheService
 from importer.service.jobs.task import Task
-from importer.service.rest import jobs
+from importer.service.rest import jobs, strict
 from importer.service.rest.wire import Id, PlainWriter, Shape, json_body, refuse_parameters, reply, takes
 from importer.service.rest.writes import bodies
 from importer.service.rest.writes.answers import answer
@@ -56,7 +56,11 @@ def _writer(form: type[Edit]) -> Any:
 
 async def _carry_out(service: Service, caller: Caller, edits: Sequence[Edit]) -> str:
     """Returns the job's id."""
-    task = Task("edit", [type(edits[0]).__name__])
+    if service.settings.strict:
+        strict.check_edits(edits)
+    task = Task(
+        "edit", [type(edits[0]).__name__], {"assume_existing": True} if service.settings.assume_existing else {}
+    )
     return (await jobs.carry_out(service, caller, task, msgspec.to_builtins(edits))).job
 
 
