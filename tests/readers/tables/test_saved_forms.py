@@ -135,9 +135,18 @@ def test_a_tiny_western_file_is_never_misread(word):
             assert "(--encoding cp1252)" in str(error)
 
 
-@pytest.mark.parametrize("row", ["Slå til,fra", "Modèle,x", "Skräp,Ngkâlmpw", "Nudità prolungata,Omok"])
+@pytest.mark.parametrize("row", ["Slå til,fra", "Skräp,Ngkâlmpw", "Nudità prolungata,Omok"])
 def test_western_words_outweigh_a_weak_guess(row):
     assert ",".join(records(table(f"Name,Definition\n{row}\n".encode("cp1252")))[0][1].values()) == row
+
+
+@pytest.mark.parametrize("word", ["Počet", "Číslo účtu", "Příjem"])
+@pytest.mark.parametrize("other", ["x", "Account number", "The number of an account"])
+def test_a_close_call_is_not_decided_for_windows_1252(word, other):
+    try:
+        assert records(table(f"Name,Definition\n{word},{other}\n".encode("cp1250")))[0][1]["Name"] == word
+    except InputError as error:
+        assert "(--encoding cp1250)" in str(error)
 
 
 def test_words_in_two_encodings_are_ambiguous(based):

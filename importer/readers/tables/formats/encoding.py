@@ -16,8 +16,8 @@ _USUAL = (
 _SAMPLE_BYTES = 2**17
 _WESTERN = "cp1252"
 # chardet's confidence in its guess, over that in Windows-1252. On 1,800 Western files of one or two rows, the wrong
-# guesses that spelled words led by at most 1.9, and mostly by less than 1.1.
-_TIE, _CLEAR_LEAD = 1.1, 2.5
+# guesses that spelled words led by at most 1.9.
+_CLEAR_LEAD = 2.5
 _ALPHABETS = (
     *("àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíóúüñ", "àçèéìíïòóùúü", "áàâãçéêíóôõú", "åäöéšž", "åæøé", "áéíóúýðþæö"),
     *("áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "ąćęłńóśźż", "áéíóöőúüű", "čćđšž", "ăâîşţ", "âçğ\u0131îöşûü\u0307"),
@@ -56,8 +56,6 @@ def _western_or(other: str, sample: bytes, lead: float) -> str:
         return spelled[0]
     if lead >= _CLEAR_LEAD:
         return other
-    if spelled and lead < _TIE:
-        return _WESTERN
     cells = zip(*(re.split("[,;\t\r\n]", text) for text in texts.values()), strict=False)
     western, otherwise = next(pair for pair in cells if pair[0] != pair[1])
     message = "too few letters tell this file's encoding, so it could say {} (--encoding {}) or {} (--encoding {})"
