@@ -76,6 +76,16 @@ def test_files_refer_to_each_other_in_any_order(catalog, folder, monkeypatch, in
     assert changes(ok(catalog.run(path))) == {}
 
 
+@pytest.mark.parametrize("later", [{"b.csv": f'{HEAD}\n"x, y",Table,D,C'}, {"b.json": [asset("x, y")]}])
+def test_a_cell_may_mean_a_name_with_a_comma_from_any_file(lite, folder, later):
+    path = folder(
+        {"a.csv": f'{HEAD},is part of [Table]\nc,Column,D,C,"x, y"', "z.json": [*BASE, asset("x"), asset("y")]}
+    )
+    folder(later)
+    ok(lite.run(path))
+    assert relations(lite) == [("c", "x, y")]
+
+
 def test_what_is_no_input_is_skipped(lite, folder):
     unseen = [".a.json", ".git/b.json", "~$c.xlsx", ".~lock.d.csv#", "README.md"]
     named = {

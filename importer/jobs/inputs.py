@@ -1,7 +1,8 @@
 """Readying a job's inputs, and checking them without keeping anything."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from importer.applier.operations import deletion
 from importer.applier.options import Options
@@ -11,6 +12,7 @@ from importer.jobs.assumptions import Assumptions, assumed_by
 from importer.jobs.job import Job
 from importer.model.assuming import AssumingModel
 from importer.model.loading import Document
+from importer.model.model import Model
 from importer.readers.folder import Folder, JobInput, files_of
 from importer.readers.model_file import ModelInput
 from importer.readers.source import Source
@@ -34,10 +36,14 @@ def prepare(job: Job, sources: Sequence[JobInput], *, is_sync: bool = False, str
         added = listing((quote(entry["name"]) for entry in document["attributeTypes"]), most=100)
         job.report.problems.append(Problem("table", f"new attribute types: {added}", "notice"))
 
-    def ready(file: Source) -> Source:
-        return TableInput(file, job.store, is_sync=is_sync) if isinstance(file, Table) else file
+    def ready(file: Source, names: Callable[[Model], set[str]] | None = None) -> Source:
+        return TableInput(file, job.store, is_sync=is_sync, names_beside=names) if isinstance(file, Table) else file
 
-    return [one.with_files(list(map(ready, one.files))) if isinstance(one, Folder) else ready(one) for one in sources]
+    def ready_folder(folder: Folder) -> Folder:
+        names = cache(folder.listlike_names)
+        return folder.with_files([ready(file, names) for file in folder.files])
+
+    return [ready_folder(one) if isinstance(one, Folder) else ready(one) for one in sources]
 
 
 @dataclass

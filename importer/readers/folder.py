@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +20,7 @@ from importer.readers.json_scanner import as_text
 from importer.readers.json_values import is_too_deep
 from importer.readers.origin import Origin, unreadable
 from importer.readers.source import Source
+from importer.readers.tables.cells import TYPED_SEPARATORS
 from importer.readers.tables.table import Table, is_table
 from importer.readers.tables.template import MAX_TEMPLATE_BYTES, placeholders
 from importer.report.problem import Problem
@@ -27,6 +29,7 @@ from importer.report.wording import listing, quote
 _UNSEEN = (".", "~$")  # how hidden files and Office's lock files start
 _README = re.compile(r"readme(\.|$)", re.IGNORECASE)
 _MODEL_SECTIONS = {*NOUNS, "communities", "domains"}
+_LISTLIKE = re.compile(f"[{re.escape(TYPED_SEPARATORS)}]")
 _PLACEHOLDER_START = re.compile(r'\$\{|"\{\d')
 
 
@@ -118,6 +121,17 @@ class Folder:
         folder.files, folder.starts = files, []
         return folder
 
+    def listlike_names(self, model: Model) -> set[str]:
+        """Its assets' names that look like lists, such as "Sales, Net". A cell may mean one that is not stored yet."""
+        names: set[str] = set()
+        for file in self.files if len(self.files) > 1 else ():
+            with suppress(InputError):  # reading it tells what is wrong
+                if isinstance(file, Table):
+                    names |= file.conversion(model).listlike_names
+                else:
+                    names.update(filter(_LISTLIKE.search, _asset_names(file.read(model, []))))
+        return names
+
     def notices(self) -> list[Problem]:
         message = f"skipped as neither commands nor a table: {listing(map(quote, self._skipped), most=20)}"
         return [Problem("skipped", message, "notice", _name(self._root))] if self._skipped else []
@@ -159,6 +173,14 @@ def is_folder(path: str | os.PathLike[str]) -> bool:
 
 def files_of(inputs: Iterable[JobInput]) -> list[Source]:
     return [file for one in inputs for file in (one.files if isinstance(one, Folder) else [one])]
+
+
+def _asset_names(commands: Iterable[Any]) -> Iterator[str]:
+    for command in commands:
+        if isinstance(command, dict) and command.get("resourceType") == "Asset":
+            for part in (command, command.get("identifier")):
+                if isinstance(part, dict) and isinstance(name := part.get("name"), str):
+                    yield name
 
 
 def _is_input(path: Path) -> bool:

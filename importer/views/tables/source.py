@@ -1,7 +1,7 @@
 """A table as the input of a job: its names are read as the catalog has them, and of an export only the edits count."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
@@ -22,12 +22,17 @@ from importer.store.store import Store
 
 
 class TableInput:
-    def __init__(self, table: Table, store: Store, *, is_sync: bool) -> None:
-        self._table, self._store, self._is_sync = table, store, is_sync
+    def __init__(
+        self, table: Table, store: Store, *, is_sync: bool, names_beside: Callable[[Model], set[str]] | None
+    ) -> None:
+        """`names_beside` gives the names in the table's folder that look like lists."""
+        self._table, self._store, self._is_sync, self._names_beside = table, store, is_sync, names_beside
         self.origin = table.origin
 
     def ready(self, model: Model) -> Source:
         known = known_names(self._store)
+        if self._names_beside:
+            known = replace(known, listlike={*known.listlike, *self._names_beside(model)})
         if not self._is_sync:  # a sync has its own rules for people's edits
             known = replace(known, customized=_customized(self._store, model))
         self._table = self._table.with_known_names(known)

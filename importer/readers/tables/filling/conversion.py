@@ -153,10 +153,10 @@ class Conversion:
         ]
 
     def _is_asset_name(self, text: str) -> bool:
-        return text in self._known.listlike or text in self._listlike_names
+        return text in self._known.listlike or text in self.listlike_names
 
     @cached_property
-    def _listlike_names(self) -> set[str]:
+    def listlike_names(self) -> set[str]:
         """The table's own asset names that look like lists, such as "Revenue, net". Finding them takes a pass."""
         columns = {
             builder.name_columns[0]
