@@ -1,6 +1,9 @@
 """Exceptions that end a call. Problems in a job's input are not among them: those are data, in its report."""
 
-from importer.report.problem import Problem
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from importer.report.problem import Fault, Problem
 from importer.report.report import Report
 
 UNREACHABLE = "unreachable"
@@ -23,6 +26,10 @@ class InputError(ImporterError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+    @property
+    def exit_code(self) -> int:  # type: ignore[override]
+        return exit_code_of(self.problems) or 1
 
 
 class JobFailed(ImporterError):
@@ -58,3 +65,17 @@ class CatalogError(ImporterError):
     """The catalog cannot be reached, opened or written. The job changed nothing."""
 
     exit_code = 4
+
+
+def exit_code_of(problems: list[Problem]) -> int:
+    codes = {problem.code for problem in problems if problem.severity == "error"}
+    return 4 if UNREACHABLE in codes else 3 if "guard" in codes else 1 if codes else 0
+
+
+@contextmanager
+def faults_as_errors() -> Iterator[None]:
+    """Where a fault is about no command, and so ends the call."""
+    try:
+        yield
+    except Fault as fault:
+        raise InputError(fault.problem()) from None

@@ -8,6 +8,7 @@ import click
 
 from importer.cli import feed_mappings, options, output
 from importer.cli.session import verb
+from importer.errors import exit_code_of
 from importer.report.problem import Problem
 from importer.report.wording import listing, plural
 
@@ -93,10 +94,8 @@ def run(catalog: "Catalog", feed: str, as_json: bool, **settings: Any) -> None:
       importer feed run shop.yaml --dry-run
       importer feed run shop
     """
-    from importer.feeds.manage.errors import exit_code
-
     report = catalog.feeds.run(feed, **settings)
-    output.finish(report, as_json, exit_code(report.problems))
+    output.finish(report, as_json, exit_code_of(report.problems))
 
 
 @feed.command()

@@ -9,14 +9,13 @@ from typing import Any, Protocol
 import structlog
 from pyroaring import BitMap64
 
-from importer.errors import UNREACHABLE, CatalogError, InputError, UsageError
+from importer.errors import UNREACHABLE, CatalogError, InputError, UsageError, faults_as_errors
 from importer.feeds.definition.definition import Definition
 from importer.feeds.definition.schedule import Schedule
 from importer.feeds.definition.schema import feed_schema
 from importer.feeds.expressions.expression import Data
 from importer.feeds.manage import columns, defaults, registry
 from importer.feeds.manage.columns import ColumnEdit
-from importer.feeds.manage.errors import FeedError, as_feed_errors, error
 from importer.feeds.plugin import Address
 from importer.feeds.plugin.discovery import working_types
 from importer.feeds.run.configuration import VERB, Configuration, definition_of, state_of
@@ -76,7 +75,7 @@ class Feeds:
 
         with self._database.read() as store:
             model = stored_model(store)
-        with as_feed_errors():
+        with faults_as_errors():
             return init(Address(source, token, records), model, depth, name)
 
     def schema(self) -> Data:
@@ -118,19 +117,19 @@ class Feeds:
     def preview(self, feed: FileOrName, limit: int = 5) -> Data:
         if not 1 <= limit <= MOST_PREVIEWED:
             raise UsageError(f"a preview has 1 to {MOST_PREVIEWED:,} records")
-        with as_feed_errors():
+        with faults_as_errors():
             return preview(self._config(feed), limit)
 
     def add(self, file: str | os.PathLike[str], *, sampled: bool = True) -> Data:
         """Store a feed, or a new version of it, and sample its columns."""
-        with as_feed_errors():
+        with faults_as_errors():
             config = self._config(Path(file))
             config.check()
             seen = columns_in(sample(config.open())).types if sampled else {}
         with self._database.write() as store:
             config = Configuration.load(store, config.feed)
             if changes := config.changes_of_identity(config.keys(seen)):
-                raise FeedError(*(Problem("guard", change, hint=config.reset_hint) for change in changes))
+                raise InputError(*(Problem("guard", change, hint=config.reset_hint) for change in changes))
             old = feeds.find_feed(store, config.feed.name)
             # A pause outlasts a new version, and storing the same one again loses no tick.
             is_kept = old and old.is_added and (old.active_since is None or old.text == config.feed.document.text)
@@ -244,12 +243,12 @@ class Feeds:
 
         def work(job: Job) -> None:
             if job.model.spelled(ATTRIBUTE_TYPES, "folded", name.casefold()):
-                raise error("conflict", f"there is an attribute type {quote(name)} already")
+                raise InputError(Problem("conflict", f"there is an attribute type {quote(name)} already"))
             load_models(job, [{ATTRIBUTE_TYPES: [attribute_type]}])
 
         report = self._catalog.perform(self._catalog.request("model load", name, False, None), work)
         if not report.ok:
-            raise FeedError(*(Problem(problem.code, problem.message) for problem in report.errors))
+            raise InputError(*(Problem(problem.code, problem.message) for problem in report.errors))
         return next(item for item in self.target_columns(name) if item["name"] == name)
 
     def export(self) -> Data:

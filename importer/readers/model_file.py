@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from importer.errors import InputError
+from importer.errors import InputError, faults_as_errors
 from importer.model.listings import from_listing, is_listing
 from importer.model.loading import Document
 from importer.readers.json_file import undecodable
@@ -15,7 +15,7 @@ from importer.readers.json_positions import Positions
 from importer.readers.json_scanner import MAX_COMMAND_BYTES, TOO_DEEP, as_text, space_end
 from importer.readers.json_values import is_too_deep, keep_repeats, pool_repeats, scrub_text
 from importer.readers.origin import Origin
-from importer.report.problem import Fault, Problem
+from importer.report.problem import Problem
 from importer.schemas.schema import Schema
 
 ModelInput = str | os.PathLike[str] | Mapping[str, Any]
@@ -35,10 +35,8 @@ def model_document(source: ModelInput) -> Iterator[Document]:
         text = _text(origin) if origin else json.dumps(source, default=str)
         document = _parse(text)
         if is_listing(document):
-            try:
+            with faults_as_errors():
                 document = from_listing(document)
-            except Fault as fault:
-                raise InputError(fault.problem()) from None
         else:
             has_places = origin is not None
         if faults := Schema("model").explain(document):

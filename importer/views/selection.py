@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from pyroaring import BitMap64
 
-from importer.errors import InputError
+from importer.errors import faults_as_errors
 from importer.kinds import ASSET, DOMAIN
 from importer.model.builtin import builtins
 from importer.model.entry import ASSET_TYPES, Entry
 from importer.model.model import Model
-from importer.report.problem import Fault
 from importer.resolvers.selector import Selector
 from importer.spool import bitmap
 from importer.store import queries
@@ -63,10 +62,8 @@ class Selection:
 def select(store: Store, model: Model, community: str | None, domain: str | None, type: str | None) -> Selection:
     is_whole = community is None and domain is None
     container = None if is_whole else Selector(community=community, domain=domain).find(store)
-    try:
+    with faults_as_errors():
         return Selection(store, model, container, None if type is None else model.find(ASSET_TYPES, type).entry)
-    except Fault as fault:
-        raise InputError(fault.problem()) from None
 
 
 def _above(store: Store, pks: BitMap64) -> BitMap64:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from importer.errors import InputError
 from importer.feeds.expressions.expression import Data
 from importer.feeds.manage import defaults
-from importer.feeds.manage.errors import FeedError, error
 from importer.feeds.mapping.assignments import ManualMapping
 from importer.feeds.run.configuration import Configuration, StoredColumn
 from importer.report.problem import Problem
@@ -58,11 +58,11 @@ def edit(store: Store, config: Configuration, edits: Iterable[ColumnEdit], *, re
     named = set()
     for one in edits:
         if one.column in named:
-            raise error("bad-value", f"column {quote(one.column)} is given twice")
+            raise InputError(Problem("bad-value", f"column {quote(one.column)} is given twice"))
         named.add(one.column)
         _choose(config, one)
     if was_sound and (changes := config.changes_of_identity(config.keys())):
-        raise FeedError(*(Problem("guard", change) for change in changes))
+        raise InputError(*(Problem("guard", change) for change in changes))
     config.save(store, mappings=msgspec.json.encode(choices).decode())
     described = {column["name"]: column for column in describe(config)}
     for one in edits if as_default else ():
@@ -73,7 +73,7 @@ def _choose(config: Configuration, one: ColumnEdit) -> None:
     assignments, name = config.assignments, quote(one.column)
     if one.column not in config.columns:
         advice = did_you_mean(one.column, config.columns)
-        raise error("not-found", f"feed {quote(config.feed.name)} has seen no column {name}{advice}")
+        raise InputError(Problem("not-found", f"feed {quote(config.feed.name)} has seen no column {name}{advice}"))
     owners = assignments.owners(one.column)
     choice = assignments.choices.setdefault(one.column, ManualMapping())
     if one.target:
@@ -82,21 +82,25 @@ def _choose(config: Configuration, one: ColumnEdit) -> None:
         if not owners or (
             holder != owners[0].prefix[:-1] and getattr(config.columns.get(holder), "type", "") == "array"
         ):
-            raise error("conflict", f"no target makes an asset of the records that have {name}")
+            raise InputError(Problem("conflict", f"no target makes an asset of the records that have {name}"))
         if all(assignments.is_stated(target, attribute) for target in owners):
-            raise error("conflict", f'the feed file gives {quote(attribute.name)} under "set", which comes first')
+            raise InputError(
+                Problem("conflict", f'the feed file gives {quote(attribute.name)} under "set", which comes first')
+            )
         choice.target = attribute.pk
     elif one.target is not None:
         choice.target = 0
     if one.is_key is not None:
         if all(target.key for target in owners) and one.is_key != any(one.column in t.columns(t.key) for t in owners):
-            raise error("conflict", f'the feed file says whether {name} is a key; change or leave out "key" there')
+            raise InputError(
+                Problem("conflict", f'the feed file says whether {name} is a key; change or leave out "key" there')
+            )
         choice.is_key = one.is_key
 
 
 def _save_as_default(store: Store, config: Configuration, column: Mapping[str, object]) -> None:
     source_type, name = config.feed.source["type"], str(column["name"])
     if column["target"] is None:
-        raise error("bad-value", f"a default needs a target, and {quote(name)} has none")
+        raise InputError(Problem("bad-value", f"a default needs a target, and {quote(name)} has none"))
     known = next(iter(feeds.defaults(store, source_type=source_type, column_name=name)), None)
     defaults.put(store, known.pk if known else None, source_type, name, str(column["target"]), bool(column["key"]))

@@ -7,9 +7,8 @@ from typing import Any
 
 import msgspec
 
-from importer.errors import InputError
+from importer.errors import InputError, faults_as_errors
 from importer.feeds.expressions.expression import Data
-from importer.feeds.manage.errors import as_feed_errors, error
 from importer.feeds.plugin.discovery import type_names
 from importer.jobs.job import Job
 from importer.jobs.model_jobs import load_models
@@ -44,7 +43,7 @@ class _Export(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
 
 
 def attribute_type(model: Model, name: str) -> Entry:
-    with as_feed_errors():
+    with faults_as_errors():
         return model.find(ATTRIBUTE_TYPES, name).entry
 
 
@@ -72,21 +71,21 @@ def require(store: Store, id: int) -> Data:
     for default in describe(store):
         if default["id"] == id:
             return default
-    raise error("not-found", f"no default mapping {id}")
+    raise InputError(Problem("not-found", f"no default mapping {id}"))
 
 
 def put(store: Store, id: int | None, source_type: str, column: str, target: str, is_key: bool) -> int:
     """Add a default, or replace the one with this `id`."""
     if source_type not in (names := type_names()):
-        raise error("bad-value", f"a source type is {listing(names, 'or', 30)}, not {quote(source_type)}")
+        raise InputError(Problem("bad-value", f"a source type is {listing(names, 'or', 30)}, not {quote(source_type)}"))
     if not 0 < len(column) <= _LONGEST_NAME or UNSTORABLE.search(column):
-        raise error("bad-value", f"a column's name has 1 to {_LONGEST_NAME} characters, none of them NUL")
+        raise InputError(Problem("bad-value", f"a column's name has 1 to {_LONGEST_NAME} characters, none of them NUL"))
     model = stored_model(store)
     attribute = attribute_type(model, target)
     for rival in feeds.defaults(store, source_type=source_type, column_name=column):
         if rival.pk != id and rival.target in model.entries:
             message = f"column {quote(column)} of {source_type} sources has a default already"
-            raise error("conflict", f"{message}: {quote(model[rival.target].name)} (id {rival.pk})")
+            raise InputError(Problem("conflict", f"{message}: {quote(model[rival.target].name)} (id {rival.pk})"))
         store.delete(Default, [rival.pk])
     id = id or next(store.pks)
     store.replace([Default(id, source_type, column, attribute.pk, is_key)])

@@ -8,7 +8,6 @@ from functools import lru_cache
 from importer.errors import InputError
 from importer.feeds.definition.schedule import Schedule
 from importer.feeds.expressions.expression import Data
-from importer.feeds.manage.errors import FeedError
 from importer.feeds.plugin.discovery import source_type
 from importer.feeds.run.configuration import VERB, Configuration, definition_of, last_success, state_of
 from importer.log import log
@@ -29,9 +28,9 @@ def require_feed(store: Store, name: str, *, added: bool = False) -> Feed:
     row = feeds.find_feed(store, name)
     if row is None:
         advice = did_you_mean(name, [feed.name for feed in feeds.all_feeds(store)])
-        raise FeedError(Problem("not-found", f"no feed {quote(name)}{advice}", hint=None if advice else _ADD))
+        raise InputError(Problem("not-found", f"no feed {quote(name)}{advice}", hint=None if advice else _ADD))
     if added and not row.is_added:
-        raise FeedError(Problem("not-found", f"feed {quote(name)} has only been run from its file", hint=_ADD))
+        raise InputError(Problem("not-found", f"feed {quote(name)} has only been run from its file", hint=_ADD))
     return row
 
 
