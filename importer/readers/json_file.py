@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+from contextlib import contextmanager, suppress
+from io import TextIOWrapper
+from typing import Any, BinaryIO, cast
 
 from importer.errors import InputError
 from importer.model.model import Model
@@ -33,20 +34,17 @@ class JsonFile:
             has_repeats = True
             return keep_repeats(pairs)
 
-        with self.origin.open() as file, as_text(file) as stream:
+        with open_text(self.origin) as stream:
             scanner = Scanner(stream, decoder(on_object), in_bulk=True)
-            try:
-                for command, start, end in scanner:
-                    suspect = scanner.has_escapes and _SUSPECT_ESCAPE.search(scanner.text, start, end)
-                    if (suspect or has_repeats) and not is_too_deep(command):
-                        problems += (fault.problem(scanner.count) for fault in scrub_text(command))
-                        problems += pool_repeats(command, scanner.count)
-                    has_repeats = False
-                    if scanner.count % 500 == 0:
-                        self._bytes_read = file.tell()
-                    yield command
-            except UnicodeError:
-                raise InputError(undecodable(self.origin)) from None
+            for command, start, end in scanner:
+                suspect = scanner.has_escapes and _SUSPECT_ESCAPE.search(scanner.text, start, end)
+                if (suspect or has_repeats) and not is_too_deep(command):
+                    problems += (fault.problem(scanner.count) for fault in scrub_text(command))
+                    problems += pool_repeats(command, scanner.count)
+                has_repeats = False
+                if scanner.count % 500 == 0:
+                    self._bytes_read = cast(BinaryIO, stream.buffer).tell()
+                yield command
         self._bytes_read = self.origin.size
 
     def fraction_read(self) -> float:
@@ -71,7 +69,17 @@ class JsonFile:
                         return
 
 
-def undecodable(origin: Origin) -> Problem:
+@contextmanager
+def open_text(origin: Origin) -> Iterator[TextIOWrapper]:
+    """Bytes that do not decode raise `InputError`, with their line and column."""
+    try:
+        with as_text(origin.open()) as stream:
+            yield stream
+    except UnicodeError:
+        raise InputError(_undecodable(origin)) from None
+
+
+def _undecodable(origin: Origin) -> Problem:
     line, column = 1, 1
     with as_text(origin.open(), "replace") as stream:
         encoding = stream.encoding.upper().removesuffix("-SIG")
@@ -81,4 +89,4 @@ def undecodable(origin: Origin) -> Problem:
                 break
             line, column = (line + 1, 1) if part.endswith("\n") else (line, column + len(part))
     message = f"this is not valid {encoding}; the file is truncated, or needs saving as UTF-8"
-    return Problem("syntax", message, line=line, column=column)
+    return Problem("syntax", message, file=origin.name, line=line, column=column)

@@ -10,9 +10,9 @@ from typing import Any
 from importer.errors import InputError, faults_as_errors
 from importer.model.listings import from_listing, is_listing
 from importer.model.loading import Document
-from importer.readers.json_file import undecodable
+from importer.readers.json_file import open_text
 from importer.readers.json_positions import Positions
-from importer.readers.json_scanner import MAX_COMMAND_BYTES, TOO_DEEP, as_text, space_end
+from importer.readers.json_scanner import MAX_COMMAND_BYTES, TOO_DEEP, space_end
 from importer.readers.json_values import is_too_deep, keep_repeats, pool_repeats, scrub_text
 from importer.readers.origin import Origin
 from importer.report.problem import Problem
@@ -65,11 +65,8 @@ def _text(origin: Origin) -> str:
             raise InputError(Problem("syntax", _ARCHIVE))
     if origin.size > MAX_COMMAND_BYTES:
         raise InputError(Problem("limit", f"a model file is limited to {MAX_COMMAND_BYTES >> 20} MB"))
-    try:
-        with as_text(origin.open()) as stream:
-            return stream.read()
-    except UnicodeError:
-        raise InputError(undecodable(origin)) from None
+    with open_text(origin) as stream:
+        return stream.read()
 
 
 def _fraction(text: str) -> float:

@@ -7,8 +7,7 @@ import yaml
 
 from importer.errors import InputError
 from importer.feeds.definition.yaml_values import YamlValues
-from importer.readers.json_file import undecodable
-from importer.readers.json_scanner import as_text
+from importer.readers.json_file import open_text
 from importer.readers.origin import Origin
 from importer.report.problem import Fault, Problem
 
@@ -32,13 +31,8 @@ class YamlDocument:
         origin = Origin.of_path(path)
         if origin.size > MAX_BYTES:
             raise InputError(Problem("limit", f"a feed file is limited to {MAX_BYTES >> 20} MB", file=origin.name))
-        try:
-            with as_text(origin.open()) as stream:
-                return cls(stream.read(), origin.name)
-        except UnicodeError:
-            problem = undecodable(origin)
-            problem.file = origin.name
-            raise InputError(problem) from None
+        with open_text(origin) as stream:
+            return cls(stream.read(), origin.name)
 
     def problem(self, fault: Fault) -> Problem:
         return self.place(fault.problem(), fault.path)

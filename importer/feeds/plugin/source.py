@@ -4,7 +4,7 @@ import json
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import entry_points
 from io import TextIOWrapper
 from pathlib import Path
@@ -15,8 +15,8 @@ from importer.feeds.expressions.expression import Data, as_record
 from importer.feeds.plugin.address import Address, Draft
 from importer.feeds.plugin.records import Record, SkipRisk
 from importer.model.model import Model
-from importer.readers.json_file import undecodable
-from importer.readers.json_scanner import TOO_DEEP, as_text
+from importer.readers.json_file import open_text
+from importer.readers.json_scanner import TOO_DEEP
 from importer.readers.origin import Origin
 from importer.remote.secrets import Secrets
 from importer.report.problem import Fault, Problem
@@ -132,14 +132,8 @@ class FileSource(FeedSource):
                 problem.code = UNREACHABLE if problem.code == "unreadable" else problem.code
             raise
 
-    @contextmanager
-    def open_text(self) -> Iterator[TextIOWrapper]:
-        origin = Origin.of_path(self.path)
-        try:
-            with as_text(origin.open()) as stream:
-                yield stream
-        except UnicodeError:
-            raise InputError(undecodable(origin)) from None
+    def open_text(self) -> AbstractContextManager[TextIOWrapper]:
+        return open_text(Origin.of_path(self.path))
 
 
 def crash_message(type_name: str, error: BaseException) -> str:
