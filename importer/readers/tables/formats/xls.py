@@ -1,6 +1,7 @@
 """The details of the sheets in Excel's old format."""
 
 import io
+from graphlib import TopologicalSorter
 
 import xlrd.compdoc  # type: ignore[import-untyped]
 
@@ -12,8 +13,9 @@ from importer.report.problem import Problem
 def details_by_sheet(content: bytes) -> dict[str, SheetDetails]:
     try:
         container = xlrd.compdoc.CompDoc(content, logfile=io.StringIO())
-        if _has_cycle(container.SAT) or _has_cycle(container.SSAT):  # which its readers would follow for ever
-            raise xlrd.compdoc.CompDocError
+        for following in (container.SAT, container.SSAT):
+            # Raises if a chain of sectors runs in a circle, which the readers would follow for ever.
+            TopologicalSorter({sector: [successor] for sector, successor in enumerate(following)}).prepare()
         book = xlrd.open_workbook(file_contents=content, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
         codes = [getattr(book.format_map.get(style.format_key), "format_str", "") for style in book.xf_list]
     except Exception:  # on damage, xlrd raises whatever its parsing runs into
@@ -21,19 +23,6 @@ def details_by_sheet(content: bytes) -> dict[str, SheetDetails]:
         raise InputError(Problem("unreadable", message)) from None
     code_formats = {style: code for style, code in enumerate(codes) if is_code_format(code)}
     return {sheet.name: _details(sheet, code_formats) for sheet in book.sheets()}
-
-
-def _has_cycle(following: list[int]) -> bool:
-    """Whether a chain of sectors runs in a circle. `following` gives each sector's successor."""
-    chain_of: dict[int, int] = {}
-    for start in range(len(following)):
-        sector = start
-        while 0 <= sector < len(following) and sector not in chain_of:
-            chain_of[sector] = start
-            sector = following[sector]
-        if chain_of.get(sector) == start:
-            return True
-    return False
 
 
 def _details(sheet: xlrd.sheet.Sheet, code_formats: dict[int, str]) -> SheetDetails:
