@@ -8,7 +8,6 @@ from importer.service import errors, monitoring, openapi
 from importer.service.bodies import BodyLimit
 from importer.service.feeds import api as feeds_api
 from importer.service.feeds import pages as feeds_pages
-from importer.service.feeds.metrics import FeedMetrics
 from importer.service.rest import routes as rest
 from importer.service.rest.wire import EncodedSlashes
 from importer.service.service import Service
@@ -21,7 +20,6 @@ def create_app(service: Service) -> FastAPI:
     app = FastAPI(title="importer", version=version("catalog-importer"), docs_url=None, redoc_url=None)
     app.state.service = service
     app.state.metrics = monitoring.registry_for(service)
-    app.state.metrics.register(FeedMetrics(service))
     errors.install(app)
     openapi.install(app)
     app.add_middleware(BodyLimit)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
@@ -30,7 +31,7 @@ def metrics(request: Request, caller: AnyCaller) -> Response:
     return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)
 
 
-class JobMetrics(Collector):
+class StoredMetrics(Collector):
     """Read from the database when asked, so every server gives the same figures."""
 
     def __init__(self, service: Service) -> None:
@@ -47,11 +48,29 @@ class JobMetrics(Collector):
         is_up = self._service.worker_lock.is_held()
         yield GaugeMetricFamily("importer_worker_up", "Whether a worker is running the queue.", is_up)
         yield GaugeMetricFamily("importer_upload_bytes", "Stored uploads.", self._service.uploads.total_size())
+        yield from self._of_feeds()
+
+    def _of_feeds(self) -> Iterator[Metric]:
+        """What to alert on: how long ago each feed last succeeded."""
+        age, failures, paused = (
+            GaugeMetricFamily(f"importer_feed_{name}", meaning, labels=["feed"])
+            for name, meaning in (
+                ("last_success_age_seconds", "Since a feed's last successful run; +Inf if it has had none."),
+                ("failures", "A feed's runs that failed or were refused since its last success."),
+                ("paused", "Whether a feed's schedule is paused."),
+            )
+        )
+        for feed in self._service.catalog.feeds.all():
+            since = feed["lastSuccess"] and datetime.now(UTC) - datetime.fromisoformat(feed["lastSuccess"])
+            age.add_metric([feed["name"]], float("inf") if since is None else since.total_seconds())
+            failures.add_metric([feed["name"]], feed["failures"])
+            paused.add_metric([feed["name"]], feed["paused"])
+        yield from (age, failures, paused)
 
 
 def registry_for(service: Service) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(JobMetrics(service))
+    registry.register(StoredMetrics(service))
     ProcessCollector(registry=registry)
     return registry
 

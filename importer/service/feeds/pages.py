@@ -15,8 +15,7 @@ from importer.service.feeds import effects, runs
 from importer.service.jobs.job import QueuedJob
 from importer.service.web import advice, previews
 from importer.service.web.jobs import heading_of, problems_of
-from importer.service.web.pages import Section, add_section, page_router, redirect, templates
-from importer.service.web.paging import PageNumber, window
+from importer.service.web.pages import PageNumber, Section, add_section, page_router, redirect, templates, window
 from importer.service.web.visits import Admit, Visit
 
 Reading = Annotated[Visit, Depends(Admit("feeds:read"))]

@@ -16,8 +16,7 @@ from importer.service.jobs.task import Task
 from importer.service.rest.wire import Text
 from importer.service.web import advice, changes, previews, sync_settings
 from importer.service.web.headings import Heading, of_history, up_to_date
-from importer.service.web.pages import page_router, redirect
-from importer.service.web.paging import PageNumber, window
+from importer.service.web.pages import PageNumber, page_router, redirect, window
 from importer.service.web.visits import Reading, Visit, Writing
 from importer.snapshot.snapshot import Snapshot
 

@@ -6,8 +6,7 @@ from fastapi import Response
 
 from importer.service.jobs.task import Task
 from importer.service.rest.wire import Text, storable
-from importer.service.web.pages import page_router
-from importer.service.web.paging import PageNumber, window
+from importer.service.web.pages import PageNumber, page_router, window
 from importer.service.web.visits import Reading, Writing
 
 router = page_router()

@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Coroutine
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import jinja2
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
 from importer.log import log
+from importer.paging import Window
 from importer.service.errors import refusal_of
 from importer.service.web import advice, formats, sync_settings
 
@@ -27,6 +28,8 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+PAGE_SIZE = 50
+PageNumber = Annotated[int, Query(ge=1, le=10**9)]
 
 
 class Section(NamedTuple):
@@ -81,6 +84,11 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
     sections = [section for section in SECTIONS if allows(section.scope)]
     shared = {"request": request, "login": login, "allows": allows, "sections": sections, "here": here}
     return HTMLResponse(templates.get_template(template).render(shared | values).encode(errors="replace"), status)
+
+
+def window(number: int, size: int = PAGE_SIZE) -> Window:
+    """The part of a list that a page number means, which the `pager` macro links to."""
+    return Window((number - 1) * size, size)
 
 
 def address(path: str, /, **parameters: object) -> str:

@@ -13,8 +13,7 @@ from importer.service.errors import required
 from importer.service.rest.wire import Text
 from importer.service.web import profile
 from importer.service.web.headings import Heading, of_history
-from importer.service.web.pages import page_router, redirect
-from importer.service.web.paging import PageNumber, window
+from importer.service.web.pages import PageNumber, page_router, redirect, window
 from importer.service.web.search import SearchFields
 from importer.service.web.visits import Reading
 from importer.snapshot.snapshot import Snapshot

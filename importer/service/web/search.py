@@ -13,8 +13,7 @@ from importer.paging import Page, alphabetical
 from importer.report.problem import Fault
 from importer.service.errors import Refusal
 from importer.service.rest.wire import Text
-from importer.service.web.pages import page_router
-from importer.service.web.paging import PageNumber, window
+from importer.service.web.pages import PageNumber, page_router, window
 from importer.service.web.visits import Reading
 from importer.snapshot.snapshot import Snapshot
 from importer.snapshot.values import ResourceView

@@ -7,8 +7,7 @@ from importer.kinds import ASSET
 from importer.service.errors import not_found
 from importer.service.jobs.task import Task
 from importer.service.rest.wire import Text
-from importer.service.web.pages import page_router
-from importer.service.web.paging import PageNumber, window
+from importer.service.web.pages import PageNumber, page_router, window
 from importer.service.web.resources import to_history
 from importer.service.web.visits import Writing
 from importer.sync.policy import check_id

@@ -12,8 +12,7 @@ from importer.service.jobs.task import Task
 from importer.service.rest.wire import Text
 from importer.service.web import sync_settings
 from importer.service.web.headings import OUTCOMES
-from importer.service.web.pages import page_router
-from importer.service.web.paging import PageNumber, window
+from importer.service.web.pages import PageNumber, page_router, window
 from importer.service.web.visits import Reading, Visit, Writing
 from importer.sync.policy import check_id
 
