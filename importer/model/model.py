@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from operator import attrgetter
 from typing import NamedTuple, Self
 
@@ -111,6 +112,12 @@ class Model:
             raise UnknownEntry(section, key, (entry.public_id for entry in others if entry.public_id))
         raise UnknownEntry(section, key, map(self.label, others))
 
+    def get(self, section: str, key: str) -> Entry | None:
+        """As `find`, with None for no entry or several. Not even an `AssumingModel` assumes one here."""
+        with suppress(Fault):
+            return Model.find(self, section, key).entry
+        return None
+
     def find_relation_type(self, key: str) -> Match:
         """As `find`, and also by `source type:role:corole:target type`."""
         parts = key.split(":")
@@ -150,11 +157,9 @@ class Model:
     def relation_key(self, entry: Entry) -> str:
         """The most readable key that finds this relation type or leg again."""
         label = self.label(entry)
-        try:
+        with suppress(Fault):
             if entry.section == RELATION_TYPES and entry.corole and self.find_relation_type(label).entry is entry:
                 return label
-        except Fault:
-            pass
         return PUBLIC_ID + entry.public_id if entry.public_id and entry.section != LEG_TYPES else entry.id
 
     def with_subtypes(self, asset_types: Iterable[int]) -> set[int]:

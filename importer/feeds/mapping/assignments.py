@@ -1,7 +1,6 @@
 """Which attribute type a column goes to, and which columns are keys, where the feed file does not say."""
 
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -11,7 +10,6 @@ from importer.feeds.definition.targets import Target
 from importer.feeds.expressions.expression import Expression, column_expression
 from importer.model.entry import ATTRIBUTE_TYPES, Entry
 from importer.model.model import Model
-from importer.report.problem import Fault
 from importer.store.rows import Default
 
 ORIGINS = ("mapping", "default", "auto")
@@ -43,9 +41,7 @@ class ColumnAssignments:
         self._stated = {target: self._attributes_in_set(target) for target in feed.targets}
 
     def attribute_type(self, name: str) -> Entry | None:
-        with suppress(Fault):
-            return self.model.find(ATTRIBUTE_TYPES, name).entry
-        return None
+        return self.model.get(ATTRIBUTE_TYPES, name)
 
     def _attributes_in_set(self, target: Target) -> set[int]:
         names = target.template.fields.get("attributes")

@@ -12,7 +12,6 @@ from importer.readers.tables.filling.links import is_for_addresses, lost_address
 from importer.readers.tables.layout.rows import Rows
 from importer.readers.tables.names import tidy
 from importer.readers.tables.spellings import ColumnSpellings
-from importer.readers.tables.vocabulary import find_entry
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote, with_flags
 
@@ -43,7 +42,7 @@ class TableRecords:
                 self._columns[name] = found[0]
         self._read = {column for name, column in self._columns.items() if reads_all or name in wanted}
         self._reader = cache(ColumnSpellings(rows, has_template=False).reader)
-        self._attribute = cache(partial(find_entry, rows.vocabulary.model, ATTRIBUTE_TYPES))
+        self._attribute = cache(partial(rows.vocabulary.model.get, ATTRIBUTE_TYPES))
         separator = rows.options.list_separator
         self._lists = ListSyntax(separator, TYPED_QUOTES.replace(separator, "")) if separator else None
 

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -262,13 +261,6 @@ class Vocabulary:
     def plain_headers(self) -> set[str]:
         named = self.model.section(sections.ATTRIBUTE_TYPES) + self.model.section(sections.ROLES)
         return {*FIELDS, *(entry.name for entry in named)}
-
-
-def find_entry(model: Model, section: str, key: str) -> Entry | None:
-    """The entry that a command means by a key. Unlike `AssumingModel.find`, it never assumes a missing one."""
-    with suppress(Fault):
-        return Model.find(model, section, key).entry
-    return None
 
 
 def _narrowest(model: Model, sides: list[RelationSide], end: str) -> list[RelationSide]:

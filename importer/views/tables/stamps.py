@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +20,6 @@ from importer.model import values
 from importer.model.model import Model
 from importer.readers.tables.cells import STAMP_PREFIX
 from importer.readers.tables.template import CONTAINER_FIELDS
-from importer.readers.tables.vocabulary import find_entry
 from importer.report.problem import Fault
 from importer.store import jobs, names, queries
 from importer.store.rows import Mapping, Relation, Resource
@@ -118,7 +117,7 @@ class Stamper:
     def __init__(self, store: Store, model: Model) -> None:
         self._store, self._model = store, model
         self._namer = AddressNamer(store, model)
-        self._entry, self._relation = cache(partial(find_entry, model)), cache(self._find_relation)
+        self._entry, self._relation = cache(model.get), cache(self._find_relation)
         self._converter = cache(lambda pk: values.converter(model[pk]))
         self._job_digests: dict[int, str] = {}
 

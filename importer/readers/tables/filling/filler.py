@@ -8,7 +8,7 @@ from importer.model.entry import ATTRIBUTE_TYPES, Entry
 from importer.readers.tables.cells import CLEAR, ListSyntax, doubtful_backslash
 from importer.readers.tables.spellings import ColumnSpellings
 from importer.readers.tables.template import pieces, placeholders
-from importer.readers.tables.vocabulary import Vocabulary, find_entry
+from importer.readers.tables.vocabulary import Vocabulary
 from importer.report.problem import Fault
 from importer.report.wording import article, listing, plural, quote
 
@@ -121,7 +121,7 @@ class Filler:
 
     def _attribute(self, steps: Steps) -> Entry | None:
         is_attribute = steps[0] == "attributes" and len(steps) > 1
-        return find_entry(self._context.vocabulary.model, ATTRIBUTE_TYPES, steps[1]) if is_attribute else None
+        return self._context.vocabulary.model.get(ATTRIBUTE_TYPES, steps[1]) if is_attribute else None
 
     def _known_values(self, steps: Steps) -> Callable[[str], bool] | None:
         """What tells a value that holds a separator from several."""
