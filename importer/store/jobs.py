@@ -81,9 +81,9 @@ def actors(store: Store) -> list[str]:
     return list(store.connection.scalars(sa.select(job.c.actor).distinct()))
 
 
-def latest(store: Store, limit: int | None = None, offset: int = 0, **equal: Any) -> list[JobRecord]:
+def latest(store: Store, limit: int | None = None, **equal: Any) -> list[JobRecord]:
     """Jobs with these column values, newest first."""
-    return _jobs(store, sa.select(job).filter_by(**equal).limit(limit).offset(offset))
+    return _jobs(store, sa.select(job).filter_by(**equal).limit(limit))
 
 
 def page(store: Store, window: Window, about: Collection[int] | None = None, **equal: Any) -> Page[JobRecord]:

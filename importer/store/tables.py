@@ -90,7 +90,6 @@ resource = VERSIONS[rows.Resource].current
 relation = VERSIONS[rows.Relation].current
 mapping = VERSIONS[rows.Mapping].current
 feed = VERSIONS[rows.Feed].current
-feed_default = VERSIONS[rows.Default].current
 
 # Derived from the complex relations' facts, so that one can be found from its assets.
 leg = _table("leg", [sa.Column(name, _INTEGER) for name in ("asset", "holder")], "asset,holder", indexed="holder,asset")

@@ -20,7 +20,7 @@ from importer.views.namer import Namer
 from importer.views.work import in_words, work_in_words
 
 MOST_NAMED = 100
-"""Resources that get a warning of tsuccessor own; the rest are counted."""
+"""Resources that get a warning of their own; the rest are counted."""
 
 
 class Reason(NamedTuple):

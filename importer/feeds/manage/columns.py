@@ -12,7 +12,7 @@ from importer.feeds.mapping.assignments import ManualMapping
 from importer.feeds.run.configuration import Configuration, StoredColumn
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, quote
-from importer.store import feeds
+from importer.store.rows import Default
 from importer.store.store import Store
 
 
@@ -102,5 +102,5 @@ def _save_as_default(store: Store, config: Configuration, column: Mapping[str, o
     source_type, name = config.feed.source["type"], str(column["name"])
     if column["target"] is None:
         raise InputError(Problem("bad-value", f"a default needs a target, and {quote(name)} has none"))
-    known = next(iter(feeds.defaults(store, source_type=source_type, column_name=name)), None)
+    known = next(iter(store.find(Default, "source_type column_name", [(source_type, name)])), None)
     defaults.put(store, known.pk if known else None, source_type, name, str(column["target"]), bool(column["key"]))

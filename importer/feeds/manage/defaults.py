@@ -22,7 +22,6 @@ from importer.readers.json_values import UNSTORABLE
 from importer.readers.origin import Origin
 from importer.report.problem import Problem
 from importer.report.wording import listing, quote
-from importer.store import feeds
 from importer.store.rows import Default
 from importer.store.store import Store
 
@@ -62,7 +61,7 @@ def describe(store: Store) -> list[Data]:
             "target": entries[default.target].name,
             "key": default.is_key,
         }
-        for default in feeds.defaults(store)
+        for default in store.scan(Default)
         if default.target in entries  # the job that loaded its attribute type may have been undone
     ]
 
@@ -82,7 +81,7 @@ def put(store: Store, id: int | None, source_type: str, column: str, target: str
         raise InputError(Problem("bad-value", f"a column's name has 1 to {_LONGEST_NAME} characters, none of them NUL"))
     model = stored_model(store)
     attribute = attribute_type(model, target)
-    for rival in feeds.defaults(store, source_type=source_type, column_name=column):
+    for rival in store.find(Default, "source_type column_name", [(source_type, column)]):
         if rival.pk != id and rival.target in model.entries:
             message = f"column {quote(column)} of {source_type} sources has a default already"
             raise InputError(Problem("conflict", f"{message}: {quote(model[rival.target].name)} (id {rival.pk})"))

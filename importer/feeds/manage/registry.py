@@ -38,12 +38,6 @@ def configuration_of(store: Store, name: str) -> Configuration:
     return Configuration.load(store, definition_of(require_feed(store, name)))
 
 
-def failures(store: Store, name: str) -> tuple[int, int | None]:
-    """How many there have been since the last success, and when the first ended."""
-    success = last_success(store, name)
-    return jobs.failures_after(store, success.number if success else 0, sync=name, verb=VERB)
-
-
 def describe(store: Store, row: Feed) -> Data:
     """Leaves out the source's settings, which must not reach the HTTP API."""
     runs, success = jobs.latest(store, 1, sync=row.name, verb=VERB), last_success(store, row.name)
@@ -53,7 +47,7 @@ def describe(store: Store, row: Feed) -> Data:
         mode, schedule = feed.mode, feed.schedule if row.is_added else None
     except InputError:  # such as a time zone that this machine lacks; its runs will say so
         mode, schedule = None, None
-    failed, failing_since = failures(store, row.name)
+    failed, failing_since = jobs.failures_after(store, success.number if success else 0, sync=row.name, verb=VERB)
     due = schedule.next_after(datetime.now(UTC)) if schedule and row.active_since is not None else None
     return {
         "name": row.name,

@@ -29,7 +29,7 @@ from importer.report.problem import Fault, Problem, steps_of
 from importer.report.record import JobRecord
 from importer.report.wording import quote
 from importer.store import feeds, jobs
-from importer.store.rows import Feed, FeedState
+from importer.store.rows import Default, Feed, FeedState
 from importer.store.store import Store
 from importer.sync.policy import missing_status
 
@@ -74,7 +74,7 @@ class Configuration:
         model, row = stored_model(store), feeds.find_feed(store, feed.name)
         choices = msgspec.json.decode(row.mappings, type=dict[str, ManualMapping]) if row else {}
         columns = msgspec.json.decode(row.columns, type=dict[str, StoredColumn]) if row else {}
-        assignments = ColumnAssignments(feed, model, choices, feeds.defaults(store, source_type=feed.source["type"]))
+        assignments = ColumnAssignments(feed, model, choices, store.scan(Default, source_type=feed.source["type"]))
         return cls(feed, model, assignments, columns, state_of(store, feed.name), last_commit(store, feed.name))
 
     def save(self, store: Store, **changes: Any) -> None:
