@@ -91,7 +91,7 @@ class FeedSource(ABC):
         except InputError:
             raise
         except Fault as fault:
-            raise self.error(fault.code, fault.message, getattr(fault, "line", None)) from None
+            raise self.error(fault.code, fault.message) from None
         except RecursionError:
             raise self.error("limit", TOO_DEEP) from None
         except OSError as error:

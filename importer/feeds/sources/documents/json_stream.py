@@ -13,10 +13,11 @@ from typing import Any, TextIO
 
 import ijson
 
+from importer.errors import InputError
 from importer.feeds.expressions.routes import Each, Route
 from importer.readers.json_document import MAX_DOCUMENT_BYTES, stray_at
 from importer.readers.json_scanner import MAX_DEPTH, TOO_DEEP
-from importer.report.problem import Fault
+from importer.report.problem import Fault, Problem
 from importer.report.wording import quote
 
 Event = tuple[str, Any]
@@ -28,12 +29,10 @@ _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]))", re.IGNORECASE)
 _LONGEST_ESCAPE = 12
 _ARROW = 40  # in the excerpt that yajl quotes, the column of the mistake or of what follows it
-
-
-class JsonFault(Fault):
-    def __init__(self, code: str, message: str, line: int | None = None) -> None:
-        super().__init__(code, message)
-        self.line = line
+_TOO_LARGE = (
+    f"one record is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB;"
+    ' so is a whole file, if "records" sorts, slices or otherwise needs all of it at once'
+)
 
 
 class JsonStream:
@@ -108,7 +107,7 @@ class JsonStream:
                 others |= {name: None} if len(others) < 500 else {}
                 continue
             if is_found:
-                raise JsonFault("conflict", f"the key {quote(name)} is repeated, so it is unclear which to read")
+                raise Fault("conflict", f"the key {quote(name)} is repeated, so it is unclear which to read")
             is_found = True
             for piece in self._follow(route, first):
                 yield {step: piece} if isinstance(step, str) else [*[None] * step, piece]
@@ -122,7 +121,7 @@ class JsonStream:
             if first[0] != "start_array":
                 self._skip(first)
             elif name in arrays:
-                raise JsonFault("conflict", f"the key {quote(name)} is repeated, so it is unclear which to read")
+                raise Fault("conflict", f"the key {quote(name)} is repeated, so it is unclear which to read")
             elif arrays:
                 arrays[name] = self._skip(first)
             else:
@@ -147,7 +146,7 @@ class JsonStream:
         if kind not in _OPENING:
             return _float(value) if type(value) is Decimal else value
         if depth > MAX_DEPTH:
-            raise JsonFault("limit", TOO_DEEP)
+            raise Fault("limit", TOO_DEEP)
         events = self._events
         if kind == "start_array":
             items: list[Any] = []
@@ -182,18 +181,18 @@ class JsonStream:
                 # The parser starts again on a string that a chunk cuts, so a long one gets longer chunks.
                 size = _CHUNK if events else 2 * size
                 if max(size, start - (self._value_start or start)) > MAX_DOCUMENT_BYTES:
-                    raise JsonFault("limit", _too_large())
+                    raise Fault("limit", _TOO_LARGE)
                 yield events
                 events.clear()
             start = self._offset
             parser.close()
         except ijson.JSONError as error:
-            raise self._mistake(error, start) from None
+            raise InputError(self._mistake(error, start)) from None
         except ArithmeticError:
-            raise JsonFault("syntax", "this is not JSON: a number is out of range") from None
+            raise Fault("syntax", "this is not JSON: a number is out of range") from None
         yield events
 
-    def _mistake(self, error: Exception, start: int) -> JsonFault:
+    def _mistake(self, error: Exception, start: int) -> Problem:
         """ijson gives no position, so the chunk at fault is parsed again, a line at a time."""
         self._stream.seek(0)
         events, length = ijson.sendable_list(), self._offset - start
@@ -203,7 +202,7 @@ class JsonStream:
             events.clear()
             start, line, is_blank = start - len(chunk), line + chunk.count("\n"), is_blank and chunk.isspace()
         if not length:
-            return JsonFault("syntax", f"this is not JSON: it is {'empty' if is_blank else 'truncated'}", line)
+            return Problem("syntax", f"this is not JSON: it is {'empty' if is_blank else 'truncated'}", line=line)
         with suppress(ijson.JSONError):
             for text in self._stream.read(length).split("\n"):
                 parser.send(f"{text}\n".encode())
@@ -215,7 +214,7 @@ class JsonStream:
         if re.search(rb"unallowed token|invalid object key", summary) and excerpt[_ARROW - 1 : _ARROW] in (b"]", b"}"):
             stray = "it has a trailing comma, or lacks a value"
         reason = stray or summary.decode().rpartition("error: ")[2].rstrip(".")
-        return JsonFault("syntax", f"this is not JSON: {reason}", line)
+        return Problem("syntax", f"this is not JSON: {reason}", line=line)
 
 
 class _Screen:
@@ -234,7 +233,7 @@ class _Screen:
                 break
             if escape[1]:
                 line = self._line + text.count("\n", 0, escape.start())
-                raise JsonFault("syntax", "this is not JSON: it has half of a surrogate pair", line)
+                raise InputError(Problem("syntax", "this is not JSON: it has half of a surrogate pair", line=line))
             end = max(end, escape.end())
         self._line, self._held = self._line + text.count("\n", 0, end), text[end:]
         self._refuse_huge_number(fresh)
@@ -243,18 +242,11 @@ class _Screen:
     def _refuse_huge_number(self, fresh: str) -> None:
         recent = self._last_bytes + fresh.encode().translate(_AS_ZEROS)
         if b"0" * (_MOST_DIGITS + 1) in recent and re.search(rb"(^|[:,\[\s-])0{%d}0" % _MOST_DIGITS, recent):
-            raise JsonFault("limit", f"a number has more digits than the limit of {_MOST_DIGITS:,}")
+            raise Fault("limit", f"a number has more digits than the limit of {_MOST_DIGITS:,}")
         self._last_bytes = recent[-_MOST_DIGITS:]
 
 
 def _float(number: Decimal) -> float:
     if not isfinite(value := float(number)):
-        raise JsonFault("syntax", "this is not JSON: a number is out of range")
+        raise Fault("syntax", "this is not JSON: a number is out of range")
     return value
-
-
-def _too_large() -> str:
-    return (
-        f"one record is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB;"
-        ' so is a whole file, if "records" sorts, slices or otherwise needs all of it at once'
-    )
