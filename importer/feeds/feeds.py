@@ -32,7 +32,7 @@ from importer.report.problem import Problem
 from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import quote
-from importer.store import feeds
+from importer.store import feeds, jobs
 from importer.store.database import Database
 from importer.store.rows import Child, Default, Feed, FeedState
 from importer.store.store import Store
@@ -159,7 +159,10 @@ class Feeds:
 
     def runs(self, name: str, limit: int = 20) -> list[Data]:
         with self._database.read() as store:
-            return registry.recent_runs(store, registry.require_feed(store, name).name, limit)
+            return [
+                job.to_dict() | {"errors": [error.to_dict() for error in jobs.report(store, job).errors[:5]]}
+                for job in jobs.latest(store, limit, sync=registry.require_feed(store, name).name, verb=VERB)
+            ]
 
     def pause(self, name: str) -> None:
         self._activate(name, None)

@@ -68,13 +68,6 @@ def describe(store: Store, row: Feed) -> Data:
     }
 
 
-def recent_runs(store: Store, name: str, limit: int) -> list[Data]:
-    return [
-        job.to_dict() | {"errors": [error.to_dict() for error in jobs.report(store, job).errors[:5]]}
-        for job in jobs.latest(store, limit, sync=name, verb=VERB)
-    ]
-
-
 @lru_cache(maxsize=1000)
 def schedule_of(name: str, text: str) -> Schedule | None:
     try:

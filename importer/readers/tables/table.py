@@ -111,13 +111,15 @@ class Table:
                 problem.file = problem.file or self.origin.name
             raise
 
-    def _rows(self, model: Model, headers: Collection[str] = ()) -> Rows:
-        is_workbook = self.options.format == "excel" if self.options.format else _is_workbook(self.origin)
-        return Rows(self.origin, self.options, Vocabulary(model), self._template, headers, is_workbook=is_workbook)
+    def rows(self, model: Model, headers: Collection[str] = ()) -> Rows:
+        """Its header and its cells. Raises `InputError` where the table cannot be read."""
+        with self._naming_the_file():
+            is_workbook = self.options.format == "excel" if self.options.format else _is_workbook(self.origin)
+            return Rows(self.origin, self.options, Vocabulary(model), self._template, headers, is_workbook=is_workbook)
 
     def conversion(self, model: Model) -> Conversion:
         with self._naming_the_file():
-            rows = self._rows(model)
+            rows = self.rows(model)
             try:
                 return Conversion(rows, self._template, self._known)
             except UnknownHeaders as error:
@@ -130,15 +132,10 @@ class Table:
         """The template that was given, or else the one that the headers stand for."""
         return self.conversion(model).template
 
-    def rows(self, model: Model) -> Rows:
-        """Its header and its cells. Raises `InputError` where the table cannot be read."""
-        with self._naming_the_file():
-            return self._rows(model)
-
     def records(self, model: Model, wanted: Collection[str] = (), *, reads_all: bool = True) -> TableRecords:
         """The rows by header. Raises `InputError` where the table cannot be read."""
         with self._naming_the_file():
-            return TableRecords(self._rows(model, wanted), wanted, reads_all=reads_all)
+            return TableRecords(self.rows(model, wanted), wanted, reads_all=reads_all)
 
     def is_export(self, model: Model) -> bool:
         """Whether it is one of our exports, with a column of stamps."""
@@ -151,7 +148,7 @@ class Table:
                         return False
             if self._template:
                 return False
-            rows = self._rows(model)
+            rows = self.rows(model)
             names = (name for column, name in enumerate(rows.header.names) if column not in rows.ignored)
             return Meaning(STAMP) in map(rows.vocabulary.meaning, names)
         return False

@@ -3,7 +3,6 @@
 A worker may die at any line. The next one repeats the step that was under way, so each step is safe to repeat.
 """
 
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +13,6 @@ from dbos import error as dbos_error
 from importer.errors import CatalogError, ImporterError
 from importer.log import log
 from importer.readers.json_file import JsonFile
-from importer.readers.origin import Origin
 from importer.readers.source import Source
 from importer.readers.tables.table import Table
 from importer.report.change import Change
@@ -75,9 +73,7 @@ class Runner:
         return report
 
     def _open(self, file: File) -> Source:
-        with tempfile.TemporaryFile() as copy:
-            copy.writelines(self._service.uploads.read(file.upload))
-            origin = Origin.of_temporary(copy, file.name)
+        origin = self._service.uploads.origin(file.upload, file.name)
         if file.format == "json":
             return JsonFile(origin)
         options = dict(file.options)

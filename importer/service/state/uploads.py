@@ -1,6 +1,7 @@
 """Uploaded files, in the database, so that every server and worker reaches them."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import IO
 import sqlalchemy as sa
 
 from importer.errors import InputError
+from importer.readers.origin import Origin
 from importer.report.problem import Problem
 from importer.report.wording import printable
 from importer.service.state.database import StateDatabase, now
@@ -61,6 +63,12 @@ class Uploads:
                 raise gone
             left -= len(parts[0].data)
             yield parts[0].data
+
+    def origin(self, id: str, name: str) -> Origin:
+        """A copy of the content, for a reader."""
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(self.read(id))
+            return Origin.of_temporary(copy, name)
 
     def delete(self, id: str) -> None:
         """The content goes at the next `sweep` that finds no job needing it."""

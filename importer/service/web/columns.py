@@ -1,6 +1,5 @@
 """The step between dropping a table and its preview, in which people say what its columns are."""
 
-import tempfile
 from typing import Any
 
 from fastapi import Response
@@ -10,7 +9,6 @@ from importer.filters import ResourceFilter
 from importer.kinds import COMMUNITY, DOMAIN
 from importer.model import entry as sections
 from importer.paging import Window, alphabetical
-from importer.readers.origin import Origin
 from importer.readers.tables import vocabulary as v
 from importer.readers.tables.inference.proposal import Proposal, is_self_explanatory
 from importer.readers.tables.layout.rows import Rows
@@ -36,9 +34,7 @@ class ColumnStep:
             raise UsageError("columns are chosen for a CSV file or a workbook that has no template")
         if (upload := service.uploads.get(file.upload)) is None or upload.size > MOST_BYTES:
             raise UsageError(f"columns are chosen for a file of up to {MOST_BYTES >> 20} MB; try its first rows")
-        with tempfile.TemporaryFile() as copy:
-            copy.writelines(service.uploads.read(file.upload))
-            self._origin = Origin.of_temporary(copy, file.name)
+        self._origin = service.uploads.origin(file.upload, file.name)
         with service.catalog.snapshot() as snapshot:
             self._model = snapshot.model
             communities, domains = (
