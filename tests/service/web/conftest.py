@@ -1,15 +1,12 @@
 import shutil
-import threading
 
 import httpx
 import pytest
-import uvicorn
 
 from importer.service.app import create_app
-from importer.service.server import listen
 from importer.service.service import Service
 from importer.service.testing import running_server
-from tests.service.web.visitor import Reader, Visitor
+from tests.service.web.visitor import Reader, Visitor, in_a_thread
 from tests.support import unavailable
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -25,13 +22,9 @@ def site():
 @pytest.fixture
 def idle(url):
     """A service in a thread, and its address. With no worker, it starts in a moment, and its jobs wait."""
-    service, (listener, address) = Service(url), listen("127.0.0.1", 0)
-    server = uvicorn.Server(uvicorn.Config(create_app(service), log_config=None))
-    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-    thread.start()
-    yield service, address
-    server.should_exit = True
-    thread.join()
+    service = Service(url)
+    with in_a_thread(create_app(service)) as address:
+        yield service, address
     service.disconnect()
 
 

@@ -1,10 +1,10 @@
+import httpx
 from fastapi import Response
-from fastapi.testclient import TestClient
 
 from importer.service.app import create_app
 from importer.service.service import Service
 from importer.service.web import pages, visits
-from tests.service.web.visitor import Reader
+from tests.service.web.visitor import Reader, in_a_thread
 from tests.test_docs import blocks
 
 TEMPLATE = '{% extends "base.html" %}{% block title %}Things{% endblock %}{% block content %}No things.{% endblock %}'
@@ -19,7 +19,7 @@ def test_the_manuals_example_adds_a_page_to_the_navigation(tmp_path, monkeypatch
     service = Service(tmp_path / "catalog.db")
     app = create_app(service)
     app.include_router(scope["router"])
-    with TestClient(app) as http:
+    with in_a_thread(app) as address, httpx.Client(base_url=address, follow_redirects=True, trust_env=False) as http:
         reader = Reader(http)
         assert reader.open("/things").address.startswith("/sign-in")
         home = reader.sign_in("reader", service.keys.create("reader", ["catalog:read", "feeds:read"]))

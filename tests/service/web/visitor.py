@@ -2,19 +2,37 @@
 
 import json
 import re
+import threading
 import uuid
+from contextlib import contextmanager
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
 import httpx
+import uvicorn
 
 from importer.service.auth import COOKIE
 from importer.service.jobs.runner import Runner
+from importer.service.server import listen
 from importer.service.state import tables
 from importer.service.state.database import StateDatabase, now
 from importer.service.state.keys import digest
 from tests import support
 from tests.service.helpers import until
+
+
+@contextmanager
+def in_a_thread(app):
+    """Serves an application, and gives its address."""
+    listener, address = listen("127.0.0.1", 0)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    try:
+        yield address
+    finally:
+        server.should_exit = True
+        thread.join()
 
 
 class Page(HTMLParser):
