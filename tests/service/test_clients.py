@@ -10,6 +10,7 @@ import pytest
 from collibra_connector import CollibraConnector
 
 from tests.service.helpers import DESCRIPTION, TABLE, until
+from tests.service.published import fields_left_out
 from tests.support import PART_OF, unavailable, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # the clients' own
@@ -27,6 +28,13 @@ def generated(package, server):
     configuration.host = f"{server.url}/rest/2.0"
     configuration.username, configuration.password = server.auth
     return package.ApiClient(configuration)
+
+
+def test_jobs_and_files_have_every_field_of_the_generated_client(api):
+    assert fields_left_out("/jobs/{}", api.run(api.base)) == set()
+    [file] = api.http.post("/files", files={"file": ("a.json", b"[]")}).json()
+    # The client takes GET /files/ID/info to answer with a scope, by a slip in Collibra's OpenAPI file.
+    assert file.keys() >= set(collibra_core.FileInfoImpl.attribute_map.values())
 
 
 def test_the_generated_clients(api, tmp_path):
