@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import IO, TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 import msgspec
 import structlog
@@ -58,6 +58,7 @@ from importer.views.selection import select
 if TYPE_CHECKING:
     from importer.editing.edit import Edit
     from importer.feeds.feeds import Feeds
+    from importer.tenant.tenant import Tenant
 
 
 class JobOptions(TypedDict, total=False):
@@ -407,6 +408,40 @@ class Catalog:
         """Put back what a job changed, as a new job. "last" is the last job that changed something."""
         require_storable(id)
         return self._job("undo", id, lambda job: undo(job, id, force=force), how, given=(id, force))
+
+    def pull(
+        self,
+        url: str | None = None,
+        *,
+        communities: Sequence[str] | None = None,
+        model_only: bool = False,
+        prefer: Literal["tenant", "local"] | None = None,
+        force: bool = False,
+        max_share: float | None = None,
+        **how: Unpack[JobOptions],
+    ) -> Report:
+        """Merge what a Collibra tenant holds into the catalog. The first pull needs its `url`.
+
+        `communities` are names or ids. They stay as they were last time unless they are given, and `[]` is all.
+        """
+        given = (communities, model_only, prefer, force, max_share)
+        return self._tenant().pull(self.request("pull", "", given=given, **how), url, *given)
+
+    def push(
+        self, *, delete: bool = False, force: bool = False, max_share: float | None = None, **how: Unpack[JobOptions]
+    ) -> Report:
+        """Send the tenant the net change since the last pull or push. The report's `changes` are those that arrived."""
+        given = (delete, force, max_share)
+        return self._tenant().push(self.request("push", "", given=given, **how), *given)
+
+    def status(self, limit: int | None = 100) -> dict[str, Any]:
+        """The tenant, the last pull and push, and what waits, with the first `limit` changes. It makes no request."""
+        return self._tenant().status(limit)
+
+    def _tenant(self) -> "Tenant":
+        from importer.tenant.tenant import Tenant  # brings httpx, which other verbs do without
+
+        return Tenant(self, self._on_progress)
 
     def prune_history(
         self,

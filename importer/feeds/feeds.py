@@ -1,10 +1,10 @@
 """The feed verbs of the Python API: `Catalog(url).feeds`."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import structlog
 from pyroaring import BitMap64
@@ -23,7 +23,7 @@ from importer.feeds.run.preview import preview
 from importer.feeds.run.run import FeedRun
 from importer.feeds.run.source_pass import columns_in, sample
 from importer.feeds.run.webhook import announce_failure
-from importer.jobs.job import Job, JobRequest, now
+from importer.jobs.job import CatalogJobs, Job, now
 from importer.jobs.model_jobs import load_models
 from importer.jobs.runner import replay
 from importer.model.builtin import stored_model
@@ -33,7 +33,6 @@ from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import quote
 from importer.store import feeds, jobs
-from importer.store.database import Database
 from importer.store.rows import Child, Default, Feed, FeedState
 from importer.store.store import Store
 
@@ -41,17 +40,6 @@ FileOrName = str | os.PathLike[str] | Definition
 """Text is an added feed's name, unless it ends in .yaml, .yml or .json or holds a slash."""
 
 MOST_PREVIEWED = 1000
-
-
-class CatalogJobs(Protocol):
-    """What feeds need from `Catalog`, which lies above them."""
-
-    database: Database
-
-    @property
-    def request(self) -> Callable[..., JobRequest]: ...
-
-    def perform(self, request: JobRequest, work: Callable[[Job], None]) -> Report: ...
 
 
 class Feeds:

@@ -1,9 +1,10 @@
 """A running job: what the code of a verb, such as import or sync, is handed."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import sqlalchemy as sa
 
@@ -15,7 +16,8 @@ from importer.readers.folder import JobInput
 from importer.report.hint import Hint
 from importer.report.problem import Problem, Severity
 from importer.report.progress import OnProgress, Progress
-from importer.report.report import Report
+from importer.report.report import Report, Summary
+from importer.store.database import Database
 from importer.store.store import Store
 
 _PULSE_SECONDS = 0.1
@@ -57,6 +59,8 @@ class Job:
     transaction: ExitStack
     started: int = field(default_factory=now)
     outcome: Outcome = field(default_factory=Outcome)
+    summary: Summary | None = None
+    """Of a job whose changes are not in the catalog: a push."""
     checkpoints: list[sa.NestedTransaction] = field(default_factory=list)
     _progress: Progress = field(default_factory=lambda: Progress("", 0, 0.0))
     _next_pulse: float = field(default_factory=lambda: time.monotonic() + _PULSE_SECONDS)
@@ -101,3 +105,14 @@ class Job:
     def _advance(self, progress: Progress) -> None:
         self._progress, self._next_pulse = progress, time.monotonic() + _PULSE_SECONDS
         self.on_progress(progress)
+
+
+class CatalogJobs(Protocol):
+    """What feeds and the tenant's verbs need from `Catalog`, which lies above them."""
+
+    database: Database
+
+    @property
+    def request(self) -> Callable[..., JobRequest]: ...
+
+    def perform(self, request: JobRequest, work: Callable[[Job], None]) -> Report: ...

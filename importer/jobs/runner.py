@@ -67,7 +67,7 @@ def _conclude(job: Job) -> None:
     request, report = job.request, job.report
     job.outcome.listed[RELATION] |= drop_no_op_writes(job.store)
     changes = ChangeSet.so_far(job.store)
-    report.summary = summarize(changes, job.outcome.listed)
+    report.summary = job.summary or summarize(changes, job.outcome.listed)
     if request.dry_run and request.with_changes:
         job.announce("listing the changes")
         report.changes, report.plan = listed_changes(changes, job.started)

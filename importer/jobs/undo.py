@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from importer.applier.operations.mirroring import restore_bases
 from importer.applier.operations.restoration import RESTORED_WHOLE, Restoration, row_name
 from importer.changes import later_work
 from importer.changes.change_set import CONTENT, ChangeSet
@@ -32,6 +33,9 @@ def undo(job: Job, key: str, *, force: bool) -> None:
     store = job.store
     target = _last_that_changed_something(store) if key == "last" else jobs.find(store, key)
     job.subject = target.uuid
+    if target.verb == "push":
+        message = f"job {target.uuid} is a push; to take it back, undo the jobs that it sent, and push again"
+        raise InputError(Problem("conflict", message))
     if target.pruned:
         raise InputError(Problem("not-found", f"the history of job {target.uuid} has been pruned"))
     if done := jobs.undone_by(store).get(target.uuid):
@@ -43,6 +47,7 @@ def undo(job: Job, key: str, *, force: bool) -> None:
     drift = list(_drift(changes))
     restoration = Restoration(changes)
     restoration.restore(lambda fraction: job.announce("putting back", fraction))
+    restore_bases(changes)
     if restoration.obstacles:
         job.refuse(*(f"cannot undo: {obstacle}; undo the later job first" for obstacle in restoration.obstacles[:20]))
     elif not force:
@@ -62,7 +67,7 @@ def _last_that_changed_something(store: Store) -> JobRecord:
 def _changed_something(store: Store, job: JobRecord) -> bool:
     """A sync that wrote only its own state does not count. A batch counts for as long as its cycle is open."""
     changes = ChangeSet(store, job.number)
-    if job.verb not in ("sync", "batch", "finalize", "feed"):
+    if job.verb not in ("sync", "batch", "finalize", "feed", "pull", "push"):
         return not changes.is_empty
     return any(map(changes.pks, CONTENT)) or bool(list(store.scan(rows.Batch, job=job.number, status=OPEN)))
 

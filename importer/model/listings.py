@@ -7,7 +7,7 @@ from importer.model.loading import Document
 from importer.report.problem import Fault
 from importer.report.wording import quote
 
-_ATTRIBUTE_KINDS = {
+ATTRIBUTE_KINDS = {
     "StringAttributeType": "string",
     "NumericAttributeType": "numeric",
     "BooleanAttributeType": "boolean",
@@ -29,7 +29,7 @@ _SECTIONS = {
     "UserGroup": sections.USER_GROUPS,
     "Community": "communities",
     "Domain": "domains",
-} | dict.fromkeys(_ATTRIBUTE_KINDS, sections.ATTRIBUTE_TYPES)
+} | dict.fromkeys(ATTRIBUTE_KINDS, sections.ATTRIBUTE_TYPES)
 
 
 def is_listing(document: Any) -> bool:
@@ -81,7 +81,7 @@ def from_listing(listing: Any) -> Document:
             )
         elif section == sections.ATTRIBUTE_TYPES:
             details = {key: resource.get(key) for key in ("stringType", "isInteger", "allowedValues")}
-            item |= _present(kind=_ATTRIBUTE_KINDS[kind], **details)
+            item |= _present(kind=ATTRIBUTE_KINDS[kind], **details)
         elif section == sections.COMPLEX_RELATION_TYPES:
             item["legs"] = [
                 _present(

@@ -76,13 +76,16 @@ def _date(attribute_type: Entry, value: Scalar) -> str:
         raise _refusal(attribute_type, expected, value, f", which could be more than one date; did you mean {other}?")
     try:
         if milliseconds := re.fullmatch(r"(-?[0-9]{1,15})(\.0*)?", text):
-            moment = _EPOCH + timedelta(milliseconds=int(milliseconds[1]))
-        else:
-            moment = datetime.fromisoformat(text)
-            moment = moment.astimezone(UTC) if moment.tzinfo else moment
+            return date_at(int(milliseconds[1]))
+        moment = datetime.fromisoformat(text)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
     except (ValueError, OverflowError):
         raise _refusal(attribute_type, expected, value) from None
     return _iso_date(moment)
+
+
+def date_at(milliseconds: int) -> str:
+    return _iso_date(_EPOCH + timedelta(milliseconds=milliseconds))
 
 
 def _other_reading(text: str) -> str | None:

@@ -44,10 +44,14 @@ class Request:
     url: httpx.URL
     method: str = "GET"
     headers: dict[str, str] = field(default_factory=dict)
-    json: dict[str, Any] | None = None
+    json: Any = None
     form: dict[str, Any] | None = None
     kept: tuple[str, ...] = ()
     """The secret query parameters, which go along to every page."""
+    files: dict[str, tuple[str, bytes, str]] | None = None
+    """Uploads, each with its name and type. They make `form` multipart."""
+    is_repeatable: bool = True
+    """If not, it is tried again only when it cannot have been carried out: after a 429, or with no connection."""
 
 
 class Response(NamedTuple):
@@ -68,9 +72,9 @@ class Response(NamedTuple):
 
 
 class _Transient(Fault):
-    def __init__(self, message: str, wait: float | None = None) -> None:
+    def __init__(self, message: str, wait: float | None = None, *, may_be_done: bool = True) -> None:
         super().__init__(UNREACHABLE, message)
-        self.wait = wait
+        self.wait, self.may_be_done = wait, may_be_done
 
 
 class StatusError(Fault):
@@ -115,7 +119,13 @@ class Client:
     """Raises `Fault` for whatever goes wrong. Threads may share it."""
 
     def __init__(
-        self, timeout: float = 30, retries: int = 4, *, needs_answers: bool = True, auth_advice: str = ""
+        self,
+        timeout: float = 30,
+        retries: int = 4,
+        *,
+        needs_answers: bool = True,
+        auth_advice: str = "",
+        uses_proxies: bool = True,
     ) -> None:
         """Unless it `needs_answers`, any 2xx status will do. `auth_advice` ends the message of a 401 or 403."""
         self._auth_advice = auth_advice
@@ -123,7 +133,7 @@ class Client:
         headers = {"Accept": "application/json", "User-Agent": "importer"}
         trusted = _trusted(os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None)
         try:
-            self._client = httpx.Client(timeout=timeout, headers=headers, verify=trusted)
+            self._client = httpx.Client(timeout=timeout, headers=headers, verify=trusted, trust_env=uses_proxies)
         except (ValueError, httpx.InvalidURL):  # their text would quote the proxy's password
             message = (
                 "HTTP_PROXY, HTTPS_PROXY and ALL_PROXY take an http, https or socks5 URL, and NO_PROXY takes hosts"
@@ -138,8 +148,11 @@ class Client:
             asked = getattr(state.outcome and state.outcome.exception(), "wait", None)
             return float(min(_FIRST_WAIT * 2 ** (state.attempt_number - 1), 30) if asked is None else asked)
 
+        def may_retry(error: BaseException) -> bool:
+            return isinstance(error, _Transient) and (request.is_repeatable or not error.may_be_done)
+
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_Transient),
+            retry=tenacity.retry_if_exception(may_retry),
             stop=tenacity.stop_after_attempt(self._retries + 1),
             wait=wait,
             before_sleep=lambda state: log.info("request_retried", attempt=state.attempt_number, wait=wait(state)),
@@ -149,7 +162,8 @@ class Client:
         try:
             return retrying(self._attempt, request)
         except _Transient as fault:
-            raise Fault(UNREACHABLE, f"{fault.message}, in {plural(self._retries + 1, 'attempt')}") from None
+            attempts = f", in {plural(self._retries + 1, 'attempt')}" if may_retry(fault) else ""
+            raise Fault(UNREACHABLE, fault.message + attempts) from None
         finally:
             _is_ours.reset(token)
 
@@ -157,7 +171,12 @@ class Client:
         try:
             for _ in range(_MOST_REDIRECTS + 1):
                 with self._client.stream(
-                    request.method, request.url, headers=request.headers, json=request.json, data=request.form
+                    request.method,
+                    request.url,
+                    headers=request.headers,
+                    json=request.json,
+                    data=request.form,
+                    files=request.files,
                 ) as response:
                     if not response.has_redirect_location:
                         _check_status(response, self._auth_advice, needs_answer=self._needs_answers)
@@ -177,7 +196,8 @@ class Client:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 advice = "for a private certificate authority, set SSL_CERT_FILE"
                 raise Fault(UNREACHABLE, f"the server's certificate is not trusted: {error}; {advice}") from None
-            raise _Transient(f"the request failed: {str(error).rstrip('.') or type(error).__name__}") from None
+            message = f"the request failed: {str(error).rstrip('.') or type(error).__name__}"
+            raise _Transient(message, may_be_done=not isinstance(error, httpx.ConnectError)) from None
         raise Fault(UNREACHABLE, f"the server redirects more than {_MOST_REDIRECTS} times")
 
     def _content(self, response: httpx.Response) -> bytes:
@@ -207,7 +227,7 @@ def _check_status(response: httpx.Response, auth_advice: str, *, needs_answer: b
     if status in _TRANSIENT or (status == 202 and needs_answer) or (status == 403 and wait is not None):
         if wait is not None and wait > _LONGEST_WAIT:
             raise Fault(UNREACHABLE, f"{message}, and asks to wait {wait:,.0f} s, over the limit of {_LONGEST_WAIT}")
-        raise _Transient(message, wait)
+        raise _Transient(message, wait, may_be_done=status != 429)
     if status not in _ANSWERS and (needs_answer or not response.is_success):
         content = b""
         with suppress(httpx.HTTPError):

@@ -16,6 +16,10 @@ Remedy = Literal[
     "remove-feed",
     "reset-feed",
     "map-column",
+    "pull",
+    "push",
+    "prefer",
+    "delete",
 ]
 
 

@@ -57,6 +57,12 @@ class Database:
                 yield store
 
     @contextmanager
+    def turn(self, on_wait: Callable[[], None]) -> Iterator[None]:
+        """One pull or push at a time. They wait for the network, and so cannot hold the write lock."""
+        with self._translating_errors(), self.dialect.turn(on_wait):
+            yield
+
+    @contextmanager
     def _writing(self, dialect: Dialect, commit: bool, on_wait: Callable[[], None] = lambda: None) -> Iterator[Store]:
         with dialect.engine.connect() as connection, connection.begin() as transaction:
             if not dialect.try_begin_write(connection):

@@ -1,7 +1,8 @@
 """What differs between the databases: connecting, locking, and moving many rows through the driver."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,6 +30,10 @@ class Dialect(ABC):
     @abstractmethod
     def try_begin_write(self, connection: sa.Connection) -> bool:
         """Start the one write transaction, waiting only a moment for it."""
+
+    @abstractmethod
+    def turn(self, on_wait: Callable[[], None]) -> AbstractContextManager[None]:
+        """A second lock, which holds up no job and ends with its process."""
 
     @abstractmethod
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None: ...

@@ -86,6 +86,11 @@ def latest(store: Store, limit: int | None = None, **equal: Any) -> list[JobReco
     return _jobs(store, sa.select(job).filter_by(**equal).limit(limit))
 
 
+def last_kept(store: Store, **equal: Any) -> JobRecord | None:
+    query = sa.select(job).filter_by(**equal).where(job.c.result.in_(("success", "partial")))
+    return next(iter(_jobs(store, query.limit(1))), None)
+
+
 def page(store: Store, window: Window, about: Collection[int] | None = None, **equal: Any) -> Page[JobRecord]:
     """Newest first. `about` keeps the jobs that changed these resources, their relations or their mappings."""
     query = sa.select(job).filter_by(**equal)

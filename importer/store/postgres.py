@@ -1,6 +1,8 @@
 """PostgreSQL, through psycopg."""
 
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -13,6 +15,7 @@ from importer.store.dialect import Dialect, driver
 
 # One lock for each schema, since each schema can hold a catalog.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('importer'), hashtext(coalesce(current_schema(), '')))"
+_TURN = "SELECT pg_try_advisory_xact_lock(hashtext('importer tenant'), hashtext(coalesce(current_schema(), '')))"
 _WRITE_SETTINGS = (
     "lock_timeout TO DEFAULT",
     # The statistics know nothing of what this job writes, so the planner is to trust the indexes.
@@ -52,6 +55,15 @@ class PostgreSQL(Dialect):
             return False
         raw.execute("; ".join(f"SET LOCAL {setting}" for setting in _WRITE_SETTINGS))
         return True
+
+    @contextmanager
+    def turn(self, on_wait: Callable[[], None]) -> Iterator[None]:
+        with self.engine.connect() as connection, connection.begin():
+            while not connection.exec_driver_sql(_TURN).scalar():
+                on_wait()
+                time.sleep(0.25)
+            connection.exec_driver_sql("; ".join(f"SET LOCAL {setting}" for setting in _WRITE_SETTINGS))
+            yield
 
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
         with driver(connection).cursor().copy(f"COPY {table.name} FROM STDIN (FORMAT BINARY)") as copy:

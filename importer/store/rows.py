@@ -173,9 +173,53 @@ class Default(msgspec.Struct):
     job: int = 0
 
 
+class Tenant(msgspec.Struct):
+    """The Collibra tenant that the catalog is the working copy of."""
+
+    pk: int
+    url: str
+    communities: str
+    """JSON: the chosen ones' names by id. None are chosen if all are."""
+    job: int = 0
+
+
+class Base(msgspec.Struct, gc=False):
+    """What the tenant held of a resource, relation or mapping at the last pull or push: see `importer.tenant.items`."""
+
+    pk: int
+    id: str
+    kind: int
+    fields: str
+    row: int
+    """The `pk` of the catalog's row for it."""
+    version: int | None
+    """The job that wrote the version of that row which equals this base, if one is known to."""
+    job: int = 0
+
+
+class Sent(msgspec.Struct):
+    id: str
+    kind: int
+    fields: str
+
+
 Content = Resource | Relation | Mapping | ModelEntry
 """What users see of a catalog. The other rows are what syncs and feeds remember."""
-Versioned = Content | Sync | Claim | Batch | Mark | MissingBatch | Feed | Default | FeedState | Child | Supplement
+Versioned = (
+    Content
+    | Sync
+    | Claim
+    | Batch
+    | Mark
+    | MissingBatch
+    | Feed
+    | Default
+    | FeedState
+    | Child
+    | Tenant
+    | Base
+    | Supplement
+)
 Row = TypeVar("Row", bound=Versioned)
 
 

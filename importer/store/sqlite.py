@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,16 @@ class SQLite(Dialect):
         began = _unless_busy(raw, "BEGIN IMMEDIATE")
         raw.execute(f"PRAGMA busy_timeout={_PATIENCE_MS}")
         return began
+
+    @contextmanager
+    def turn(self, on_wait: Callable[[], None]) -> Iterator[None]:
+        """The write lock of an empty database beside the catalog."""
+        assert self.path is not None
+        with closing(sqlite3.connect(f"{self.path.resolve()}-tenant", timeout=_MOMENT_MS / 1000)) as connection:
+            connection.isolation_level = None
+            while not _unless_busy(connection, "BEGIN IMMEDIATE"):
+                on_wait()
+            yield
 
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
         # OR FAIL spares SQLite a statement journal; any failure rolls back the whole job anyway.

@@ -12,7 +12,7 @@ from importer.sql.formats import Format, version_table
 from importer.store import rows
 
 PREFIX = "importer_"  # a PostgreSQL schema may hold other people's tables too
-FORMAT = Format("0004", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")
+FORMAT = Format("0005", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")
 
 metadata = sa.MetaData()
 
@@ -83,6 +83,8 @@ VERSIONS: dict[type[Any], Versions] = {
     rows.Default: _versioned("feed_default", rows.Default, "source_type,column_name"),
     rows.FeedState: _versioned("feed_state", rows.FeedState, "name"),
     rows.Child: _versioned("child", rows.Child, indexed="parent,feed child,feed"),
+    rows.Tenant: _versioned("tenant", rows.Tenant),
+    rows.Base: _versioned("base", rows.Base, "id", "row,version job"),
     rows.Supplement: _versioned("supplement", rows.Supplement),
 }
 
@@ -97,4 +99,6 @@ job = _table("job", _columns(JobRecord), "number", "uuid", "sync,number")
 report = _table(
     "report", [sa.Column("number", _INTEGER, autoincrement=False), sa.Column("report", _TEXT, nullable=False)], "number"
 )
+# What a push has set out to send, until it has been read back.
+sent = _table("sent", _columns(rows.Sent), "id")
 counter = _table("counter", [sa.Column("next_pk", _INTEGER, autoincrement=False)], "next_pk")

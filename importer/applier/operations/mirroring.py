@@ -1,0 +1,105 @@
+"""Writing what a tenant holds. It has accepted all of that already, so only what must be unique here is checked."""
+
+from collections import Counter
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
+
+from msgspec.structs import replace
+from pyroaring import BitMap64
+
+from importer.applier.operations import deletion
+from importer.applier.operations.model_changes import convert_values
+from importer.changes.change_set import ChangeSet
+from importer.kinds import COMMUNITY, COMPLEX_RELATION
+from importer.model import facts
+from importer.model.builtin import entry_rows
+from importer.model.entry import Entry
+from importer.model.model import Model
+from importer.spool import Spool, bitmap, chunked
+from importer.store import queries, tables, tracking
+from importer.store.rows import Base, Mapping, Relation, Resource, Tenant
+from importer.store.store import Store
+
+
+def put_entries(store: Store, model: Model, entries: list[Entry]) -> dict[str, dict[str, int]]:
+    """Returns how many of each section were added and updated. `model` is left as it was."""
+    store.replace(entry_rows(entries))
+    for entry in entries:
+        if entry.pk in model.entries and entry.kind != model[entry.pk].kind:
+            # A tenant keeps the values that a narrower list no longer allows.
+            convert_values(store, replace(entry, allowed_values=None, is_integer=None))
+    counts = Counter((entry.section, entry.pk in model.entries) for entry in entries)
+    return {section: {"added": counts[section, False], "updated": counts[section, True]} for section, _ in counts}
+
+
+def remove(store: Store, model: Model, resources: BitMap64, mappings: BitMap64, relations: BitMap64) -> None:
+    deletion.delete_relations(store, relations)
+    deletion.delete_mappings(store, mappings)
+    deletion.delete(store, model, resources)
+
+
+def with_home(store: Store, container: Resource) -> Resource:
+    """A built-in container outlasts the community that it was in."""
+    if not container.parent or store.find(Resource, "pk", [container.parent]):
+        return container
+    return replace(container, parent=0, scope=0 if container.kind == COMMUNITY else -1)
+
+
+def overwrite(store: Store, row: type[Any], rows: Spool[Any]) -> list[Any]:
+    """Add or replace rows, among which names may change hands. Returns those that another row is in the way of."""
+    clashes: list[Any] = []
+    store.delete(row, bitmap(one.pk for one in rows))
+    for chunk in rows.chunks():
+        store.on_chunk()
+        if row is Mapping:  # one whose pair we have changed keeps its id, and the tenant's may come back beside it
+            for twin in _clashing(store, row, chunk, ["uuid"]):
+                twin.uuid = store.new_uuid(twin.pk)
+        for index in tables.VERSIONS[row].current.indexes:
+            if index.unique and (found := list(_clashing(store, row, chunk, index.columns.keys()))):
+                clashes += found
+                left_out = {one.pk for one in found}
+                chunk = [one for one in chunk if one.pk not in left_out]
+        store.insert(chunk)
+        holders = (one for one in chunk if row is Resource and one.kind == COMPLEX_RELATION)
+        queries.index_legs(store, {one.pk: facts.assets_in(one.facts) for one in holders})
+    return clashes
+
+
+def _clashing(store: Store, row: type[Any], rows: list[Any], columns: list[str]) -> Iterator[Any]:
+    key = attrgetter(*columns)
+    rows = [one for one in rows if getattr(one, columns[0]) is not None]
+    taken = set(map(key, store.find(row, " ".join(columns), list(map(key, rows)))))
+    for one in rows:
+        if key(one) in taken:
+            yield one
+        taken.add(key(one))
+
+
+def give_ids(store: Store, row: type[Resource] | type[Mapping], ids: dict[int, str]) -> None:
+    """The tenant's ids for the rows with these keys, as if they had always had them: their jobs can still be undone."""
+    taken = {id for (id,) in store.pluck(row, "uuid", list(ids.values()), "uuid")}
+    tracking.rewrite_ids(store, row, {pk: id for pk, id in ids.items() if id not in taken})
+
+
+def restore_bases(undone: ChangeSet) -> None:
+    """Take a pull's bases back with its rows. Otherwise the next push would take the undo for an edit, and send it."""
+    store = undone.store
+    if not (undone.pks(Base) or undone.pks(Tenant)):
+        return
+    for change in list(undone.of(Tenant)):
+        store.delete(Tenant, [tenant.pk for tenant in store.scan(Tenant)])
+        store.insert([change.before] if change.before else [])
+    for chunk in undone.chunks(Base):
+        _forget(store, [change.row.id for change in chunk])
+        store.insert([change.before for change in chunk if change.before])
+    # What a forced undo has taken along counts as never pulled.
+    own = ChangeSet.so_far(store)
+    for row in (Resource, Relation, Mapping):
+        for pks in chunked(own.pks(row, "updated", "removed") - undone.pks(row)):
+            _forget(store, [base.id for base in store.find(Base, "row", pks)])
+
+
+def _forget(store: Store, ids: list[str]) -> None:
+    store.delete(Base, [pk for (pk,) in store.pluck(Base, "id", ids, "pk")])
+    tracking.clear_sent(store, ids)

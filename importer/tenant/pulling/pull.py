@@ -1,0 +1,125 @@
+"""A pull, from its first request to its job."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import msgspec
+
+from importer.applier.operations import mirroring
+from importer.applier.operations.restoration import row_name
+from importer.jobs.job import Job
+from importer.kinds import COMMUNITY
+from importer.model.builtin import stored_model
+from importer.report.wording import plural, quote
+from importer.store import tracking
+from importer.store.rows import Base, Resource, Tenant
+from importer.store.store import Store
+from importer.tenant import items
+from importer.tenant.guard import Guard
+from importer.tenant.pulling.merge import Merge, Prefer
+from importer.tenant.pulling.model import merged_entries
+from importer.tenant.pulling.survey import Survey, chosen_among
+from importer.tenant.pulling.writing import Writer
+from importer.tenant.remote import answers
+from importer.tenant.remote.api import Api
+from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.model import read_model
+from importer.tenant.remote.parsing import Parser
+from importer.tenant.remote.reader import Reader
+from importer.tenant.words import Problems, Words
+from importer.tenant.working_copy import WorkingCopy
+
+
+@dataclass(frozen=True)
+class PullOptions:
+    communities: Sequence[str] | None
+    """None for those of the last pull, and empty for all."""
+    model_only: bool
+    prefer: Prefer | None
+    force: bool
+    max_share: float
+
+
+def communities_of(tenant: Tenant | None) -> dict[str, str]:
+    """The chosen communities' names by id; none for all."""
+    return msgspec.json.decode(tenant.communities, type=dict[str, str]) if tenant else {}
+
+
+class Pull:
+    def __init__(self, api: Api, findings: Findings, options: PullOptions) -> None:
+        self._api, self._findings, self._options = api, findings, options
+        self._ids: dict[str, str] = {}
+        self._hidden: set[str] = set()
+
+    def read(self, store: Store, on_step: Callable[[float], None]) -> None:
+        """All the requests. `store` is a snapshot, so no job waits for them."""
+        api, options, copy = self._api, self._options, WorkingCopy(store, stored_model(store))
+        if tracking.has_sent(store) and not options.model_only:
+            api.await_own_jobs()
+        self._model = read_model(api)
+        self._communities = communities_of(tracking.tenant(store))
+        default_status = answers.Reference(id=copy.default_status.id, name=copy.default_status.name)
+        reader = Reader(api, Parser(self._model, default_status), self._findings)
+        containers = reader.containers() if options.communities or not options.model_only else []
+        if options.communities is not None:
+            self._communities = chosen_among(containers, options.communities)
+        if not options.model_only:
+            names = {id: items.scalar(fields, items.NAME) for id, _, fields in containers}
+            self._communities = {id: names.get(id, name) for id, name in self._communities.items()}
+            Survey(copy, reader, on_step).run(containers, self._communities)
+            self._ids, self._hidden = copy.ids, reader.hidden
+
+    def apply(self, job: Job) -> None:
+        store = job.store
+        job.announce("taking the model", 0.85)
+        self._track(store)
+        job.report.model = mirroring.put_entries(store, job.model, merged_entries(job.model, self._model, store.pks))
+        job.model = stored_model(store)
+        if self._hidden:
+            some = ", ".join(sorted(self._hidden)[:3])
+            job.warn("hidden", f"{plural(len(self._hidden), 'resource')} could not be read, such as {some}")
+        if not self._options.model_only:
+            self._take_contents(job)
+
+    def _track(self, store: Store) -> None:
+        stored = tracking.tenant(store)
+        communities = msgspec.json.encode(self._communities, order="sorted").decode()
+        if stored is None:  # the first pull has been undone, and later ones may have left something behind
+            store.delete(Base, [base.pk for base in store.scan(Base)])
+            tracking.clear_sent(store)
+        if stored is None or stored.communities != communities:
+            store.replace([Tenant(stored.pk if stored else next(store.pks), self._api.url, communities)])
+
+    def _take_contents(self, job: Job) -> None:
+        store, options, problems = job.store, self._options, Problems()
+        copy = WorkingCopy(store, job.model)
+        taken_meanwhile = copy.holds(list(self._ids.values()))
+        copy.ids = {ours: theirs for ours, theirs in self._ids.items() if theirs not in taken_meanwhile}
+        words = Words(copy, job.model, self._findings)
+        job.announce("merging", 0.87)
+        results = Merge(copy, self._findings, words, problems, options.prefer).results()
+        job.report.problems += problems.all()
+        if not options.force and not problems.has_errors:
+            guard = Guard(copy, words)
+            for side, fields in chain(*results):
+                guard.note(side.kind, side.ours, fields)
+            job.report.problems += guard.objections("the pull", "remove", options.max_share)
+        if job.report.errors:
+            job.report.result = "refused"
+            return
+        job.announce("writing", 0.9)
+        clashes = Writer(store, job.model).write(results)
+        reasons = [f"there would be two of {row_name(store, row)} in one place" for row in clashes[:100]]
+        reasons += [f"community {quote(name)} would be its own ancestor" for name in _in_cycles(store)]
+        if reasons:
+            job.refuse(*(f"{reason}; change it here or on the tenant" for reason in reasons), code="conflict")
+        tracking.clear_sent(store)
+
+
+def _in_cycles(store: Store) -> list[str]:
+    """Each side may have moved a community under the other."""
+    communities = {one.pk: one for one in store.scan(Resource, kind=COMMUNITY)}
+    while leaves := communities.keys() - {one.parent for one in communities.values()}:
+        communities = {pk: one for pk, one in communities.items() if pk not in leaves}
+    return sorted(one.name for one in communities.values())

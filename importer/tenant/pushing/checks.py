@@ -1,0 +1,100 @@
+"""What is checked before a push's first write, besides the conflicts of its fields."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from importer.kinds import ASSET, COMPLEX_RELATION, CONTAINER_KIND, DOMAIN, MAPPING, RELATION, RESOURCE_KINDS
+from importer.model import entry as sections
+from importer.model.entry import NOUNS
+from importer.model.model import Model
+from importer.report.hint import Hint
+from importer.report.wording import quote
+from importer.spool import chunked
+from importer.tenant import items
+from importer.tenant.items import Fields, Item, Sides
+from importer.tenant.pushing.plan import PULL, Plan
+from importer.tenant.remote.api import Api
+from importer.tenant.remote.model import read_model
+from importer.tenant.remote.reader import Reader
+from importer.tenant.words import Problems, Words
+
+_TYPES = {
+    DOMAIN: sections.DOMAIN_TYPES,
+    ASSET: sections.ASSET_TYPES,
+    COMPLEX_RELATION: sections.COMPLEX_RELATION_TYPES,
+    RELATION: sections.RELATION_TYPES,
+}
+_PULL_MODEL = Hint("pull", "the model is not pushed: add it there, and run `importer pull --model-only`")
+
+
+def check_model(api: Api, plan: Plan, model: Model, words: Words) -> None:
+    """The tenant must have every type, status, role and owner that is sent."""
+    first_use: dict[tuple[str, str], Sides] = {}
+    for side, goal in plan:
+        for entry in _entries(model, side, goal):
+            first_use.setdefault(entry, side)
+    wanted = {sections.COMPLEX_RELATION_TYPES if section == sections.LEG_TYPES else section for section, _ in first_use}
+    theirs = read_model(api, wanted, [id for section, id in first_use if section == sections.USERS])
+
+    def lacks(section: str, id: str) -> str:
+        user = words.subject(first_use[section, id])
+        return f"the tenant has no {NOUNS[section]} {quote(words.entry(id))} with the id {id}, which {user} needs"
+
+    for section, id in first_use:
+        if not theirs.spelled(section, "id", id):
+            plan.problems.add("not-found", partial(lacks, section, id), hint=_PULL_MODEL)
+
+
+def _entries(model: Model, side: Sides, goal: Fields) -> Iterator[tuple[str, str]]:
+    for key in goal.keys() & items.changed(side.base, goal):
+        value = goal[key][0]
+        if key in (items.TYPE, items.STATUS):
+            yield _TYPES[side.kind] if key == items.TYPE else sections.STATUSES, value
+        elif key[0] in (items.ATTRIBUTE, items.LEG):
+            yield sections.LEG_TYPES if key[0] == items.LEG else sections.ATTRIBUTE_TYPES, key[1:]
+        elif key[0] == items.OWNER:
+            yield sections.ROLES, key[1:].partition(" ")[0]
+            yield sections.USERS if model.spelled(sections.USERS, "id", value) else sections.USER_GROUPS, value
+
+
+def check_deletions(reader: Reader, plan: Plan, words: Words, last_pull: int, problems: Problems) -> None:
+    """Nothing may go with a deletion but what has been pulled, and so is deleted here too."""
+    doomed = {kind: {side.id for side, goal in plan.steps[kind] if not goal} for kind in (*RESOURCE_KINDS, MAPPING)}
+    resources = set[str]().union(*(doomed[kind] for kind in RESOURCE_KINDS))
+    unreadable = set(reader.hidden)
+    for kind, container in CONTAINER_KIND.items():
+        reader.find_contents(kind, doomed[container])
+    reader.find_links(doomed[ASSET])
+    reader.find_mappings(resources, sorted({items.pair_of(side.id)[0] for side, _ in plan.steps[MAPPING]}))
+    for kind, ids in doomed.items():
+        reader.find(kind, ids, ids)
+    assets, owned = doomed[ASSET] & reader.present.keys(), resources - doomed[COMPLEX_RELATION]
+    reader.find_values({items.ATTRIBUTE: assets, items.TAG: assets, items.OWNER: owned & reader.present.keys()})
+
+    def conflict(word: Callable[..., str], *about: object) -> None:
+        problems.add("conflict", partial(word, *about), hint=PULL)
+
+    def has_changed(side: Sides, keys: list[str]) -> str:
+        return f"{words.subject(side)} is to be deleted, and its {words.fields(side.kind, keys)} changed on the tenant"
+
+    def has_gained(id: str, what: Item | str) -> str:
+        gain = what if isinstance(what, str) else words.subject(Sides(what.id, what.kind, {}, what.fields))
+        return f"{quote(words.label_of(id))} is to be deleted, and on the tenant it has gained {gain}"
+
+    for chunk in chunked(side for side, goal in plan if not goal and side.kind != RELATION):
+        found = reader.findings.get([side.id for side in chunk])
+        for side in chunk:
+            theirs = found[side.id].fields
+            keys = [key for key in items.changed(side.base, theirs) if key in theirs]
+            if keys := [key for key in keys if theirs[key] != [items.parked_name(side.id)]]:
+                conflict(has_changed, side, keys)
+    known = {(side.id, id) for side, _ in plan for id in items.references(side.base) & resources}
+    for item in (item for some in reader.findings.chunks() for item in some) if resources else ():
+        for id in sorted(items.references(item.fields) & resources):
+            if (item.id, id) not in known:
+                conflict(has_gained, id, item)
+    for remarks in ("comments", "attachments"):
+        for id in sorted(reader.remarked_on(f"/{remarks}", resources, last_pull)):
+            conflict(has_gained, id, f"{remarks} since the last pull")
+    for id in sorted(reader.hidden - unreadable):
+        conflict("resource {} cannot be read, and may go with a deletion".format, id)

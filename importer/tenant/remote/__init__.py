@@ -1,0 +1,1 @@
+"""Reading a tenant through its REST API."""

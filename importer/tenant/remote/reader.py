@@ -1,0 +1,265 @@
+"""Reading parts of a tenant into `Findings`.
+
+Few of Collibra's lists can be narrowed to more than one resource. So each read asks for its resources one by one, or
+goes through the whole list, whichever takes fewer requests.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from functools import partial
+from itertools import chain
+from typing import Any
+from urllib.parse import quote
+
+from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, CONTAINER_KIND, DOMAIN, MAPPING, RELATION
+from importer.spool import chunked
+from importer.tenant import items
+from importer.tenant.items import Fields, Item
+from importer.tenant.remote import answers
+from importer.tenant.remote.api import Api, Query, tolerating
+from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.model import IDS_IN_A_QUERY
+from importer.tenant.remote.parsing import Parser, kind_of
+
+PATHS = ("/communities", "/domains", "/assets", "/complexRelations", "/mappings", "/relations")
+_SHAPES = (*[answers.Resource] * 3, answers.ComplexRelation, answers.Mapping, answers.Relation)
+_CONTAINER_FILTERS = ("parentId", "communityId", "domainId")
+_LONG_LISTS = ("/assets", "/attributes", "/relations", "/mappings")
+FEW, VERY_FEW = 20, 2
+"""So many requests are made without asking how long the whole list is: for one that tends to be long, and another."""
+_MAY_BE_GONE: dict[int, Callable[[], object]] = {404: lambda: None}
+
+Keep = Callable[[Item], bool]
+
+
+class Reader:
+    def __init__(self, api: Api, parser: Parser, findings: Findings) -> None:
+        self._api, self._parser, self.findings = api, parser, findings
+        self.present: dict[str, int] = {}
+        """The kind of each resource that has been found."""
+        self.referred_to: dict[str, int] = {}
+        """The same of those that the findings refer to, and that had not been found by then."""
+        self.hidden: set[str] = set()
+        """The resources that are there, and that we may not or cannot read."""
+
+    def put(self, found: list[Item]) -> None:
+        self.findings.put(found)
+        self.present.update((id, kind) for id, kind, fields in found if fields and kind <= COMPLEX_RELATION)
+        for _, kind, fields in found:
+            for id in items.references(fields):
+                if id not in self.present and kind != MAPPING:
+                    self.referred_to[id] = CONTAINER_KIND.get(kind, ASSET)
+
+    def list_all(self, kind: int, keep: Keep) -> None:
+        self._api.read([self._query(kind, keep)])
+
+    def containers(self) -> list[Item]:
+        """All communities and domains. They are not put among the findings."""
+        found: list[Item] = []
+
+        def take(kind: int, page: list[answers.Resource]) -> None:
+            found.extend(self._parser.resource(kind, one) for one in page)
+
+        self._api.read(Query(PATHS[kind], answers.Resource, partial(take, kind)) for kind in (COMMUNITY, DOMAIN))
+        return found
+
+    def find(self, kind: int, ids: Iterable[str], expected: Iterable[str] = ()) -> None:
+        """Look for items by id. A list may be incomplete, so an `expected` one that it lacks is looked up by itself."""
+        wanted = set[str]().union(*map(self.findings.unasked, chunked(ids)))
+        possible = self._with_possible_ends(wanted) if kind == RELATION else wanted
+        if self._prefers_list(PATHS[kind], len(possible)):
+            self.list_all(kind, lambda item: item.id in possible)
+            possible = set().union(*map(self.findings.unasked, chunked(possible.intersection(expected))))
+        self._api.read(self._lookups(kind, possible))
+        for chunk in chunked(wanted):
+            self.findings.put(Item(id, kind, {}) for id in self.findings.unasked(chunk))
+
+    def _with_possible_ends(self, relations: set[str]) -> set[str]:
+        """Without those of which an end is known not to be there."""
+        absent = set[str]()
+        for chunk in chunked({end for id in relations for end in id.split()[::2] if end not in self.present}):
+            absent |= set(chunk) - self.findings.unasked(chunk)
+        return {id for id in relations if absent.isdisjoint(id.split()[::2])}
+
+    def _lookups(self, kind: int, ids: set[str]) -> Iterator[Query[Any]]:
+        def keep(item: Item) -> bool:
+            return item.id in ids
+
+        if kind == RELATION:
+            targets = defaultdict[str, list[str]](list)
+            for source, _, target in map(str.split, sorted(ids)):
+                targets[source].append(target)
+            for source, (first, *others) in targets.items():
+                yield self._query(kind, keep, sourceId=source, **({} if others else {"targetId": first}))
+        elif kind == MAPPING:
+            for system, entity in map(items.pair_of, sorted(ids)):
+                yield self._query(kind, keep, externalSystemId=system, externalEntityId=entity)
+        else:
+            for id in sorted(ids):
+                on_status = _MAY_BE_GONE | {403: partial(self.hidden.add, id)}
+                take = partial(self._take, kind, keep)
+                yield Query(f"{PATHS[kind]}/{id}", _SHAPES[kind], take, is_paged=False, on_status=on_status)
+
+    def find_places(self, kind: int, wanted: Iterable[Fields]) -> None:
+        """Look for the resources that have these names in these containers, or these legs."""
+        places, names = set[str](), defaultdict[str, list[str]](list)
+        for chunk in chunked(wanted):
+            by_place = {items.place(kind, fields): fields for fields in chunk}
+            for place in sorted(by_place.keys() - self.findings.at(by_place).keys() - places):
+                needs = set() if kind == COMMUNITY else items.references(by_place[place])
+                if needs <= self.present.keys() and (needs or kind == COMMUNITY):
+                    places.add(place)
+                    names[min(needs, default="")].append(items.scalar(by_place[place], items.NAME))
+
+        def keep(item: Item) -> bool:
+            return item.id not in self.present and items.place(kind, item.fields) in places
+
+        if kind == COMPLEX_RELATION:
+            self._read_around(kind, names.keys(), keep, lambda asset: {"assetId": asset})
+            return
+        filters = []
+        for container, some in names.items():
+            within = {_CONTAINER_FILTERS[kind]: container} if container else {}
+            by_name = [{"name": name, "nameMatchMode": "EXACT", **within} for name in some]
+            filters += [within] if self._prefers_list(PATHS[kind], len(some), **within) else by_name
+        filters = [{}] if self._prefers_list(PATHS[kind], len(filters)) else filters
+        self._api.read(self._query(kind, keep, **one) for one in filters)
+
+    def find_contents(self, kind: int, containers: Set[str]) -> None:
+        keep = partial(self._refers_to, containers)
+        self._read_around(kind, containers, keep, lambda container: {_CONTAINER_FILTERS[kind]: container})
+
+    def find_links(self, assets: Set[str]) -> None:
+        """The relations and complex relations that have one of these assets."""
+
+        def at_either_end(asset: str) -> dict[str, str]:
+            return {"sourceId": asset, "targetId": asset, "sourceTargetLogicalOperator": "OR"}
+
+        keep = partial(self._refers_to, assets)
+        self._read_around(RELATION, assets, keep, at_either_end)
+        self._read_around(COMPLEX_RELATION, assets, keep, lambda asset: {"assetId": asset})
+
+    def find_mappings(self, resources: Set[str], systems: Collection[str]) -> None:
+        """A resource's mappings can only be asked for by system. Unless the whole list is short, others are missed."""
+        keep = partial(self._refers_to, resources)
+        if not resources:
+            return
+        if self._api.pages(PATHS[MAPPING]) <= max(len(resources) * len(systems), FEW):
+            self.list_all(MAPPING, keep)
+            return
+        paths = (
+            f"/mappings/externalSystem/{quote(system, safe='')}/mappedResource/{id}"
+            for id in sorted(resources)
+            for system in systems
+        )
+        take = partial(self._take, MAPPING, keep)
+        self._api.read(Query(path, answers.Mapping, take, is_paged=False, on_status=_MAY_BE_GONE) for path in paths)
+
+    def remarked_on(self, path: str, resources: Set[str], since: int) -> set[str]:
+        """Those that have got one of the /comments or /attachments since a moment."""
+        found: set[str] = set()
+
+        def take(remarks: list[answers.Remark]) -> None:
+            found.update(one.base_resource.id for one in remarks if one.base_resource and (one.created_on or 0) > since)
+
+        with tolerating(404, 501):  # a server may keep none
+            filters = [{"baseResourceId": id} for id in sorted(resources)]
+            filters = [{}] if self._prefers_list(path, len(filters)) else filters
+            self._api.read(Query(path, answers.Remark, take, one) for one in filters)
+        return found & resources
+
+    def find_values(self, holders: Mapping[str, Set[str]], *, one_by_one: bool = False) -> None:
+        """`holders` has, for each aspect, the resources whose values of it are wanted."""
+        readers = {items.ATTRIBUTE: self._attributes, items.TAG: self._tags, items.OWNER: self._owners}
+        for aspect, ids in holders.items() if one_by_one else ():
+            self.findings.drop_values(aspect, ids)
+        self._api.read(chain(*(readers[aspect](ids, one_by_one) for aspect, ids in holders.items() if ids)))
+
+    def _attributes(self, assets: Set[str], one_by_one: bool) -> Iterable[Query[Any]]:
+        def take(found: list[answers.Attribute]) -> None:
+            self.findings.add_values(
+                (one.asset.id, *value)
+                for one in found
+                if one.asset and one.asset.id in assets
+                for value in self._parser.attribute(one)
+            )
+
+        if not one_by_one and self._prefers_list("/attributes", len(assets)):
+            return [Query("/attributes", answers.Attribute, take)]
+        return (
+            Query("/attributes", answers.Attribute, take, {"assetId": id}, on_status=_MAY_BE_GONE)
+            for id in sorted(assets)
+        )
+
+    def _tags(self, assets: Set[str], one_by_one: bool) -> Iterable[Query[Any]]:
+        def take_tags(asset: str, tags: list[answers.Reference]) -> None:
+            self.findings.add_values((asset, items.TAG + tag.name, tag.name) for tag in tags if tag.name)
+
+        def take_assets(tag: str, found: list[answers.Reference]) -> None:
+            self.findings.add_values((one.id, items.TAG + tag, tag) for one in found if one.id in assets)
+
+        if not one_by_one and len(assets) > FEW:
+            tags: list[answers.Reference] = []
+            self._api.read([Query("/tags", answers.Reference, tags.extend)])
+            if len(names := sorted({tag.name for tag in tags if tag.name})) < len(assets):
+                return (
+                    Query("/assets", answers.Reference, partial(take_assets, name), {"tagNames": name})
+                    for name in names
+                )
+        return (
+            Query(f"/assets/{id}/tags", answers.Reference, partial(take_tags, id), {}, False, _MAY_BE_GONE)
+            for id in sorted(assets)
+        )
+
+    def _owners(self, resources: Set[str], one_by_one: bool) -> Iterable[Query[Any]]:
+        def take(found: list[answers.Responsibility]) -> None:
+            for one in found:
+                if one.base_resource and one.base_resource.id in resources:
+                    key, owner = self._parser.owner(one)
+                    self.findings.add_values([(one.base_resource.id, key, owner)])
+                    self.findings.add_handles([(one.base_resource.id, key, one.id)])
+
+        filters = [{"resourceIds": ids} for ids in chunked(sorted(resources), IDS_IN_A_QUERY)]
+        if not one_by_one and self._prefers_list("/responsibilities", len(filters)):
+            filters = [{}]
+        own = {"includeInherited": False}
+        return (Query("/responsibilities", answers.Responsibility, take, {**own, **one}) for one in filters)
+
+    def _prefers_list(self, path: str, requests: int, **filters: str) -> bool:
+        """A page weighs as much as two small requests."""
+        few = FEW if path in _LONG_LISTS else VERY_FEW
+        return requests > few and 2 * self._api.pages(path, **filters) <= requests
+
+    def _read_around(self, kind: int, ids: Set[str], keep: Keep, narrow: Callable[[str], dict[str, str]]) -> None:
+        if self._prefers_list(PATHS[kind], len(ids)):
+            self.list_all(kind, keep)
+        else:
+            self._api.read(self._query(kind, keep, **narrow(id)) for id in sorted(ids))
+
+    @staticmethod
+    def _refers_to(resources: Set[str], item: Item) -> bool:
+        return any(id in resources for id in items.references(item.fields))
+
+    def _query(self, kind: int, keep: Keep, **filters: str) -> Query[Any]:
+        take = partial(self._take, kind, keep)
+        return Query(PATHS[kind], _SHAPES[kind], take, filters, on_status=_MAY_BE_GONE if filters else {})
+
+    def _take(self, kind: int, keep: Keep, found: list[Any]) -> None:
+        kept = [(item, one) for one in found if (item := self._item(kind, one)) and keep(item)]
+        self.put([item for item, _ in kept])
+        if kind == RELATION:
+            self.findings.add_handles((item.id, "", one.id) for item, one in kept)
+        for _, one in kept if kind == MAPPING else ():
+            if (target := one.mapped_resource) and target.id not in self.present:
+                self.referred_to[target.id] = ASSET if (its_kind := kind_of(target)) is None else its_kind
+
+    def _item(self, kind: int, answer: Any) -> Item | None:
+        if kind == RELATION:
+            return None if self._parser.model.is_leg(answer.type.id) else self._parser.relation(answer)
+        if kind == MAPPING:
+            return self._parser.mapping(answer)
+        if kind != COMPLEX_RELATION:
+            return self._parser.resource(kind, answer)
+        if (item := self._parser.complex_relation(answer)) is None:
+            self.hidden.add(answer.id)
+        return item

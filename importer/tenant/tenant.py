@@ -1,0 +1,189 @@
+"""The verbs pull, push and status."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from itertools import islice
+from typing import Any, get_args
+
+from importer.changes.change_set import ChangeSet
+from importer.errors import InputError, UsageError
+from importer.jobs.job import CatalogJobs, Job, JobRequest
+from importer.jobs.runner import replay
+from importer.kinds import KIND_NAMES
+from importer.model.builtin import stored_model
+from importer.report.change import Change
+from importer.report.hint import Hint
+from importer.report.problem import Fault, Problem
+from importer.report.progress import OnProgress, Progress
+from importer.report.report import Report, empty_summary
+from importer.report.wording import quote
+from importer.store import jobs, tracking
+from importer.sync.policy import DEFAULT_MAX_SHARE, Policy
+from importer.tenant import items
+from importer.tenant.pulling.merge import Prefer
+from importer.tenant.pulling.pull import Pull, PullOptions, communities_of
+from importer.tenant.pushing.plan import waiting
+from importer.tenant.pushing.push import Push, PushOptions, described
+from importer.tenant.remote.api import Api, tenant_url
+from importer.tenant.remote.findings import Findings
+from importer.tenant.words import Words, action_of
+from importer.tenant.working_copy import WorkingCopy
+from importer.views.plan import listed_changes
+
+
+class Tenant:
+    def __init__(self, catalog: CatalogJobs, on_progress: OnProgress) -> None:
+        self._catalog, self._database, self._on_progress = catalog, catalog.database, on_progress
+        self._progress = Progress("", 0, 0.0)
+
+    def pull(
+        self,
+        request: JobRequest,
+        url: str | None,
+        communities: Sequence[str] | None,
+        model_only: bool,
+        prefer: Prefer | None,
+        force: bool,
+        max_share: float | None,
+    ) -> Report:
+        if prefer not in (None, *get_args(Prefer)):
+            raise UsageError(f'prefer is "tenant" or "local", not {quote(prefer)}')
+        communities = [communities] if isinstance(communities, str) else communities
+        options = PullOptions(communities, model_only, prefer, force, _share(max_share))
+        with ExitStack() as resources:
+            api = self._connect(url, request, resources)
+            request = replace(request, subject=api.url + " (the model)" * model_only)
+            pull = Pull(api, resources.enter_context(closing(Findings())), options)
+            try:
+                with self._database.read() as store:
+                    if done := replay(store, request):
+                        return done
+                    pull.read(store, self._advance)
+            except Fault as fault:
+                problem = fault.problem()
+
+                def fail(job: Job) -> None:
+                    raise InputError(problem)
+
+                return self._catalog.perform(request, fail)
+            report = self._catalog.perform(request, pull.apply)
+        if report.is_kept and not request.dry_run:
+            report.changes = _ChangesOfJob(self._catalog, report.job)
+        return report
+
+    def push(self, request: JobRequest, delete: bool, force: bool, max_share: float | None) -> Report:
+        options = PushOptions(delete, force, _share(max_share))
+        report = Report(request.id, dry_run=request.dry_run, changes=[])
+        with ExitStack() as resources:
+            api = self._connect(None, request, resources)
+            request = replace(request, subject=api.url)
+            store = resources.enter_context(self._database.read())
+            if done := replay(store, request):
+                return done
+            push = Push(api, store, options, report, resources)
+            try:
+                push.prepare()
+            except Fault as fault:
+                report.result, report.problems = "failed", [fault.problem()]
+            if report.ok and (request.dry_run or request.expect is not None):
+                push.list_changes()
+                _hold_to_plan(report, request.expect)
+            if request.dry_run:
+                return report
+            report.plan, is_approved = None, report.ok
+            if is_approved and push.has_steps:
+                self._begin(push, request)
+                self._advance(0.3)
+                push.send()
+
+            def record(job: Job) -> None:
+                if is_approved:
+                    push.save_outcome(job.store)
+                job.report.result, job.report.problems, job.summary = report.result, report.problems, report.summary
+
+            self._catalog.perform(replace(request, expect=None), record)
+        return report
+
+    def _begin(self, push: Push, request: JobRequest) -> None:
+        if push.is_resuming:  # what is known of the unfinished push is about to be overwritten
+            settling = self._catalog.request("push", f"{request.subject} (what had arrived)", False, None)
+            self._catalog.perform(settling, lambda job: push.save_start(job.store))
+        with self._database.write(on_wait=lambda: self._announce("waiting for another job", 0)) as store:
+            push.save_intent(store)
+
+    def status(self, limit: int | None) -> dict[str, Any]:
+        with self._database.read() as store:
+            tenant, copy = tracking.tenant(store), WorkingCopy(store, stored_model(store))
+            sides = waiting(copy) if tenant else ()
+            summary = empty_summary()
+            for side in sides:
+                if items.changed(side.base, side.ours):
+                    summary[KIND_NAMES[side.kind]][action_of(side.base, side.ours)] += 1
+            steps = ((side, side.ours) for side in sides if items.changed(side.base, side.ours))
+            changes, _ = described(Words(copy, copy.model), islice(steps, limit))
+            pull, push = (jobs.last_kept(store, verb=verb) for verb in ("pull", "push"))
+            return {
+                "tenant": tenant and tenant.url,
+                "communities": sorted(communities_of(tenant).values()),
+                "lastPull": pull and pull.to_dict(),
+                "lastPush": push and push.to_dict(),
+                "unfinished": bool(tenant) and tracking.has_sent(store),
+                "waiting": summary,
+                "changes": [change.to_dict() for change in changes],
+            }
+
+    def _connect(self, url: str | None, request: JobRequest, resources: ExitStack) -> Api:
+        """Also waits for any other pull or push of this catalog, which would read or send the same things."""
+        api = resources.enter_context(closing(Api(self._address(url))))
+        api.on_progress = self._announce
+        if not request.dry_run:
+            resources.enter_context(self._database.turn(lambda: self._announce("waiting for another pull or push", 0)))
+            self._address(api.url if url else None)
+        return api
+
+    def _address(self, given: str | None) -> str:
+        url = None if given is None else tenant_url(given)
+        with self._database.read() as store:
+            tracked = tracking.tenant(store)
+        if tracked and url not in (None, tracked.url):
+            raise UsageError(f"this catalog is the working copy of {tracked.url}; give another tenant its own catalog")
+        if tracked is None and url is None:
+            raise UsageError("this catalog tracks no tenant yet; start with `importer pull URL`")
+        return tracked.url if tracked else str(url)
+
+    def _announce(self, stage: str, more: int) -> None:
+        self._progress = Progress(stage, self._progress.commands + more, self._progress.fraction)
+        self._on_progress(self._progress)
+
+    def _advance(self, fraction: float) -> None:
+        self._progress = self._progress._replace(fraction=fraction)
+
+
+class _ChangesOfJob:
+    """Read from the history when they are asked for: a first pull has as many as the tenant has contents."""
+
+    def __init__(self, catalog: CatalogJobs, job: str) -> None:
+        self._catalog, self._job = catalog, job
+
+    def __iter__(self) -> Iterator[Change]:
+        with self._catalog.database.read() as store:
+            [job] = jobs.latest(store, uuid=self._job)
+            return iter(listed_changes(ChangeSet(store, job.number), job.started)[0])
+
+
+def _share(given: float | None) -> float:
+    Policy(max_share=given)  # refuses a wrong one
+    return DEFAULT_MAX_SHARE if given is None else given
+
+
+def _hold_to_plan(report: Report, expect: str | None) -> None:
+    if expect not in (None, report.plan):
+        message = (
+            f"the changes are not those of plan {expect}, since the catalog or the tenant has changed"
+            f" (their checksum is {report.plan}); nothing was sent"
+        )
+        report.problems.append(
+            Problem("plan", message, hint=Hint("preview-again", "make a new dry run, and review that"))
+        )
+        report.result, report.changes, report.summary, report.plan = "refused", [], empty_summary(), None

@@ -1,0 +1,147 @@
+"""Items as people read them: in the names and fields that a job's diff has."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from importer.kinds import COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, KIND_NAMES, MAPPING, RELATION, noun
+from importer.model.model import Model
+from importer.report.change import Action, Change
+from importer.report.hint import Hint
+from importer.report.problem import Problem, Severity
+from importer.report.wording import listing, quote
+from importer.tenant import items
+from importer.tenant.items import Fields, Sides
+from importer.tenant.remote.findings import Findings
+from importer.tenant.working_copy import WorkingCopy
+
+_CAPACITY = 20_000
+_MOST_PROBLEMS = 1000
+_GROUPS = {items.ATTRIBUTE: "attributes", items.LEG: "relations", items.OWNER: "responsibilities"}
+
+
+def group_of(key: str) -> str:
+    """All tags are one field to a reader, and so are a role's owners."""
+    return key[0] if key[0] == items.TAG else key.partition(" ")[0]
+
+
+def action_of(before: Fields, after: Fields) -> Action:
+    return "added" if not before else "updated" if after else "removed"
+
+
+class Words:
+    def __init__(self, copy: WorkingCopy, model: Model, findings: Findings | None = None) -> None:
+        self._copy, self._model, self._findings = copy, model, findings
+        self._entries = {entry.id: entry for entry in model.entries.values()}
+        self._resources: dict[str, items.Item] = {}
+        self._labels: dict[str, str] = {}
+
+    def load(self, all_fields: Iterable[Fields]) -> None:
+        """Ready what these items refer to, in a few queries for all."""
+        if len(self._resources) > _CAPACITY:
+            self._resources.clear()
+            self._labels.clear()
+        wanted = {id for fields in all_fields for id in items.references(fields)}
+        while wanted := {id for id in wanted if id not in self._resources}:
+            found = (self._findings.get(wanted) if self._findings else {}) | self._copy.resources(wanted)
+            self._resources |= {id: found.get(id, items.Item(id, COMMUNITY, {})) for id in wanted}
+            wanted = {id for item in found.values() for id in items.references(item.fields)}
+
+    def entry(self, id: str) -> str:
+        entry = self._entries.get(id)
+        return id if entry is None else self._model.label(entry) if entry.source and entry.target else entry.name
+
+    def label(self, kind: int, fields: Fields) -> str:
+        if kind == MAPPING:
+            return f"{items.scalar(fields, items.SYSTEM)} {items.scalar(fields, items.ENTITY)}"
+        type = items.scalar(fields, items.TYPE)
+        if kind == RELATION:
+            role = self._entries[type].name if type in self._entries else type
+            return f"{self._name(fields[items.SOURCE][0])} [{role}] {self._name(fields[items.TARGET][0])}"
+        if kind == COMPLEX_RELATION:
+            assets = sorted(map(self._name, items.references(fields)))
+            more = f" and {len(assets) - 5:,} more" if len(assets) > 5 else ""
+            return f"{self.entry(type)} of {', '.join(assets[:5])}{more}"
+        containers = [] if kind == COMMUNITY else map(self.label_of, fields.get(items.CONTAINER, ()))
+        return " > ".join([*containers, items.scalar(fields, items.NAME)])
+
+    def label_of(self, id: str) -> str:
+        if id not in self._labels:
+            _, kind, fields = self._resource(id)
+            self._labels[id] = self.label(kind, fields) if fields else id
+        return self._labels[id]
+
+    def subject(self, side: Sides) -> str:
+        """Such as `asset "Finance > Reports > Revenue"`."""
+        return f"{noun(side.kind)} {quote(self.label(side.kind, side.ours or side.base or side.theirs))}"
+
+    def field(self, kind: int, key: str) -> str:
+        if key[0] in _GROUPS:
+            return f"{_GROUPS[key[0]]}.{self.entry(group_of(key)[1:])}"
+        if key == items.TYPE and kind == COMPLEX_RELATION:
+            return "complexRelationType"
+        return "tags" if key[0] == items.TAG else CONTAINER_FIELD[kind] if key == items.CONTAINER else key
+
+    def fields(self, kind: int, keys: Iterable[str]) -> str:
+        return listing(sorted({self.field(kind, key) for key in keys}))
+
+    def values(self, fields: Fields, key: str) -> list[str]:
+        if key[0] in (items.TAG, items.OWNER):
+            values = [value for other, (value, *_) in fields.items() if group_of(other) == group_of(key)]
+        else:
+            values = fields.get(key, [])
+        if key in (items.TYPE, items.STATUS) or key[0] == items.OWNER:
+            return sorted(map(self.entry, values))
+        return sorted(map(self.label_of, values) if items.is_reference(key) else values)
+
+    def disagreement(self, side: Sides, key: str) -> str:
+        here, there, was = (
+            listing(map(quote, self.values(fields, key))) or "nothing" for fields in (side.ours, side.theirs, side.base)
+        )
+        before = f", and was {was}" if side.base else ""
+        return f"{self.subject(side)}: {self.field(side.kind, key)} is {here} here and {there} on the tenant{before}"
+
+    def change(self, side: Sides, before: Fields, after: Fields) -> Change:
+        def shown(fields: Fields, key: str) -> Any:
+            values = self.values(fields, key)
+            return None if not values else values if key[0].isupper() else values[0]
+
+        keys = {group_of(key): key for key in items.changed(before, after)}.values()
+        fields = {
+            self.field(side.kind, key): {"before": shown(before, key), "after": shown(after, key)} for key in keys
+        }
+        id = side.id if side.kind <= COMPLEX_RELATION else None
+        return Change(
+            KIND_NAMES[side.kind], action_of(before, after), self.label(side.kind, after or before), fields, id
+        )
+
+    def _name(self, id: str) -> str:
+        return items.scalar(self._resource(id).fields, items.NAME) or id
+
+    def _resource(self, id: str) -> items.Item:
+        if id not in self._resources:
+            self.load([{items.TARGET: [id]}])
+        return self._resources[id]
+
+
+class Problems:
+    """Lists so many of each code, and counts the rest. A message is worded only if it is listed."""
+
+    def __init__(self) -> None:
+        self._listed: list[Problem] = []
+        self._counts = Counter[tuple[str, Severity]]()
+
+    def add(self, code: str, word: Callable[[], str], severity: Severity = "error", hint: Hint | None = None) -> None:
+        self._counts[code, severity] += 1
+        if self._counts[code, severity] <= _MOST_PROBLEMS:
+            self._listed.append(Problem(code, word(), severity, hint=hint))
+
+    @property
+    def has_errors(self) -> bool:
+        return any(severity == "error" for _, severity in self._counts)
+
+    def all(self) -> list[Problem]:
+        more = ((*key, count - _MOST_PROBLEMS) for key, count in self._counts.items() if count > _MOST_PROBLEMS)
+        return self._listed + [
+            Problem(code, f"and {count:,} more of this kind", severity, count=count) for code, severity, count in more
+        ]
