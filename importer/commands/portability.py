@@ -5,7 +5,7 @@ from importer.report.problem import pointer
 
 
 def check_strictly(raw: Raw, binder: Binder) -> None:
-    """Of a command that fits our schema."""
+    """Warns of what Collibra would refuse in a command. The command must fit our schema."""
     kind, identifier = raw["resourceType"], raw.get("identifier") or {}
     if kind != "Mapping" and raw.get("syncAction") in ("ADD", "UPDATE"):
         binder.warn("syncAction", 'in Collibra only a mapping has a "syncAction"; leave it out', "/syncAction")

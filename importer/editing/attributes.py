@@ -1,12 +1,12 @@
-"""Attributes. Each value is one, but for a multi-value list, whose values are one together."""
+"""Editing attributes. Each value is one attribute, except that all values of a multi-value list make one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 from uuid import UUID
 
-from importer.editing.draft import Draft, described, not_found
 from importer.editing.edit import ById, Text, Typed
+from importer.editing.editor import Editor, described, not_found
 from importer.kinds import ASSET, COMPLEX_RELATION
 from importer.model import facts
 from importer.model.entry import ATTRIBUTE_TYPES, Entry
@@ -35,7 +35,7 @@ class RemoveAttribute(ById):
 
 
 class SetAttributes(Typed, kw_only=True):
-    """All that an asset has of one type."""
+    """Replaces an asset's attributes of one type."""
 
     id: UUID
     values: list[Value]
@@ -48,11 +48,11 @@ class AttributeList:
         self.holder, self.type, self.key = holder, type, f"{facts.ATTRIBUTE}{type.pk}"
         stored = facts.decode(holder.facts).get(self.key, [])
         self.texts = defaultdict[str, list[str]](list)
-        """By the attribute's id."""
+        """The stored values, by their attribute's id."""
         for text, id in attribute_ids(holder.pk, type, stored, supplement).items():
             self.texts[id].append(text)
         self.added = list[str]()
-        """These get their ids once the others are settled."""
+        """New values, which get their ids last, so as not to take one that is kept."""
 
     def replace(self, texts: Iterable[str]) -> None:
         """A value that stays keeps its id."""
@@ -66,7 +66,7 @@ class AttributeList:
         return [*(text for texts in self.texts.values() for text in texts), *self.added]
 
     def kept_ids(self) -> dict[str, str] | None:
-        """For the supplement: those that the values alone would not give."""
+        """The ids to store in the supplement, because they cannot be derived from the values."""
         if self.type.kind == MULTI_VALUE:
             return None
         ids = {derived_id(self.holder.pk, self.type.pk, text): id for id, texts in self.texts.items() for text in texts}
@@ -77,12 +77,12 @@ class AttributeList:
 
 
 class AttributeLists:
-    """Those that a request touches."""
+    """The attribute lists that one request edits."""
 
-    def __init__(self, draft: Draft, holders: Iterable[Resource]) -> None:
-        self._draft = draft
+    def __init__(self, editor: Editor, holders: Iterable[Resource]) -> None:
+        self._editor = editor
         self._holders = {holder.pk: holder for holder in holders}
-        self._supplements = supplements.load(draft.store, self._holders)
+        self._supplements = supplements.load(editor.store, self._holders)
         self._lists: dict[tuple[int, int], AttributeList] = {}
 
     def of(self, holder: Resource, type: Entry) -> AttributeList:
@@ -92,7 +92,7 @@ class AttributeLists:
 
     def holding(self, id: UUID) -> AttributeList:
         pk, type = origin_of(str(id))
-        holder, entry = self._holders.get(pk), self._draft.model.entries.get(type)
+        holder, entry = self._holders.get(pk), self._editor.model.entries.get(type)
         if holder and entry and str(id) in (found := self.of(holder, entry)).texts:
             return found
         raise not_found("attribute", id)
@@ -100,54 +100,54 @@ class AttributeLists:
     def apply(self) -> None:
         kept = defaultdict[int, supplements.Fields](dict)
         for one in self._lists.values():
-            self._draft.state(one.holder.kind, one.holder.uuid, attributes={one.type.id: one.all_texts})
+            self._editor.state(one.holder.kind, one.holder.uuid, attributes={one.type.id: one.all_texts})
             kept[one.holder.pk][one.key] = one.kept_ids()
-        self._draft.apply()
-        supplements.update(self._draft.store, kept)
+        self._editor.apply()
+        supplements.update(self._editor.store, kept)
 
 
-def add_attributes(draft: Draft, edits: Sequence[AddAttribute]) -> None:
-    draft.load(edit.asset_id for edit in edits)
-    holders = [draft.resource(edit.asset_id, "assetId", ASSET, COMPLEX_RELATION) for edit in draft.each(edits)]
-    lists, written = AttributeLists(draft, holders), []
-    for edit in draft.each(edits):
-        one = lists.of(holders[draft.number], draft.type_of(edit, ATTRIBUTE_TYPES, edit.value))
+def add_attributes(editor: Editor, edits: Sequence[AddAttribute]) -> None:
+    editor.load(edit.asset_id for edit in edits)
+    holders = [editor.resource(edit.asset_id, "assetId", ASSET, COMPLEX_RELATION) for edit in editor.each(edits)]
+    lists, written = AttributeLists(editor, holders), []
+    for edit in editor.each(edits):
+        one = lists.of(holders[editor.number], editor.type_of(edit, ATTRIBUTE_TYPES, edit.value))
         if one.type.kind == MULTI_VALUE and one.all_texts:
             message = f"{quote(one.type.name)} already exists on {described(one.holder)}; change that attribute"
             raise Fault("conflict", message, "typeId")
         texts = _required_texts(one.type, edit.value)
         one.added += texts
         written.append((one, texts))
-    _refuse_repeats(draft, written)
+    _refuse_repeats(editor, written)
     lists.apply()
 
 
-def change_attributes(draft: Draft, edits: Sequence[ChangeAttribute]) -> None:
-    lists, written = _lists_holding(draft, edits), []
-    for edit in draft.each(edits):
+def change_attributes(editor: Editor, edits: Sequence[ChangeAttribute]) -> None:
+    lists, written = _lists_holding(editor, edits), []
+    for edit in editor.each(edits):
         one = lists.holding(edit.id)
-        draft.once(edit.id, "id")
+        editor.once(edit.id, "id")
         one.texts[str(edit.id)] = texts = _required_texts(one.type, edit.value)
         written.append((one, texts))
-    _refuse_repeats(draft, written)
+    _refuse_repeats(editor, written)
     lists.apply()
 
 
-def remove_attributes(draft: Draft, edits: Sequence[RemoveAttribute]) -> None:
-    lists = _lists_holding(draft, edits)
-    for edit in draft.each(edits):
+def remove_attributes(editor: Editor, edits: Sequence[RemoveAttribute]) -> None:
+    lists = _lists_holding(editor, edits)
+    for edit in editor.each(edits):
         lists.holding(edit.id).texts[str(edit.id)] = []
     lists.apply()
 
 
-def set_attributes(draft: Draft, edits: Sequence[SetAttributes]) -> None:
-    draft.load(edit.id for edit in edits)
-    assets = [draft.resource(edit.id, "", ASSET) for edit in draft.each(edits)]
-    lists = AttributeLists(draft, assets)
-    for edit in draft.each(edits):
-        type = draft.type_of(edit, ATTRIBUTE_TYPES, next(iter(edit.values), None))
+def set_attributes(editor: Editor, edits: Sequence[SetAttributes]) -> None:
+    editor.load(edit.id for edit in edits)
+    assets = [editor.resource(edit.id, "", ASSET) for edit in editor.each(edits)]
+    lists = AttributeLists(editor, assets)
+    for edit in editor.each(edits):
+        type = editor.type_of(edit, ATTRIBUTE_TYPES, next(iter(edit.values), None))
         texts = (text for value in edit.values for text in texts_of(type, value, "values"))
-        lists.of(assets[draft.number], type).replace(texts)
+        lists.of(assets[editor.number], type).replace(texts)
     lists.apply()
 
 
@@ -168,14 +168,14 @@ def _required_texts(type: Entry, value: Value) -> list[str]:
     raise Fault("bad-value", "an attribute cannot be blank; leave it out, or remove it", "value")
 
 
-def _lists_holding(draft: Draft, edits: Sequence[ById]) -> AttributeLists:
-    return AttributeLists(draft, draft.store.find(Resource, "pk", {origin_of(str(edit.id))[0] for edit in edits}))
+def _lists_holding(editor: Editor, edits: Sequence[ById]) -> AttributeLists:
+    return AttributeLists(editor, editor.store.find(Resource, "pk", {origin_of(str(edit.id))[0] for edit in edits}))
 
 
-def _refuse_repeats(draft: Draft, written: list[tuple[AttributeList, list[str]]]) -> None:
+def _refuse_repeats(editor: Editor, written: list[tuple[AttributeList, list[str]]]) -> None:
     """The catalog holds a value once, so two equal attributes would become one."""
     counts = {one: Counter(one.all_texts) for one in {one for one, _ in written}}
-    for one, texts in draft.each(written):
+    for one, texts in editor.each(written):
         if counts[one][texts[0]] > 1:
             message = f"this value of {quote(one.type.name)} already exists on {described(one.holder)}"
             raise Fault("conflict", message, "value")

@@ -17,11 +17,11 @@ DisplayName = Annotated[str, Meta(max_length=2000, pattern=_STORABLE)]
 
 
 class Edit(msgspec.Struct, kw_only=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
-    """A field that is None states nothing."""
+    """One item of a write request. A field that is None leaves the stored value alone."""
 
 
 class Typed(Edit, kw_only=True):
-    """It names a type in either of two ways."""
+    """An edit that names a type, by its id or by its public id."""
 
     type_id: UUID | None = None
     type_public_id: Name | None = None
@@ -32,6 +32,6 @@ class ById(Edit, kw_only=True):
 
 
 def new_id() -> UUID:
-    """Of version 7 (RFC 9562), like the ids that imports make, so that the index of ids grows at one end."""
+    """A UUID of version 7 (RFC 9562), like those of imports, so that the index of ids grows at one end."""
     noise = os.urandom(9).hex()
     return UUID(f"{time.time_ns() // 1_000_000:012x}7{noise[:3]}a{noise[3:]}")

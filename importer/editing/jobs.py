@@ -13,8 +13,8 @@ from importer.editing import (
     responsibilities,
     tags,
 )
-from importer.editing.draft import Draft
 from importer.editing.edit import Edit
+from importer.editing.editor import Editor
 from importer.errors import UsageError
 from importer.jobs.job import Job
 from importer.kinds import noun
@@ -26,7 +26,7 @@ from importer.report.wording import plural
 class _Work(NamedTuple):
     verb: str
     subject: str
-    apply: Callable[[Draft, Any], None]
+    apply: Callable[[Editor, Any], None]
 
 
 _WORK: dict[type[Edit], _Work] = {
@@ -90,8 +90,8 @@ def heading(edits: Sequence[Edit]) -> tuple[str, str]:
 
 
 def apply_edits(job: Job, edits: Sequence[Edit], *, assume_existing: bool = False) -> None:
-    draft = Draft(job, is_bulk=len(edits) > 1, assumes=assume_existing)
+    editor = Editor(job, is_bulk=len(edits) > 1, assumes=assume_existing)
     try:
-        _WORK[type(edits[0])].apply(draft, edits)
+        _WORK[type(edits[0])].apply(editor, edits)
     except Fault as fault:
-        raise draft.refusal(fault) from None
+        raise editor.refusal(fault) from None

@@ -9,8 +9,8 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from importer.applier.operations.model_changes import adapt_stored
-from importer.editing.draft import Draft
 from importer.editing.edit import Edit, Name, Text, new_id
+from importer.editing.editor import Editor
 from importer.model.builtin import entry_rows
 from importer.model.entry import ASSET_TYPES, ATTRIBUTE_TYPES, DOMAIN_TYPES, NOUNS, RELATION_TYPES, STATUSES, Entry
 from importer.model.model import Model
@@ -33,7 +33,7 @@ _REFERENCES = {"parentId": "parent", "sourceTypeId": "source", "targetTypeId": "
 
 
 class ChangeEntry(Edit, kw_only=True):
-    """An addition has the same fields, and requires others."""
+    """Changes a model entry. Each `Add...` class derives from its `Change...` class, and requires more fields."""
 
     section: ClassVar[str]
     id: UUID
@@ -113,46 +113,46 @@ class AddRelationType(ChangeRelationType, kw_only=True):
     target_type_id: UUID
 
 
-def add_entries(draft: Draft, edits: Sequence[ChangeEntry]) -> None:
-    model, added = draft.model, []
-    for edit in draft.each(edits):
+def add_entries(editor: Editor, edits: Sequence[ChangeEntry]) -> None:
+    model, added = editor.model, []
+    for edit in editor.each(edits):
         holders = model.spelled(edit.section, "id", str(edit.id))
-        draft.require_new(edit.id, described(model, holders[0]) if holders else None)
+        editor.require_new(edit.id, described(model, holders[0]) if holders else None)
         kind = edit.kind.lower().replace("_", "-") if isinstance(edit, AddAttributeType) else None
-        added.append(_edited(draft, Entry(next(draft.store.pks), edit.section, str(edit.id), "", kind=kind), edit))
+        added.append(_edited(editor, Entry(next(editor.store.pks), edit.section, str(edit.id), "", kind=kind), edit))
         model.add(added[-1])
         _require_unique(model, added[-1])
-    draft.store.insert(entry_rows(added))
-    draft.job.report.model = {edits[0].section: {"added": len(added), "updated": 0}}
+    editor.store.insert(entry_rows(added))
+    editor.job.report.model = {edits[0].section: {"added": len(added), "updated": 0}}
 
 
-def change_entries(draft: Draft, edits: Sequence[ChangeEntry]) -> None:
-    model, before, entries = draft.model, dict(draft.model.entries), []
-    for edit in draft.each(edits):
-        old = draft.entry(edit.id, "", edit.section)
-        draft.once(edit.id, "id")
-        entries.append(_edited(draft, old, edit))
+def change_entries(editor: Editor, edits: Sequence[ChangeEntry]) -> None:
+    model, before, entries = editor.model, dict(editor.model.entries), []
+    for edit in editor.each(edits):
+        old = editor.entry(edit.id, "", edit.section)
+        editor.once(edit.id, "id")
+        entries.append(_edited(editor, old, edit))
         model.discard(old)
         model.add(entries[-1])
-    for entry in draft.each(entries):  # only now, so that names may be swapped
+    for entry in editor.each(entries):  # only now, so that names may be swapped
         _require_unique(model, entry)
         _refuse_cycle(model, entry)
     changed = [entry for entry in entries if entry != before[entry.pk]]
-    draft.store.replace(entry_rows(changed))
-    adapt_stored(draft.store, before, model)
-    draft.job.report.model = {edits[0].section: {"added": 0, "updated": len(changed)}}
+    editor.store.replace(entry_rows(changed))
+    adapt_stored(editor.store, before, model)
+    editor.job.report.model = {edits[0].section: {"added": 0, "updated": len(changed)}}
 
 
 def described(model: Model, entry: Entry) -> str:
     return f"{NOUNS[entry.section]} {quote(model.label(entry))}"
 
 
-def _edited(draft: Draft, entry: Entry, edit: ChangeEntry) -> Entry:
+def _edited(editor: Editor, entry: Entry, edit: ChangeEntry) -> Entry:
     given: dict[str, Any] = msgspec.to_builtins(edit, builtin_types=[UUID])
     names = _FIELDS | _FIELDS_OF_KIND.get(entry.kind or "", {})
     fields = {attribute: given[name] for name, attribute in names.items() if name in given}
     section = ASSET_TYPES if entry.section == RELATION_TYPES else entry.section
-    fields |= {end: draft.entry(given[name], name, section).pk for name, end in _REFERENCES.items() if name in given}
+    fields |= {end: editor.entry(given[name], name, section).pk for name, end in _REFERENCES.items() if name in given}
     return replace(
         entry, **fields, settings=entry.settings | {name: given[name] for name in _SETTINGS if name in given}
     )

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from importer.applier.operations.restoration import entries_used_by, row_name
-from importer.editing.draft import Draft
 from importer.editing.edit import ById
+from importer.editing.editor import Editor
 from importer.editing.model_entries import described
 from importer.errors import InputError
 from importer.model.builtin import builtins
@@ -23,22 +23,22 @@ class RemoveEntry(ById, kw_only=True):
     section: str
 
 
-def remove_entries(draft: Draft, edits: Sequence[RemoveEntry]) -> None:
-    model, last_built_in = draft.model, builtins().entries[-1].pk
-    entries = [draft.entry(edit.id, "", edit.section) for edit in draft.each(edits)]
-    for entry in draft.each(entries):
+def remove_entries(editor: Editor, edits: Sequence[RemoveEntry]) -> None:
+    model, last_built_in = editor.model, builtins().entries[-1].pk
+    entries = [editor.entry(edit.id, "", edit.section) for edit in editor.each(edits)]
+    for entry in editor.each(entries):
         if entry.pk <= last_built_in:
             raise Fault("conflict", f"{described(model, entry)} is built in, and cannot be removed")
     numbers = {entry.pk: number for number, entry in enumerate(entries)}
-    for pk, user in _uses(draft, set(numbers)):
-        draft.number = numbers[pk]
+    for pk, user in _uses(editor, set(numbers)):
+        editor.number = numbers[pk]
         raise Fault("conflict", f"{described(model, model[pk])} cannot be removed, since {user} uses it")
-    draft.store.delete(ModelEntry, numbers)
+    editor.store.delete(ModelEntry, numbers)
 
 
-def _uses(draft: Draft, pks: set[int]) -> Iterator[tuple[int, str]]:
+def _uses(editor: Editor, pks: set[int]) -> Iterator[tuple[int, str]]:
     """Each use of one of these entries, with the user's name. The cheap places come first."""
-    store, model = draft.store, draft.model
+    store, model = editor.store, editor.model
     by_id = {model[pk].id: pk for pk in pks}
     for entry in model.entries.values():
         used = {
@@ -56,7 +56,7 @@ def _uses(draft: Draft, pks: set[int]) -> Iterator[tuple[int, str]]:
         yield from ((pk, f"feed {quote(feed.name)}") for pk in pks & {choice.get("target") for choice in choices})
     for row in (Default, Resource, Relation, Mark, Claim):
         for one in store.scan(row):
-            draft.job.pulse()
+            editor.job.pulse()
             for pk in pks & entries_used_by(one):
                 yield pk, _USERS.get(row) or row_name(store, one)
 

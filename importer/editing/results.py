@@ -18,7 +18,7 @@ Written = ResourceView | ComplexRelationView | FactView | RelationView | Tag | E
 
 
 def written(snapshot: Snapshot, edits: Sequence[Any]) -> Sequence[Written]:
-    """One thing for each edit; but for the edit of one of an asset's sets, that whole set."""
+    """What each edit added or changed. An edit of an asset's tags, or one that replaces a set, gives the whole set."""
     model, first, characteristics = snapshot.model, edits[0], snapshot.characteristics
     ids = [str(edit.id) for edit in edits] if hasattr(first, "id") else []
     match first:
@@ -64,7 +64,7 @@ def written(snapshot: Snapshot, edits: Sequence[Any]) -> Sequence[Written]:
 
 
 def _facts(snapshot: Snapshot, keys: list[tuple[str, int, str]]) -> list[FactView]:
-    """By the resource's id, the type or role, and the first text or the owner's id."""
+    """A key is the resource's id, the type or role, and the first value or the owner's id."""
     found = {}
     for fact in snapshot.characteristics.facts_of({(id, type) for id, type, _ in keys}):
         value = fact.value.id if isinstance(fact.value, Entry) else fact.value

@@ -1,11 +1,11 @@
-"""Tags. One exists for as long as an asset has it."""
+"""Editing tags. A tag exists for as long as an asset has it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from uuid import UUID
 
 from importer.applier.options import Options
-from importer.editing.draft import Draft, command, not_found
 from importer.editing.edit import ById, Edit, Name
+from importer.editing.editor import Editor, command, not_found
 from importer.kinds import ASSET
 from importer.model import facts
 from importer.readers.objects import Objects
@@ -17,7 +17,7 @@ from importer.views.ids import tag_ids
 
 
 class SetTags(ById, kw_only=True):
-    """All that an asset has."""
+    """Replaces an asset's tags."""
 
     tag_names: list[Name]
 
@@ -45,38 +45,38 @@ class MergeTags(Edit, kw_only=True):
 
 
 class RemoveTag(ById):
-    """From every asset."""
+    """Removes a tag from every asset."""
 
 
-def tag_assets(draft: Draft, edits: Sequence[SetTags]) -> None:
-    draft.load(edit.id for edit in edits)
-    for edit in draft.each(edits):
-        asset = draft.resource(edit.id, "", ASSET)
-        draft.once(edit.id)
-        draft.state(ASSET, edit.id, tags=sorted(edit.applied_to(_tags_of(asset))))
-    draft.apply()
+def tag_assets(editor: Editor, edits: Sequence[SetTags]) -> None:
+    editor.load(edit.id for edit in edits)
+    for edit in editor.each(edits):
+        asset = editor.resource(edit.id, "", ASSET)
+        editor.once(edit.id)
+        editor.state(ASSET, edit.id, tags=sorted(edit.applied_to(_tags_of(asset))))
+    editor.apply()
 
 
-def rename_tags(draft: Draft, edits: Sequence[RenameTag]) -> None:
-    for edit in draft.each(edits):
-        names = _names_by_id(draft)
+def rename_tags(editor: Editor, edits: Sequence[RenameTag]) -> None:
+    for edit in editor.each(edits):
+        names = _names_by_id(editor)
         old = _name(names, edit.id)
         if edit.name != old:
             if edit.name in names.values():
                 raise Fault("conflict", f"tag {quote(edit.name)} already exists; merge the two", "name")
-            _replace(draft, {old: edit.name})
-            supplements.update(draft.store, {supplements.TAGS: {old: None, edit.name: str(edit.id)}})
+            _replace(editor, {old: edit.name})
+            supplements.update(editor.store, {supplements.TAGS: {old: None, edit.name: str(edit.id)}})
 
 
-def merge_tags(draft: Draft, edits: Sequence[MergeTags]) -> None:
-    for edit in draft.each(edits):
-        names = _names_by_id(draft)
-        _replace(draft, {_name(names, edit.from_id, "fromId"): _name(names, edit.to_id, "toId")})
+def merge_tags(editor: Editor, edits: Sequence[MergeTags]) -> None:
+    for edit in editor.each(edits):
+        names = _names_by_id(editor)
+        _replace(editor, {_name(names, edit.from_id, "fromId"): _name(names, edit.to_id, "toId")})
 
 
-def remove_tags(draft: Draft, edits: Sequence[RemoveTag]) -> None:
-    names = _names_by_id(draft)
-    _replace(draft, {_name(names, edit.id): None for edit in draft.each(edits)})
+def remove_tags(editor: Editor, edits: Sequence[RemoveTag]) -> None:
+    names = _names_by_id(editor)
+    _replace(editor, {_name(names, edit.id): None for edit in editor.each(edits)})
 
 
 def _name(names: Mapping[str, str], id: UUID, field: str = "") -> str:
@@ -85,23 +85,23 @@ def _name(names: Mapping[str, str], id: UUID, field: str = "") -> str:
     return names[str(id)]
 
 
-def _names_by_id(draft: Draft) -> dict[str, str]:
-    names = {name for _, tags in _tagged(draft) for name in tags}
-    return {id: name for name, id in tag_ids(draft.store, names).items()}
+def _names_by_id(editor: Editor) -> dict[str, str]:
+    names = {name for _, tags in _tagged(editor) for name in tags}
+    return {id: name for name, id in tag_ids(editor.store, names).items()}
 
 
-def _replace(draft: Draft, successors: Mapping[str, str | None]) -> None:
-    """On any number of assets, so the commands are streamed."""
+def _replace(editor: Editor, successors: Mapping[str, str | None]) -> None:
+    """Replaces tags on every asset; None removes one. The commands are streamed, as there may be millions."""
     commands = (
         command(ASSET, asset.uuid, tags=[new for tag in tags if (new := successors.get(tag, tag))])
-        for asset, tags in _tagged(draft)
+        for asset, tags in _tagged(editor)
         if not tags.isdisjoint(successors)
     )
-    draft.job.apply([Objects(commands)], [], Options())
+    editor.job.apply([Objects(commands)], [], Options())
 
 
-def _tagged(draft: Draft) -> Iterator[tuple[Resource, set[str]]]:
-    for assets in draft.store.each(Resource, queries.with_fact(draft.store, facts.TAGS)):
+def _tagged(editor: Editor) -> Iterator[tuple[Resource, set[str]]]:
+    for assets in editor.store.each(Resource, queries.with_fact(editor.store, facts.TAGS)):
         yield from ((asset, _tags_of(asset)) for asset in assets)
 
 

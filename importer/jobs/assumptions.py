@@ -58,7 +58,7 @@ def create_missing(job: Job, sources: Sequence[JobInput], chunk_size: int) -> No
 
 
 def assumed_by(job: Job, model: AssumingModel) -> Assumptions:
-    """Of a job that has applied its commands with stand-ins."""
+    """What a job assumed, once it has applied its commands with stand-ins for what was missing."""
     store, outcome = job.store, job.outcome
     refs = {pk: ref for pk in outcome.stand_ins for kind, ref in [outcome.assumed[pk]] if kind in (COMMUNITY, DOMAIN)}
     rows = store.get(Resource, refs)

@@ -76,7 +76,7 @@ class Characteristics(QueryGroup):
         return dict(zip(rows, self._relations(list(rows.values())), strict=True))
 
     def relations_between(self, wanted: Sequence[tuple[str, int, str]]) -> list[RelationView]:
-        """By the source's id, the type and the target's id; in this order. They must exist."""
+        """One relation for each triple of source id, type and target id. Each must exist."""
         ends = self._rows([id for source, _, target in wanted for id in (source, target)])
         triples = [(ends[source].pk, type, ends[target].pk) for source, type, target in wanted]
         rows = {
@@ -94,7 +94,7 @@ class Characteristics(QueryGroup):
         return self._all_facts((holders[id], f"{prefixes[type]}{type}") for id, type in wanted)
 
     def complex_relations(self, ids: Collection[str]) -> list[ComplexRelationView]:
-        """Those that exist, in this order."""
+        """The complex relations with these ids, in the same order. An unknown id is skipped."""
         found = self._rows(ids)
         rows = [found[id] for id in ids if id in found and found[id].kind == COMPLEX_RELATION]
         ends = self._store.find(Resource, "pk", {pk for row in rows for pk in facts.assets_in(row.facts)})
@@ -117,7 +117,7 @@ class Characteristics(QueryGroup):
         ]
 
     def _facts_by_id(self, ids: Collection[str], prefix: str) -> dict[str, FactView]:
-        """With the others of the same resources and types."""
+        """The facts with these ids, and also the others of the same resources and types."""
         origins = set(map(origin_of, ids))
         holders = self._store.get(Resource, {pk for pk, _ in origins})
         keys = ((holders[pk], f"{prefix}{type}") for pk, type in origins if pk in holders)

@@ -1,4 +1,4 @@
-"""Tags. One exists for as long as an asset has it."""
+"""Reading tags. A tag exists for as long as an asset has it."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -13,7 +13,7 @@ from importer.views.ids import tag_ids
 
 
 class TagCounter:
-    """Counting reads every asset. So snapshots share this, and it then reads only what later jobs have changed."""
+    """Counts each tag's assets. The first count reads them all, and later ones only what jobs have changed since."""
 
     def __init__(self) -> None:
         self._last: tuple[JobRecord | None, Counter[str]] = None, Counter()
@@ -43,12 +43,12 @@ class Tags:
         return self._counter.counts(self._store)
 
     def all(self) -> list[Tag]:
-        """By name."""
+        """All tags, sorted by name."""
         return self.named(sorted(self._counts))
 
     def of(self, asset: ResourceView) -> list[Tag]:
         return self.named(asset.facts.get(facts.TAGS, ()))
 
     def named(self, names: Collection[str]) -> list[Tag]:
-        """One that is not in use has no assets."""
+        """The tags with these names. An unused name gives a tag with no assets."""
         return [Tag(id, name, self._counts[name]) for name, id in tag_ids(self._store, names).items()]

@@ -84,7 +84,7 @@ def _leg_type(model: Model, leg: Entry) -> Shape:
 
 
 def _attribute_types(model: Model, owner: Entry) -> list[Shape]:
-    """Of a complex relation type: those that the model has."""
+    """A complex relation type's attribute types, without those that the model lacks."""
 
     def find(item: Shape) -> list[Entry]:
         by_id = model.spelled(sections.ATTRIBUTE_TYPES, "id", item.get("id", "").lower())

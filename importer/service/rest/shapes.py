@@ -50,7 +50,7 @@ def has_all_users(group: str) -> bool:
 
 
 def attribute_kind(entry: Entry) -> str:
-    """Such as MULTI_VALUE_LIST."""
+    """An attribute type's kind as Collibra spells it, such as MULTI_VALUE_LIST."""
     return (entry.kind or "string").upper().replace("-", "_")
 
 

@@ -151,7 +151,7 @@ def listed(parameters: type[Paging]) -> Any:
 
 
 class CursorPaging(Paging):
-    """Of a list that may be long."""
+    """The parameters of a list that may be long, and so takes a cursor too."""
 
     cursor: str | None = Field(None, description="Empty for the first page, then the answer's nextCursor.")
 

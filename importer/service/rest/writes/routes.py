@@ -65,7 +65,7 @@ async def _carry_out(service: Service, caller: Caller, edits: Sequence[Edit]) ->
 
 
 def _single(method: str, path: str, form: type[Edit], status: int, *, answers: str = "one", **fixed: Any) -> None:
-    """It `answers` with "one" thing, a "list" or "nothing". `fixed` are fields that every such edit has."""
+    """Adds the route for one edit. It `answers` with "one" item, a "list" or "nothing". `fixed` presets fields."""
     settled = {*fixed, *["id"] * ("{id}" in path)}
     schema = bodies.schema(form, settled)
     in_url: Any = Annotated[Shape, Depends(_id_in_url if "id" in settled else _nothing)]
@@ -114,7 +114,7 @@ def _removal_job(collection: str) -> None:
     def remove_in_job(
         service: TheService, caller: PlainWriter, body: Annotated[Any, Depends(json_body(Any))]
     ) -> Response:
-        """With their contents. If one of them cannot be removed, the job fails and removes none."""
+        """Removes them with their contents. If one of them cannot be removed, the job fails and removes none."""
         if not (ids := bodies.listed_ids(body)):
             raise UsageError("the body lists no id")
         return reply(
@@ -125,7 +125,7 @@ def _removal_job(collection: str) -> None:
 def _collection(
     name: str, add: type[Edit] | None, change: type[Edit] | None, remove: type[Edit], *, bulk: bool = True, **fixed: Any
 ) -> None:
-    """Bulks come first, so that "bulk" is not taken for an id."""
+    """Adds a collection's routes. Bulks come first, so that "bulk" is not taken for an id."""
     removed = 200 if name == STATUSES else 204  # as Collibra publishes it
     for method, path, form, status in (("POST", f"/{name}", add, 201), ("PATCH", f"/{name}/{{id}}", change, 200)):
         if form and bulk:

@@ -1,4 +1,4 @@
-"""The commands that some edits amount to, drawn up against the catalog as the job finds it."""
+"""Turning a request's edits into import commands, against the catalog as the job finds it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -29,25 +29,27 @@ class _Stated(NamedTuple):
     command: dict[str, Any]
 
 
-class Draft:
-    """A `Fault` is about the edit in turn, and its path is that edit's field.
+class Editor:
+    """Looks up what the edits name, collects their commands, and applies them.
 
-    If it `assumes`, it creates the entries and containers that a field names and the catalog lacks. The thing that an
-    edit is about has no field, and is never assumed.
+    A `Fault` is about the current edit, and its path is the name of that edit's field. The look-ups take that name as
+    `field`, which is empty for the edit's own subject.
+
+    With `assumes`, a look-up creates a missing entry, community or domain, unless it is the edit's own subject.
     """
 
     def __init__(self, job: Job, *, is_bulk: bool, assumes: bool = False) -> None:
         self._assumes = assumes
         self.job, self.store, self.model = job, job.store, job.model
         self.number = 0
-        """Of the edit in turn, from 0."""
+        """The index of the current edit, which a refusal names."""
         self._is_bulk = is_bulk
         self._resources: dict[UUID, Resource] = {}
         self._stated: list[_Stated] = []
         self._claimed: set[object] = set()
 
     def each(self, items: Sequence[T]) -> Iterator[T]:
-        """The edits, or one item for each of them."""
+        """Iterates over the edits, or over one item for each of them, and keeps `number` up to date."""
         for self.number, item in enumerate(items):
             self.job.pulse()
             yield item
@@ -90,7 +92,7 @@ class Draft:
         raise not_found(NOUNS[section], edit.type_public_id, "typePublicId")
 
     def assume_complex_relation_type(self, id: UUID, legs: Iterable[UUID]) -> None:
-        """With these legs, if the draft assumes and there is no such type."""
+        """Creates the type with these legs, if it is missing and the editor assumes."""
         if self._assumes and not self.model.spelled(COMPLEX_RELATION_TYPES, "id", str(id)):
             model = AssumingModel(self.model)
             type = model.find(COMPLEX_RELATION_TYPES, str(id)).entry
@@ -107,13 +109,13 @@ class Draft:
         return self.model.find(section, key).entry
 
     def once(self, subject: object, field: str = "") -> None:
-        """Two edits of one thing would leave it open which is meant."""
+        """Refuses a second edit of one thing, since it would be unclear which of the two wins."""
         if subject in self._claimed:
             raise Fault("conflict", "an earlier item of this request is about the same thing", field)
         self._claimed.add(subject)
 
     def require_new(self, id: UUID, holder: str | None = None) -> None:
-        """Of a chosen id. `holder` is the model entry that has it, if one does."""
+        """Refuses a chosen id that is reserved or in use. `holder` names the model entry that has it, if any."""
         if str(id).startswith(_RESERVED):
             raise Fault("bad-value", f"ids that start with {_RESERVED} are reserved for what is built in", "id")
         if found := self._resources.get(id):
@@ -137,7 +139,7 @@ class Draft:
             raise Fault(error.code, error.message, _FIELD_OF_COMMAND.get(field, field))
 
     def refusal(self, fault: Fault) -> InputError:
-        """Names the place as errors in a body's form do."""
+        """The fault with its place in the body, written as msgspec does: `$[3].domainId`."""
         place = f"[{self.number}]" * self._is_bulk + f".{fault.path}" * bool(fault.path)
         return InputError(Problem(fault.code, f"{fault.message} - at `${place}`" if place else fault.message))
 
