@@ -18,6 +18,7 @@ from importer.applier.operations import deletion
 from importer.applier.options import ListMode, Options, Overwrite
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
 from importer.jobs import model_jobs
+from importer.jobs.actors import with_actors_as_users
 from importer.jobs.assumptions import create_missing
 from importer.jobs.inputs import Validation, prepare
 from importer.jobs.job import Job, JobRequest
@@ -480,7 +481,8 @@ class Catalog:
     def _job(
         self, verb: str, subject: str, work: Work, how: JobOptions, sync: str | None = None, given: object = None
     ) -> Report:
-        return self.perform(self.request(verb, subject, sync=sync, given=given, **how), work)
+        request = self.request(verb, subject, sync=sync, given=given, **how)
+        return with_actors_as_users(partial(self.perform, request), work)
 
     def request(
         self,

@@ -75,7 +75,9 @@ class Editor:
                 return found
         if self._assumes and field:
             return self._assumed(sections[0], str(id), example)
-        raise not_found(" or ".join(NOUNS[section] for section in sections), id, field)
+        fault = not_found(" or ".join(NOUNS[section] for section in sections), id, field)
+        fault.cause = f"{sections[0]} {id}"  # as an import's unknown entry has
+        raise fault
 
     def type_of(self, edit: Typed, section: str, example: object = None) -> Entry:
         by_id = self.entry(edit.type_id, "typeId", section, example=example) if edit.type_id else None
@@ -141,7 +143,8 @@ class Editor:
     def refusal(self, fault: Fault) -> InputError:
         """The fault with its place in the body, written as msgspec does: `$[3].domainId`."""
         place = f"[{self.number}]" * self._is_bulk + f".{fault.path}" * bool(fault.path)
-        return InputError(Problem(fault.code, f"{fault.message} - at `${place}`" if place else fault.message))
+        message = f"{fault.message} - at `${place}`" if place else fault.message
+        return InputError(Problem(fault.code, message, cause=fault.cause))
 
 
 def command(kind: int, id: UUID | str, **fields: Any) -> dict[str, Any]:

@@ -70,3 +70,8 @@ def stable_id(section: str, *names: str) -> str:
 def is_provisional(id: str) -> bool:
     """Whether `stable_id` made it. Collibra's own ids are never of UUID version 5."""
     return id[14] == "5"
+
+
+def user_id(actor: str) -> str:
+    """A key, or whoever ran a job from the command line, appears as a user."""
+    return stable_id("actors", actor)

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 from pydantic.alias_generators import to_camel
 
+from importer.model.entry import user_id
 from importer.paging import Window
 from importer.report.report import Report
 from importer.service.auth import Caller, Reader, TheService, Writer
@@ -16,7 +17,6 @@ from importer.service.errors import Refusal, not_found
 from importer.service.jobs import synchronous
 from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
-from importer.service.rest.shapes import user_id
 from importer.service.rest.wire import (
     Id,
     Named,

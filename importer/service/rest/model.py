@@ -36,7 +36,7 @@ def _entries(service: Service, snapshot: Snapshot, section: str) -> list[Entry]:
     entries = snapshot.model.section(section)
     if section == sections.USERS:
         actors = map(actor_as_user, {*snapshot.history.actors(), *(key.name for key in service.keys.all())})
-        return list({user.id: user for user in (*entries, *actors)}.values())  # a key may have been assumed as an owner
+        return list({user.id: user for user in (*entries, *actors)}.values())  # an actor that is an owner is in both
     return entries
 
 

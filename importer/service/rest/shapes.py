@@ -9,7 +9,7 @@ from typing import Any
 from importer.kinds import ASSET, COMMUNITY, KIND_NAMES
 from importer.model import entry as sections
 from importer.model import facts
-from importer.model.entry import Entry, stable_id
+from importer.model.entry import Entry, user_id
 from importer.model.model import Model
 from importer.service.rest.wire import Shape, present
 from importer.snapshot.values import Audit, FactView, MappingView, Reference, RelationView, ResourceView, Tag
@@ -37,11 +37,6 @@ _ENTRY_TYPES = {
     sections.USERS: "User",
     sections.USER_GROUPS: "UserGroup",
 }
-
-
-def user_id(actor: str) -> str:
-    """A key, or whoever ran a job from the command line, appears as a user."""
-    return stable_id("actors", actor)
 
 
 def has_all_users(group: str) -> bool:

@@ -1,12 +1,16 @@
 """Attributes, relations, complex relations, responsibilities and tags."""
 
+import json
 import random
 from collections import Counter
 
+import pytest
+
 from importer import Catalog
+from importer.model.entry import user_id
 from tests.service.helpers import DESCRIPTION
 from tests.service.writes.support import ADMIN, EVERYONE, FACT_TYPE, HEAD, NOTE, OWNER, TAIL, legs
-from tests.support import BASE, PART_OF, ok, remove
+from tests.support import BASE, PART_OF, community, ok, remove
 from tests.support import asset as asset_command
 
 
@@ -211,3 +215,36 @@ def test_the_counts_of_tags_follow_every_job(catalog):
         with catalog.snapshot() as snapshot:
             counted = {tag.name: tag.assets for tag in snapshot.tags.all()}
         assert counted == Counter(tag for command in catalog.export() for tag in command.get("tags", ()))
+
+
+@pytest.mark.parametrize("way", ["POST", "PUT", "json-job", "synchronize/{}/batch/json-job", "csv-job"])
+def test_the_current_user_can_be_an_owner(lite_core, way):
+    core, table = lite_core, lite_core.table("t")
+    core.http.auth = (name := core.name, core.server.create_key(name, "catalog:write"))
+    me, before = core.get("/users/current"), core.catalog.dump_model()
+    owned = {"resourceType": "Asset", "identifier": {"id": table}}
+    owned["responsibilities"] = {"Owner": [{"user": {"id": "${1}" if way == "csv-job" else me["id"]}}]}
+    if way == "POST":
+        core.post("/responsibilities", resourceId=table, roleId=OWNER, ownerId=me["id"])
+    elif way == "PUT":
+        core.put(f"/assets/{table}/responsibilities", roleId=OWNER, ownerIds=[me["id"]])
+    elif way == "csv-job":
+        assert core.run(me["id"].encode(), way, template=json.dumps([owned]))["result"] == "SUCCESS"
+    else:
+        assert core.run([owned], way.format(name), continueOnError="true")["result"] == "SUCCESS"
+    [found] = core.get("/responsibilities", resourceIds=table)["results"]
+    assert (found["owner"]["id"], found["owner"]["name"]) == (me["id"], name)
+    assert core.get("/users", userId=me["id"])["results"] == [me]
+    assert [job["result"] for job in core.catalog.jobs(2)] == ["success", "success"]  # the first try left no trace
+    core.undo()
+    assert core.catalog.dump_model() == before
+
+
+def test_a_key_does_not_take_the_name_of_another_user(lite):
+    def owned(name, **user):
+        return [community(name, responsibilities={"Owner": [{"user": user}]})]
+
+    ok(lite.acting_as("Admin", lambda progress: None).run([community("A")]))
+    ok(lite.run(owned("B", id=user_id("Admin")), owned("C", userName="Admin")))
+    assert {user["name"] for user in lite.dump_model()["users"]} >= {"Admin", "Admin (key)"}
+    assert not lite.run(owned("D", id=user_id("nobody"))).ok
