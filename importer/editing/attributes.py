@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from importer.editing.edit import ById, Text, Typed
-from importer.editing.editor import Editor, described, not_found
+from importer.editing.editor import Editor, described, not_found, require_unchanged
 from importer.kinds import ASSET, COMPLEX_RELATION
 from importer.model import facts
 from importer.model.entry import ATTRIBUTE_TYPES, Entry
@@ -28,6 +28,8 @@ class AddAttribute(Typed, kw_only=True):
 
 class ChangeAttribute(ById, kw_only=True):
     value: Value
+    asset_id: UUID | None = None
+    type_id: UUID | None = None
 
 
 class RemoveAttribute(ById):
@@ -127,6 +129,8 @@ def change_attributes(editor: Editor, edits: Sequence[ChangeAttribute]) -> None:
     for edit in editor.each(edits):
         one = lists.holding(edit.id)
         editor.once(edit.id, "id")
+        require_unchanged("assetId", edit.asset_id, one.holder.uuid)
+        require_unchanged("typeId", edit.type_id, one.type.id)
         one.texts[str(edit.id)] = texts = _required_texts(one.type, edit.value)
         written.append((one, texts))
     _refuse_repeats(editor, written)

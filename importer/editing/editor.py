@@ -159,5 +159,11 @@ def described(resource: Resource) -> str:
     return f"{noun(resource.kind)} {quote(resource.name or resource.uuid)}"
 
 
+def require_unchanged(field: str, given: object, stored: str | None) -> None:
+    """Scripts send a whole body again to change a part of it. So a field that cannot change may be repeated."""
+    if given is not None and str(given) != stored:
+        raise Fault("conflict", f"{field} cannot be changed from {quote(stored)}", field)
+
+
 def not_found(what: str, key: object, field: str = "") -> Fault:
     return Fault("not-found", f"no {what} {quote(str(key))}", field)

@@ -10,9 +10,18 @@ from msgspec.structs import replace
 
 from importer.applier.operations.model_changes import adapt_stored
 from importer.editing.edit import Edit, Name, Text, new_id
-from importer.editing.editor import Editor
+from importer.editing.editor import Editor, require_unchanged
 from importer.model.builtin import entry_rows
-from importer.model.entry import ASSET_TYPES, ATTRIBUTE_TYPES, DOMAIN_TYPES, NOUNS, RELATION_TYPES, STATUSES, Entry
+from importer.model.entry import (
+    ASSET_TYPES,
+    ATTRIBUTE_TYPES,
+    DOMAIN_TYPES,
+    NOUNS,
+    RELATION_TYPES,
+    STATUSES,
+    Entry,
+    attribute_kind,
+)
 from importer.model.model import Model
 from importer.report.problem import Fault
 from importer.report.wording import quote
@@ -83,6 +92,8 @@ class ChangeAttributeType(ChangeEntry, kw_only=True):
     section = ATTRIBUTE_TYPES
     name: Name | None = None
     public_id: Name | None = None
+    kind: _Kind | None = None
+    string_type: Literal["RICH_TEXT", "PLAIN_TEXT"] | None = None
     is_integer: bool | None = None
     allowed_values: list[Text] | None = None
     language: Text | None = None
@@ -93,7 +104,6 @@ class AddAttributeType(ChangeAttributeType, kw_only=True):
     id: UUID = field(default_factory=new_id)
     name: Name
     kind: _Kind
-    string_type: Literal["RICH_TEXT", "PLAIN_TEXT"] | None = None
 
 
 class ChangeRelationType(ChangeEntry, kw_only=True):
@@ -131,6 +141,10 @@ def change_entries(editor: Editor, edits: Sequence[ChangeEntry]) -> None:
     for edit in editor.each(edits):
         old = editor.entry(edit.id, "", edit.section)
         editor.once(edit.id, "id")
+        if isinstance(edit, ChangeAttributeType):
+            require_unchanged("kind", edit.kind, kind := attribute_kind(old))
+            if kind == "STRING":
+                require_unchanged("stringType", edit.string_type, old.string_type or "PLAIN_TEXT")
         entries.append(_edited(editor, old, edit))
         model.discard(old)
         model.add(entries[-1])

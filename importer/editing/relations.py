@@ -10,7 +10,7 @@ from importer.applier.operations.deletion import delete_relations
 from importer.applier.steps.relations import Triple
 from importer.applier.type_fit import misfit
 from importer.editing.edit import ById, Typed
-from importer.editing.editor import Editor, by_id, not_found
+from importer.editing.editor import Editor, by_id, not_found, require_unchanged
 from importer.kinds import ASSET
 from importer.model.entry import RELATION_TYPES, Entry
 from importer.report.problem import Fault
@@ -30,6 +30,7 @@ class AddRelation(Typed, kw_only=True):
 
 
 class ChangeRelation(ById, kw_only=True):
+    type_id: UUID | None = None
     source_id: UUID | None = None
     target_id: UUID | None = None
     starting_date: _Milliseconds | None = None
@@ -69,6 +70,7 @@ def change_relations(editor: Editor, edits: Sequence[ChangeRelation]) -> None:
     moves = list[Triple | None]()
     for edit, old in zip(editor.each(edits), relations, strict=True):
         editor.once(old.pk, "id")
+        require_unchanged("typeId", edit.type_id, editor.model[old.type].id)
         source = editor.resource(edit.source_id, "sourceId", ASSET) if edit.source_id else ends[old.source]
         target = editor.resource(edit.target_id, "targetId", ASSET) if edit.target_id else ends[old.target]
         field = "sourceId" if source.pk != old.source else "targetId" if target.pk != old.target else None

@@ -75,3 +75,8 @@ def is_provisional(id: str) -> bool:
 def user_id(actor: str) -> str:
     """A key, or whoever ran a job from the command line, appears as a user."""
     return stable_id("actors", actor)
+
+
+def attribute_kind(entry: Entry) -> str:
+    """An attribute type's kind as Collibra spells it, such as MULTI_VALUE_LIST."""
+    return (entry.kind or "string").upper().replace("-", "_")

@@ -1,9 +1,9 @@
 """The operating model's entries in Collibra's shapes. A field that the model does not keep has a neutral value."""
 
 from importer.model import entry as sections
-from importer.model.entry import Entry, stable_id, user_id
+from importer.model.entry import Entry, attribute_kind, stable_id, user_id
 from importer.model.model import Model
-from importer.service.rest.shapes import UNDATED, attribute_kind, entry_reference, entry_type, identity
+from importer.service.rest.shapes import UNDATED, entry_reference, entry_type, identity
 from importer.service.rest.wire import Shape, present
 
 _SYMBOL = ("color", "symbolType", "iconCode", "acronymCode")

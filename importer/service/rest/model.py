@@ -7,12 +7,12 @@ from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 
 from importer.model import entry as sections
-from importer.model.entry import NOUNS, Entry
+from importer.model.entry import NOUNS, Entry, attribute_kind
 from importer.model.model import Model
 from importer.service.auth import Needs, TheService
 from importer.service.errors import not_found
 from importer.service.rest.entry_shapes import actor_as_user, shape
-from importer.service.rest.shapes import EVERYONE, attribute_kind, has_all_users
+from importer.service.rest.shapes import EVERYONE, has_all_users
 from importer.service.rest.wire import (
     Id,
     Named,

@@ -9,7 +9,7 @@ from typing import Any
 from importer.kinds import ASSET, COMMUNITY, KIND_NAMES
 from importer.model import entry as sections
 from importer.model import facts
-from importer.model.entry import Entry, user_id
+from importer.model.entry import Entry, attribute_kind, user_id
 from importer.model.model import Model
 from importer.service.rest.wire import Shape, present
 from importer.snapshot.values import Audit, FactView, MappingView, Reference, RelationView, ResourceView, Tag
@@ -42,11 +42,6 @@ _ENTRY_TYPES = {
 def has_all_users(group: str) -> bool:
     """The model does not know who is in a group. So these two built-in ones hold everybody, and the others nobody."""
     return group in (EVERYONE, _ALL_USERS)
-
-
-def attribute_kind(entry: Entry) -> str:
-    """An attribute type's kind as Collibra spells it, such as MULTI_VALUE_LIST."""
-    return (entry.kind or "string").upper().replace("-", "_")
 
 
 def entry_type(entry: Entry) -> str:

@@ -248,3 +248,21 @@ def test_a_key_does_not_take_the_name_of_another_user(lite):
     ok(lite.run(owned("B", id=user_id("Admin")), owned("C", userName="Admin")))
     assert {user["name"] for user in lite.dump_model()["users"]} >= {"Admin", "Admin (key)"}
     assert not lite.run(owned("D", id=user_id("nobody"))).ok
+
+
+def test_a_body_may_repeat_what_it_cannot_change(lite_core):
+    core, table, column = lite_core, lite_core.table("t"), lite_core.column("c")
+    type = {"name": core.name, "kind": "STRING", "stringType": "RICH_TEXT"}
+    note = {"assetId": table, "typeId": NOTE, "value": "a"}
+    relation = {"sourceId": column, "targetId": table, "typeId": PART_OF}
+    for path, body, change, others in [
+        ("/attributeTypes", type, {"description": "d"}, {"kind": "DATE", "stringType": "PLAIN_TEXT"}),
+        ("/attributes", note, {"value": "b"}, {"assetId": column, "typeId": DESCRIPTION}),
+        ("/relations", relation, {"startingDate": 1}, {"typeId": HEAD}),
+    ]:
+        url = f"{path}/{core.post(path, body)['id']}"
+        assert core.patch(url, body | change).items() >= change.items()
+        for field, other in others.items():
+            assert f"`$.{field}`" in core.refuses(400, "PATCH", url, body | {field: other})
+    assert core.put(f"/assets/{table}/attributes", assetId=table, typeId=NOTE, values=["c"])[0]["value"] == "c"
+    assert "`$.assetId`" in core.refuses(400, "POST", f"/assets/{table}/tags", assetId=column, tagNames=["x"])

@@ -24,12 +24,13 @@ _ALIASES: dict[type[Edit], dict[str, str | None]] = {
 }
 
 
-def one_edit(form: type[Edit], body: Any, given: Shape) -> Edit:
-    """`given` are the fields that the URL settles."""
+def one_edit(form: type[Edit], body: Any, given: Shape, id_field: str = "id") -> Edit:
+    """`given` are the fields that the URL settles. The body may repeat the URL's id as its `id_field`."""
     fields = _fields(form, body)
     if isinstance(fields, dict):
-        if "id" in given and str(fields.get("id", given["id"])).lower() != given["id"]:
-            raise _wrong("this id is not the one in the URL - at `$.id`")
+        for name in ("id", id_field) if "id" in given else ():
+            if str(fields.pop(name, given["id"])).lower() != given["id"]:
+                raise _wrong(f"this id is not the one in the URL - at `$.{name}`")
         fields |= given
     edit: Edit = _converted(fields, form)
     return edit

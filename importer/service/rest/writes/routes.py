@@ -70,10 +70,10 @@ def _single(method: str, path: str, form: type[Edit], status: int, *, answers: s
     schema = bodies.schema(form, settled)
     in_url: Any = Annotated[Shape, Depends(_id_in_url if "id" in settled else _nothing)]
     in_body: Any = _Body if schema["properties"] else Annotated[Shape, Depends(_nothing)]
-    writer = _writer(form)
+    writer, id_field = _writer(form), "assetId" if path.startswith("/assets/{id}/") else "id"
 
     async def write(service: TheService, caller: writer, given: in_url, body: in_body) -> Response:  # type: ignore[valid-type]
-        edits = [bodies.one_edit(form, body, fixed | given)]
+        edits = [bodies.one_edit(form, body, fixed | given, id_field)]
         job = await _carry_out(service, caller, edits)
         if answers == "nothing":
             return Response(status_code=status)
