@@ -116,7 +116,7 @@ def add_attributes(editor: Editor, edits: Sequence[AddAttribute]) -> None:
         one = lists.of(holders[editor.number], editor.type_of(edit, ATTRIBUTE_TYPES, edit.value))
         if one.type.kind == MULTI_VALUE and one.all_texts:
             message = f"{quote(one.type.name)} already exists on {described(one.holder)}; change that attribute"
-            raise Fault("conflict", message, "typeId")
+            raise Fault("already-exists", message, "typeId")
         texts = _required_texts(one.type, edit.value)
         one.added += texts
         written.append((one, texts))
@@ -182,4 +182,4 @@ def _refuse_repeats(editor: Editor, written: list[tuple[AttributeList, list[str]
     for one, texts in editor.each(written):
         if counts[one][texts[0]] > 1:
             message = f"this value of {quote(one.type.name)} already exists on {described(one.holder)}"
-            raise Fault("conflict", message, "value")
+            raise Fault("already-exists", message, "value")

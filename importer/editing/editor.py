@@ -123,7 +123,7 @@ class Editor:
         if found := self._resources.get(id):
             holder = described(found)
         if holder:
-            raise Fault("conflict", f"{holder} already exists with this id", "id")
+            raise Fault("already-exists", f"{holder} already exists with this id", "id")
         self.once(id, "id")
 
     def state(self, kind: int, id: UUID | str, **fields: Any) -> None:

@@ -175,7 +175,7 @@ def _edited(editor: Editor, entry: Entry, edit: ChangeEntry) -> Entry:
 def _require_unique(model: Model, entry: Entry) -> None:
     for form, other in model.rivals(entry).items():
         name = "publicId" if form == "public" else "role" if entry.section == RELATION_TYPES else "name"
-        raise Fault("conflict", f"{described(model, other)} already exists, with the id {other.id}", name)
+        raise Fault("already-exists", f"{described(model, other)} already exists, with the id {other.id}", name)
 
 
 def _refuse_cycle(model: Model, entry: Entry) -> None:

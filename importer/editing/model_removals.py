@@ -32,7 +32,7 @@ def remove_entries(editor: Editor, edits: Sequence[RemoveEntry]) -> None:
     numbers = {entry.pk: number for number, entry in enumerate(entries)}
     for pk, user in _uses(editor, set(numbers)):
         editor.number = numbers[pk]
-        raise Fault("conflict", f"{described(model, model[pk])} cannot be removed, since {user} uses it")
+        raise Fault("in-use", f"{described(model, model[pk])} cannot be removed, since {user} uses it")
     editor.store.delete(ModelEntry, numbers)
 
 

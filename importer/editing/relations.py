@@ -124,7 +124,7 @@ def _require_new(editor: Editor, triples: Sequence[Triple | None]) -> None:
     stored = _stored(editor, [triple for triple in triples if triple])
     for triple in editor.each(triples):
         if triple in stored:
-            raise Fault("conflict", "a relation of this type already exists between these assets", "targetId")
+            raise Fault("already-exists", "a relation of this type already exists between these assets", "targetId")
         if triple:
             editor.once(triple, "targetId")
 

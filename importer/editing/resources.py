@@ -157,7 +157,9 @@ def _require_free(editor: Editor, kind: int, names: list[_NameKey], changed: set
     seen = set[_NameKey]()
     for name in editor.each(names):
         if name in taken:
-            raise Fault("conflict", f"{described(taken[name])} already exists, with the id {taken[name].uuid}", "name")
+            raise Fault(
+                "already-exists", f"{described(taken[name])} already exists, with the id {taken[name].uuid}", "name"
+            )
         if name in seen:
             raise Fault("conflict", f"another {noun(kind)} of this request is called {quote(name[0])} too", "name")
         seen.add(name)

@@ -71,7 +71,7 @@ def add_responsibilities(editor: Editor, edits: Sequence[AddResponsibility]) -> 
         id, present = derived_id(resource.pk, role.pk, str(owner.pk)), owners.of(resource, role.pk)
         if id in present:
             message = f"this responsibility already exists: {quote(owner.name)} is {role.name} of {described(resource)}"
-            raise Fault("conflict", message, "ownerId")
+            raise Fault("already-exists", message, "ownerId")
         present[id] = owner.pk
     owners.apply()
 

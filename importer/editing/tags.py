@@ -63,7 +63,7 @@ def rename_tags(editor: Editor, edits: Sequence[RenameTag]) -> None:
         old = _name(names, edit.id)
         if edit.name != old:
             if edit.name in names.values():
-                raise Fault("conflict", f"tag {quote(edit.name)} already exists; merge the two", "name")
+                raise Fault("already-exists", f"tag {quote(edit.name)} already exists; merge the two", "name")
             _replace(editor, {old: edit.name})
             supplements.update(editor.store, {supplements.TAGS: {old: None, edit.name: str(edit.id)}})
 

@@ -88,6 +88,7 @@ def answer(request: Request, error: Exception) -> JSONResponse:
         "errorCode": refusal.code,
         "titleMessage": HTTPStatus(refusal.status_code).phrase,
         "userMessage": refusal.detail,
+        "properties": {},
     }
     return JSONResponse(body, refusal.status_code, refusal.headers)
 

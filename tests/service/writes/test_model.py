@@ -121,3 +121,24 @@ def test_every_change_of_the_model_reaches_those_who_have_read_it(catalog):
     assert statuses() == {"c"}
     ok(other.undo("last"))
     assert statuses() == {"b"}
+
+
+def test_a_script_can_tell_a_duplicate_by_its_error_code(lite_core):
+    core, table = lite_core, lite_core.table("t")
+    note = {"assetId": table, "typeId": NOTE, "value": "a"}
+    core.post("/attributes", note)
+    type = core.post("/assetTypes", name=core.name)["id"]
+    other = core.table("other", type)
+    for method, path, body, code in [
+        ("POST", "/assets", core.table_body("t"), "termAlreadyExists"),
+        ("POST", "/assets/bulk", [core.table_body("new", id=table)], "termAlreadyExists"),
+        ("PATCH", f"/assets/{other}", {"name": "t"}, "termAlreadyExists"),
+        ("POST", "/assetTypes", {"name": "Table"}, "conceptTypeAlreadyExists"),
+        ("POST", "/domainTypes", {"name": "Glossary"}, "conceptTypeAlreadyExists"),
+        ("POST", "/communities", {"name": core.name}, "already-exists"),
+        ("POST", "/attributes", note, "already-exists"),
+        ("POST", "/assets/bulk", [core.table_body("new")] * 2, "conflict"),
+        ("DELETE", f"/assetTypes/{type}", {}, "in-use"),
+    ]:
+        error = core.send(method, path, body).json()
+        assert (error["statusCode"], error["errorCode"], error["properties"]) == (400, code, {})

@@ -22,6 +22,7 @@ from importer.errors import UsageError
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, DOMAIN
 from importer.model.entry import ASSET_TYPES, ATTRIBUTE_TYPES, DOMAIN_TYPES, RELATION_TYPES, STATUSES
 from importer.service.auth import Caller, Needs, TheService
+from importer.service.errors import Refusal
 from importer.service.jobs.task import Task
 from importer.service.rest import jobs, strict
 from importer.service.rest.wire import Id, PlainWriter, Shape, json_body, refuse_parameters, reply, takes
@@ -34,6 +35,12 @@ router = APIRouter(tags=["Core writes"])
 _MEGABYTES = 16
 _IDS = {"type": "array", "items": {"type": "string", "format": "uuid"}}
 _MODEL_EDITS = (model_entries.ChangeEntry, model_removals.RemoveEntry)
+# Collibra's own codes, where they are on record: scripts tell a duplicate from other errors by them.
+_ALREADY_EXISTS: dict[type[Edit], str] = {
+    **dict.fromkeys((resources.AddAsset, resources.ChangeAsset), "termAlreadyExists"),
+    **dict.fromkeys((model_entries.AddAssetType, model_entries.ChangeAssetType), "conceptTypeAlreadyExists"),
+    **dict.fromkeys((model_entries.AddDomainType, model_entries.ChangeDomainType), "conceptTypeAlreadyExists"),
+}
 _Body = Annotated[Any, Depends(json_body(Any, _MEGABYTES))]
 
 
@@ -61,7 +68,12 @@ async def _carry_out(service: Service, caller: Caller, edits: Sequence[Edit]) ->
     task = Task(
         "edit", [type(edits[0]).__name__], {"assume_existing": True} if service.settings.assume_existing else {}
     )
-    return (await jobs.carry_out(service, caller, task, msgspec.to_builtins(edits))).job
+    try:
+        return (await jobs.carry_out(service, caller, task, msgspec.to_builtins(edits))).job
+    except Refusal as refusal:
+        if refusal.code == "already-exists":
+            refusal.code = _ALREADY_EXISTS.get(type(edits[0]), refusal.code)
+        raise
 
 
 def _single(method: str, path: str, form: type[Edit], status: int, *, answers: str = "one", **fixed: Any) -> None:
