@@ -9,7 +9,7 @@ from importer.service.bodies import BodyLimit
 from importer.service.feeds import api as feeds_api
 from importer.service.feeds import pages as feeds_pages
 from importer.service.rest import routes as rest
-from importer.service.rest.wire import EncodedSlashes
+from importer.service.rest.wire import RestPaths
 from importer.service.service import Service
 from importer.service.web import routes as web
 
@@ -23,7 +23,7 @@ def create_app(service: Service) -> FastAPI:
     errors.install(app)
     openapi.install(app)
     app.add_middleware(BodyLimit)
-    app.add_middleware(EncodedSlashes)
+    app.add_middleware(RestPaths)
     app.add_middleware(monitoring.RequestMetrics, app.state.metrics)
     app.include_router(rest.router)
     app.include_router(monitoring.router)

@@ -65,7 +65,8 @@ def refusal_of(request: Request, error: Exception) -> Refusal:
             return Refusal(error.status_code, "bad-request", error.detail, error.headers)
         case RequestValidationError():
             faults = (
-                f"{'.'.join(map(str, one['loc'][1:] or one['loc']))}: {one['msg']}" for one in error.errors()[:10]
+                f"{'.'.join(map(str, one['loc'][1:] or one['loc']))}: {one['msg'].removeprefix('Value error, ')}"
+                for one in error.errors()[:10]
             )
             return Refusal(400, "bad-request", "; ".join(faults))
         case InputError(problems=[first, *_]):

@@ -29,15 +29,19 @@ _LONGEST_PAGE = 20_000
 _INT32 = 2**31 - 1
 
 
-class EncodedSlashes:
-    """Middleware that keeps a `%2F` inside its path segment, for `Segment` to decode: an id may hold a slash."""
+class RestPaths:
+    """Middleware for the slashes in a path.
+
+    A `%2F` stays inside its segment, for `Segment` to decode: an id may hold a slash. A slash at the end is dropped,
+    since curl and httpx would not follow a redirect.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"].startswith("/rest/"):
-            segments = map(unquote, scope["raw_path"].split(b"/"))
+            segments = map(unquote, scope["raw_path"].removesuffix(b"/").split(b"/"))
             scope["path"] = "/".join(segment.replace("%", "%25").replace("/", "%2F") for segment in segments)
         await self._app(scope, receive, send)
 
@@ -48,15 +52,20 @@ def storable(text: str) -> str:
     return text
 
 
+def _uuid(text: str) -> str:
+    try:
+        return str(uuid.UUID(text))
+    except ValueError:
+        raise ValueError(f"{quote(text)} is not a UUID") from None
+
+
 def _split_commas(values: list[str]) -> list[str]:
     return [one for value in values for one in value.split(",")]
 
 
 Text = Annotated[str, Field(max_length=2000), AfterValidator(storable)]
 Segment = Annotated[str, AfterValidator(unquote), AfterValidator(storable)]
-Id = Annotated[
-    str, AfterValidator(lambda text: str(uuid.UUID(text))), WithJsonSchema({"type": "string", "format": "uuid"})
-]
+Id = Annotated[str, AfterValidator(_uuid), WithJsonSchema({"type": "string", "format": "uuid"})]
 Several = Annotated[list[T], Field(max_length=PAGE), BeforeValidator(_split_commas)]
 SortOrder = Literal["ASC", "DESC"]
 

@@ -232,3 +232,13 @@ def test_a_write_that_goes_through_the_queue_gives_the_same_answer(lite_core):
     added = core.post("/attributes/bulk", bodies)
     assert [one["value"] for one in added] == [text, "1.0"]
     assert "`$[0].value`" in core.refuses(400, "POST", "/attributes/bulk", bodies)
+
+
+def test_a_path_may_end_in_a_slash(lite_core):
+    id = lite_core.post("/assets/", lite_core.table_body("t"))["id"]
+    assert lite_core.get("/assets/", domainId=lite_core.domain)["results"] == [lite_core.get(f"/assets/{id}/")]
+
+
+def test_a_bad_id_is_quoted(lite_core):
+    assert refused(lite_core.http.get("/assets?domainId="), 400) == 'domainId: "" is not a UUID'
+    assert refused(lite_core.http.delete("/assets/None"), 400) == 'id: "None" is not a UUID'
