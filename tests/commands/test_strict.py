@@ -2,7 +2,7 @@
 
 import pytest
 
-from importer import Table
+from importer import Catalog, Table
 from importer.commands import pipeline
 from tests.support import (
     BASE,
@@ -78,6 +78,16 @@ def test_collibras_own_form_passes(lite):
     ok(lite.run([community("P")], rest, strict=True))
     assert changes(ok(lite.run(rest[::-1], strict=True))).keys() <= {"Mapping"}  # no order matters once all exists
     assert codes(lite.validate([mapping(pair("1"), externalEntityId="2")], strict=True)) == ["portability"]
+
+
+@pytest.mark.parametrize("between", [0, 3])
+def test_a_relation_that_both_ends_state_has_no_wrong_order(tmp_path, between):
+    catalog = Catalog(tmp_path / "a.db", chunk_size=2)
+    table = asset("t", relations={f"{PART_OF}:SOURCE": [ref("c")]})
+    rest = [*(asset(f"other {number}") for number in range(between)), table]
+    assert ok(catalog.validate([*BASE, column("c", "t"), *rest], strict=True)).problems == []
+    [error] = catalog.validate([*BASE, column("c", "t"), column("d", "t"), *rest], strict=True).errors
+    assert (error.code, error.command, error.count) == ("portability", 4, 1)
 
 
 def test_what_is_assumed_has_no_place_in_the_order(lite):

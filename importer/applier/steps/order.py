@@ -16,6 +16,8 @@ class OrderCheck:
         self._first_pk, self._resolver, self._problems = workspace.first_pk, workspace.resolver, problems
         self._creators = array("I")
         """By `pk` from the file's first, the command that created the resource."""
+        self._forward: dict[tuple[int, int, int], int] = {}
+        """The relations that so far only a command before their other end has stated, each with that command."""
 
     def note_resource(self, command: ResourceCommand, resource: Resource, legs: Legs | None, *, is_new: bool) -> None:
         number, kind = command.number, command.kind
@@ -40,10 +42,25 @@ class OrderCheck:
             if resource := self._resolver.peek(target.kind, target.ref):
                 self.needs(command.number, resource.pk, target.path)
 
+    def note_relation(self, number: int, relation: tuple[int, int, int], other_end: int) -> None:
+        """A relation that both its ends state has no right order. Collibra's own tutorial imports one, so it passes."""
+        if self._creator(other_end, number) > number:
+            self._forward.setdefault(relation, number)
+        else:
+            self._forward.pop(relation, None)
+
+    def end_relations(self) -> None:
+        for number in self._forward.values():
+            self._warn(number, "/relations")
+        self._forward.clear()
+
     def needs(self, number: int, pk: int, path: str) -> None:
         if self._creator(pk, number) > number:
-            message = "this needs what a later command creates; Collibra needs that command to come first"
-            self._problems.warn(portability("order", message, number, path))
+            self._warn(number, path)
+
+    def _warn(self, number: int, path: str) -> None:
+        message = "this needs what a later command creates; Collibra needs that command to come first"
+        self._problems.warn(portability("order", message, number, path))
 
     def _creator(self, pk: int, asking: int) -> int:
         """0 unless it is in the same file as the command that is `asking`: a folder's files have no order."""

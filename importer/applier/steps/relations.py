@@ -89,6 +89,8 @@ class Relations:
             self._idempotency.compact()
             self._workspace.writer.flush()
             on_chunk()
+        if self._order is not None:
+            self._order.end_relations()
         self._drop_unlisted()
         self._outcome.listed[RELATION] |= self._stated
 
@@ -118,9 +120,8 @@ class Relations:
                 triples[triple] = triples.get(triple, 0) | (_BY_SOURCE if outgoing else _BY_TARGET)
                 if dependencies is not None and other >= first_pk:
                     dependencies.needs(number, other)
-            if self._order is not None:
-                for _, _, other in links.others:
-                    self._order.needs(number, other, "/relations")
+                if self._order is not None:
+                    self._order.note_relation(number, triple, other)
             if replaces and subject < first_pk:
                 for key in links.keys:
                     self._replaced[key].add(subject)
