@@ -108,6 +108,7 @@ def test_unportable_requests_are_refused(api):
     def post(path, **fields):
         return api.http.post(f"/import/{path}", files={"file": ("a", b"[]")}, data=fields)
 
+    nested = [{"name": api.name, "id": ABSENT}, {"name": f"{api.name} 2", "parentId": ABSENT}]
     part_of = "/relationTypes/00000000-0000-0000-0000-000000007042"
     for response, cause in [
         (api.http.get("/assets", params={"limit": 1001}), "at most 1,000"),
@@ -120,6 +121,10 @@ def test_unportable_requests_are_refused(api):
         (post("excel-job"), "template"),
         (api.http.post("/import/synchronize/s/finalize/job"), "at least one"),
         (api.http.post("/communities/bulk", json={"communities": [{"name": api.name}]}), "array"),
+        (api.http.post("/communities/bulk", json=nested), "earlier request"),
+        (api.http.post("/complexRelations", json={"typeId": ABSENT, "legs": []}), "complexRelationTypeId"),
+        (api.http.patch(f"/complexRelations/{ABSENT}", json={"attributes": []}), "as an object"),
+        (api.http.post("/tags/merge", json={"sourceTagId": ABSENT, "targetTagId": ABSENT}), "fromId"),
         (api.http.post("/assetTypes", json={"name": api.name}), "symbolType"),
         (api.http.patch(part_of, json={"sourceTypeId": TABLE}), "sourceTypeId"),
     ]:

@@ -86,6 +86,8 @@ def _single(method: str, path: str, form: type[Edit], status: int, *, answers: s
 
     async def write(service: TheService, caller: writer, given: in_url, body: in_body) -> Response:  # type: ignore[valid-type]
         edits = [bodies.one_edit(form, body, fixed | given, id_field)]
+        if service.settings.strict:
+            strict.check_body(form, body)
         job = await _carry_out(service, caller, edits)
         if answers == "nothing":
             return Response(status_code=status)
