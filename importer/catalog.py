@@ -19,7 +19,7 @@ from importer.applier.options import ListMode, Options, Overwrite
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
 from importer.jobs import model_jobs
 from importer.jobs.actors import with_actors_as_users
-from importer.jobs.assumptions import create_missing
+from importer.jobs.assumptions import create_missing, create_missing_status
 from importer.jobs.inputs import Validation, prepare
 from importer.jobs.job import Job, JobRequest
 from importer.jobs.mapping_jobs import Expected, edit_mappings, remove_mappings
@@ -223,6 +223,7 @@ class Catalog:
         def work(job: Job) -> None:
             statement = SyncInput(prepare(job, sources, is_sync=True, strict=strict), unopened, options, policy)
             if assume_existing:
+                create_missing_status(job, policy.on_missing)
                 create_missing(job, statement.sources, self._chunk_size)
             sync = Synchronization(job, id)
             (sync.batch if batch else sync.full)(statement)
@@ -248,6 +249,7 @@ class Catalog:
         force: bool = False,
         max_share: float | None = None,
         batches: int | None = None,
+        assume_existing: bool = False,
         **how: Unpack[JobOptions],
     ) -> Report:
         """End a cycle of batches. If their number is given, the cycle must have had just so many."""
@@ -257,6 +259,8 @@ class Catalog:
         policy = Policy(on_missing, force, max_share)
 
         def work(job: Job) -> None:
+            if assume_existing:
+                create_missing_status(job, policy.on_missing)
             Synchronization(job, id).finalize(policy, batches)
 
         return self._job("finalize", "", work, how, sync=id, given=(policy, batches))

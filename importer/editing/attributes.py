@@ -112,8 +112,12 @@ def add_attributes(editor: Editor, edits: Sequence[AddAttribute]) -> None:
     editor.load(edit.asset_id for edit in edits)
     holders = [editor.resource(edit.asset_id, "assetId", ASSET, COMPLEX_RELATION) for edit in editor.each(edits)]
     lists, written = AttributeLists(editor, holders), []
+    values = defaultdict[object, list[Value]](list)
+    for edit in edits:
+        values[edit.type_id or edit.type_public_id].append(edit.value)
     for edit in editor.each(edits):
-        one = lists.of(holders[editor.number], editor.type_of(edit, ATTRIBUTE_TYPES, edit.value))
+        type = editor.type_of(edit, ATTRIBUTE_TYPES, values[edit.type_id or edit.type_public_id])
+        one = lists.of(holders[editor.number], type)
         if one.type.kind == MULTI_VALUE and one.all_texts:
             message = f"{quote(one.type.name)} already exists on {described(one.holder)}; change that attribute"
             raise Fault("already-exists", message, "typeId")
@@ -149,7 +153,7 @@ def set_attributes(editor: Editor, edits: Sequence[SetAttributes]) -> None:
     assets = [editor.resource(edit.id, "", ASSET) for edit in editor.each(edits)]
     lists = AttributeLists(editor, assets)
     for edit in editor.each(edits):
-        type = editor.type_of(edit, ATTRIBUTE_TYPES, next(iter(edit.values), None))
+        type = editor.type_of(edit, ATTRIBUTE_TYPES, edit.values)
         texts = (text for value in edit.values for text in texts_of(type, value, "values"))
         lists.of(assets[editor.number], type).replace(texts)
     lists.apply()

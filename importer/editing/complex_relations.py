@@ -110,7 +110,8 @@ def _require_a_leg(has_one: bool) -> None:
 def _attributes(editor: Editor, attributes: dict[UUID, list[AttributeValue]]) -> list[tuple[Entry, list[str]]]:
     found = []
     for id, items in attributes.items():
-        type = editor.entry(id, "attributes", ATTRIBUTE_TYPES)
         values = [value for item in items for value in (item.value, *item.values) if value is not None]
+        examples = (list(item.values) or item.value for item in items if item.values or item.value is not None)
+        type = editor.entry(id, "attributes", ATTRIBUTE_TYPES, values=examples)
         found.append((type, [text for value in values for text in texts_of(type, value, "attributes")]))
     return found

@@ -68,19 +68,19 @@ class Editor:
             raise not_found(noun(kinds[0]), id, field)
         return found
 
-    def entry(self, id: UUID, field: str, *sections: str, example: object = None) -> Entry:
-        """`example` is a value that an assumed attribute type has to take."""
+    def entry(self, id: UUID, field: str, *sections: str, values: Iterable[object] = ()) -> Entry:
+        """An attribute type that is assumed gets a kind that takes all the `values`."""
         for section in sections:
             for found in self.model.spelled(section, "id", str(id)):
                 return found
         if self._assumes and field:
-            return self._assumed(sections[0], str(id), example)
+            return self._assumed(sections[0], str(id), values)
         fault = not_found(" or ".join(NOUNS[section] for section in sections), id, field)
         fault.cause = f"{sections[0]} {id}"  # as an import's unknown entry has
         raise fault
 
-    def type_of(self, edit: Typed, section: str, example: object = None) -> Entry:
-        by_id = self.entry(edit.type_id, "typeId", section, example=example) if edit.type_id else None
+    def type_of(self, edit: Typed, section: str, values: Iterable[object] = ()) -> Entry:
+        by_id = self.entry(edit.type_id, "typeId", section, values=values) if edit.type_id else None
         if edit.type_public_id is None:
             if by_id is None:
                 raise Fault("schema", "give typeId or typePublicId", "typeId")
@@ -90,7 +90,7 @@ class Editor:
                 raise Fault("conflict", f"typeId and typePublicId name different {NOUNS[section]}s", "typePublicId")
             return found
         if self._assumes:
-            return by_id or self._assumed(section, PUBLIC_ID + edit.type_public_id, example)
+            return by_id or self._assumed(section, PUBLIC_ID + edit.type_public_id, values)
         raise not_found(NOUNS[section], edit.type_public_id, "typePublicId")
 
     def assume_complex_relation_type(self, id: UUID, legs: Iterable[UUID]) -> None:
@@ -102,11 +102,11 @@ class Editor:
                 model.find(LEG_TYPES, str(leg), type.pk)
             create_entries(self.job, model)
 
-    def _assumed(self, section: str, key: str, example: object) -> Entry:
+    def _assumed(self, section: str, key: str, values: Iterable[object]) -> Entry:
         model = AssumingModel(self.model)
         entry = model.find(section, key).entry
-        if example is not None:
-            model.observe(entry, example)
+        for value in values:
+            model.observe(entry, value)
         create_entries(self.job, model)
         return self.model.find(section, key).entry
 

@@ -1,6 +1,7 @@
 """What a job takes for granted and the catalog lacks: finding it, and creating it in the same job."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,10 +11,11 @@ from importer.jobs import model_jobs
 from importer.jobs.job import Job
 from importer.kinds import COMMUNITY, DOMAIN, KIND_NAMES
 from importer.model.assuming import AssumingModel
-from importer.model.entry import DOMAIN_TYPES, stable_id
+from importer.model.entry import DOMAIN_TYPES, STATUSES, stable_id
 from importer.model.loading import Document
 from importer.readers.folder import JobInput
 from importer.readers.objects import Objects
+from importer.report.problem import Fault
 from importer.report.report import Report
 from importer.store.rows import Resource
 from importer.views.requirements import requirements
@@ -55,6 +57,15 @@ def create_missing(job: Job, sources: Sequence[JobInput], chunk_size: int) -> No
         savepoint.rollback()
     if assumptions.requires:
         assumptions.create(job)
+
+
+def create_missing_status(job: Job, on_missing: str | None) -> None:
+    """Creates the status that a sync is to give its missing assets, if the model lacks it."""
+    if (status := (on_missing or "").partition(":")[2]) and not job.model.get(STATUSES, status):
+        model = AssumingModel(job.model)
+        with suppress(Fault):  # the sync reports an ambiguous name
+            model.find(STATUSES, status)
+            create_entries(job, model)
 
 
 def assumed_by(job: Job, model: AssumingModel) -> Assumptions:

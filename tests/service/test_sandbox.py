@@ -11,7 +11,7 @@ import pytest
 
 from importer.service.testing import running_server
 from tests.service.helpers import ABSENT, TABLE, Api, outcome, refused, succeeded
-from tests.service.writes.support import Core
+from tests.service.writes.support import FACT_TYPE, Core, legs
 from tests.support import cli, community, ok, unavailable
 
 
@@ -83,8 +83,33 @@ def test_writes_assume_what_their_bodies_name(server):
         me = core.get("/users/current")
         core.post("/responsibilities", resourceId=new_id(), resourceType="Domain", roleId=new_id(), ownerId=me["id"])
         assert core.get("/users", userId=me["id"])["results"] == [me]
-        legs = [{"legTypeId": new_id(), "assetId": id} for id in (a, b)]
-        assert len(core.post("/complexRelations", complexRelationTypeId=new_id(), legs=legs)["legs"]) == 2
+        ends = [{"legTypeId": new_id(), "assetId": id} for id in (a, b)]
+        assert len(core.post("/complexRelations", complexRelationTypeId=new_id(), legs=ends)["legs"]) == 2
+
+
+def test_an_assumed_attribute_type_takes_all_values_of_its_request(server):
+    with Core(server) as core:
+        a, b, type = core.table("a"), core.table("b"), new_id()
+        bodies = [{"assetId": a, "typeId": type, "value": 3}, {"assetId": b, "typeId": type, "value": "x"}]
+        assert [one["value"] for one in core.post("/attributes/bulk", bodies)] == ["3", "x"]
+        replaced = core.put(f"/assets/{a}/attributes", typeId=new_id(), values=[3, "x"])
+        assert [one["value"] for one in replaced] == ["3", "x"]
+        fields = {"legs": legs(a, b), "attributes": {new_id(): [{"value": 3}]}}
+        assert core.post("/complexRelations", complexRelationTypeId=FACT_TYPE, **fields)["attributes"][0]["value"] == 3
+
+
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_the_status_for_missing_assets_is_assumed(api, in_batches):
+    sync, status = f"synchronize/{api.name}", new_id()
+    fields = {"finalizationStrategy": "CHANGE_STATUS", "missingAssetStatusId": status, "force": "true"}
+    api.run(api.commands("a", "b"), f"{sync}/json-job")
+    if in_batches:
+        api.run(api.commands("a"), f"{sync}/batch/json-job")
+        job = api.run(None, f"{sync}/finalize/job", **fields)
+    else:
+        job = api.run(api.commands("a"), f"{sync}/json-job", **fields)
+    assert f'Assumed to exist: status "{status}"' in job["message"]
+    assert api.assets()["b"]["status"]["id"] == status
 
 
 def test_neither_an_asset_nor_a_requests_own_subject_is_assumed(server):

@@ -116,6 +116,8 @@ async def finalize(service: TheService, caller: Writer, sync: SyncId, form: TheF
     task = parameters.task(form, "finalize", [sync], finalizing(form) | counting(form))
     if service.settings.strict:
         strict.check_import(form, task, None)
+    if service.settings.assume_existing:
+        task.options["assume_existing"] = True
     if not task.dry_run:
         await _await_batches(service, caller, sync)
     return await run_in_threadpool(_submit, service, caller, task)
