@@ -9,8 +9,8 @@ from importer.report.wording import quote
 from importer.sync import guard
 from importer.sync.losses import ASSETS, RESOURCES, Loss
 from importer.tenant import items
+from importer.tenant.describing import Describer, group_of
 from importer.tenant.items import Fields
-from importer.tenant.words import Words, group_of
 from importer.tenant.working_copy import WorkingCopy
 
 Category = tuple[int, str]
@@ -19,8 +19,8 @@ _ALL_RESOURCES: Category = (-1, RESOURCES)
 _VALUES = -2
 
 
-class Guard:
-    def __init__(self, copy: WorkingCopy, words: Words) -> None:
+class RemovalGuard:
+    def __init__(self, copy: WorkingCopy, words: Describer) -> None:
         self._copy, self._words = copy, words
         self._lost = Counter[Category]()
 

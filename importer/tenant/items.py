@@ -53,7 +53,7 @@ class Item(NamedTuple):
     fields: Fields
 
 
-class Sides(msgspec.Struct, array_like=True, gc=False):
+class TrackedItem(msgspec.Struct, array_like=True, gc=False):
     """One item, as each side has it."""
 
     id: str
@@ -164,7 +164,7 @@ def parked_name(id: str) -> str:
     return f"{id} (being renamed)"
 
 
-def advanced(side: Sides, goal: Fields) -> Fields:
+def advance_base(side: TrackedItem, goal: Fields) -> Fields:
     """The base, moved on to `goal` in each field in which the tenant is there."""
     base, theirs = side.base, side.theirs
     if not theirs:
@@ -175,7 +175,7 @@ def advanced(side: Sides, goal: Fields) -> Fields:
     return base | {NAME: theirs[NAME]} if theirs.get(NAME) == [parked_name(side.id)] else base
 
 
-def common_base(side: Sides, default_status: str) -> Fields:
+def common_base(side: TrackedItem, default_status: str) -> Fields:
     """What both sides started from, now that the tenant has been read.
 
     That is the stored base, with what has arrived of an unfinished push. Where both sides have made the same resource,
@@ -187,4 +187,4 @@ def common_base(side: Sides, default_status: str) -> Fields:
     if side.theirs and not base and side.kind == ASSET:
         defaults = {STATUS: [default_status], DISPLAY_NAME: side.ours.get(NAME)}
         base = {key: values for key, values in side.ours.items() if defaults.get(key) == values}
-    return base if side.sent is None else advanced(msgspec.structs.replace(side, base=base), side.sent)
+    return base if side.sent is None else advance_base(msgspec.structs.replace(side, base=base), side.sent)

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from importer.kinds import ASSET, COMMUNITY, CONTAINER_KIND, MAPPING, RESOURCE_KINDS
 from importer.spool import Spool, chunked
 from importer.tenant import items
-from importer.tenant.items import Item, Sides
+from importer.tenant.items import Item, TrackedItem
 from importer.tenant.remote.reader import Reader
 from importer.tenant.working_copy import WorkingCopy
 
 
-class Matcher:
+class IdMatcher:
     """Adds what it finds to the working copy's `ids`."""
 
     def __init__(self, copy: WorkingCopy, reader: Reader) -> None:
         self._copy, self._reader = copy, reader
 
-    def match_all(self, sides: Iterable[Sides]) -> None:
+    def match_all(self, sides: Iterable[TrackedItem]) -> None:
         newcomers: list[Spool[Item]] = [items.spool(Item) for _ in RESOURCE_KINDS]
         withdrawn: list[Spool[Item]] = [items.spool(Item) for _ in RESOURCE_KINDS]
         pairs: dict[str, list[tuple[str, bool]]] = {}

@@ -21,13 +21,13 @@ from importer.report.wording import quote
 from importer.store import jobs, tracking
 from importer.sync.policy import DEFAULT_MAX_SHARE, Policy
 from importer.tenant import items
+from importer.tenant.describing import Describer, action_of
 from importer.tenant.pulling.merge import Prefer
 from importer.tenant.pulling.pull import Pull, PullOptions, communities_of
 from importer.tenant.pushing.plan import waiting
 from importer.tenant.pushing.push import Push, PushOptions, described
 from importer.tenant.remote.api import Api, tenant_url
 from importer.tenant.remote.findings import Findings
-from importer.tenant.words import Words, action_of
 from importer.tenant.working_copy import WorkingCopy
 from importer.views.plan import listed_changes
 
@@ -121,7 +121,7 @@ class Tenant:
                 if items.changed(side.base, side.ours):
                     summary[KIND_NAMES[side.kind]][action_of(side.base, side.ours)] += 1
             steps = ((side, side.ours) for side in sides if items.changed(side.base, side.ours))
-            changes, _ = described(Words(copy, copy.model), islice(steps, limit))
+            changes, _ = described(Describer(copy, copy.model), islice(steps, limit))
             pull, push = (jobs.last_kept(store, verb=verb) for verb in ("pull", "push"))
             return {
                 "tenant": tenant and tenant.url,

@@ -13,7 +13,7 @@ from importer.store import tracking
 from importer.store.rows import Base, Mapping, Relation, Resource
 from importer.store.store import Store
 from importer.tenant import items
-from importer.tenant.items import Item, Sides
+from importer.tenant.items import Item, TrackedItem
 
 TrackedRow = Resource | Relation | Mapping
 
@@ -25,11 +25,11 @@ class WorkingCopy:
         """The tenant's id of each resource that has another here. Items are given in the tenant's."""
         self.default_status = model[model.default_status]
 
-    def changed(self) -> Iterator[list[Sides]]:
+    def changed(self) -> Iterator[list[TrackedItem]]:
         """By the chunk, each item that may differ from its base, or that an unfinished push has sent."""
         store, seen_bases, seen_sent = self.store, BitMap64(), set[str]()
 
-        def with_stored(found: list[Sides]) -> list[Sides]:
+        def with_stored(found: list[TrackedItem]) -> list[TrackedItem]:
             """The sides come under our ids, and leave under the tenant's."""
             theirs = [items.translated(Item(side.id, side.kind, side.ours), self.ids) for side in found]
             bases = {base.id: base for base in store.find(Base, "id", [item.id for item in theirs])}
@@ -48,22 +48,22 @@ class WorkingCopy:
             for rows in store.each(row, tracking.rows_ahead(store, row)):
                 yield with_stored(
                     [
-                        Sides(id, kind, {}, fields, row=one.pk, version=one.job, is_built_in=_is_built_in(one))
+                        TrackedItem(id, kind, {}, fields, row=one.pk, version=one.job, is_built_in=_is_built_in(one))
                         for one, (id, kind, fields) in zip(rows, self._items(rows), strict=True)
                     ]
                 )
         for bases in store.each(Base, tracking.bases_behind(store) - seen_bases):
-            yield with_stored([Sides(base.id, base.kind, {}, {}) for base in bases])
+            yield with_stored([TrackedItem(base.id, base.kind, {}, {}) for base in bases])
         for chunk in chunked(one for one in tracking.all_sent(store) if one[0] not in seen_sent):
-            in_step = self.in_step([id for id, _ in chunk])
-            yield with_stored([in_step.get(id) or Sides(id, kind, {}, {}) for id, kind in chunk])
+            unchanged = self.unchanged([id for id, _ in chunk])
+            yield with_stored([unchanged.get(id) or TrackedItem(id, kind, {}, {}) for id, kind in chunk])
 
-    def in_step(self, ids: Collection[str]) -> dict[str, Sides]:
+    def unchanged(self, ids: Collection[str]) -> dict[str, TrackedItem]:
         """Of items that are not among the `changed`, and so equal their base."""
         found = {}
         for base in self.store.find(Base, "id", ids):
             fields = items.decode(base.fields)
-            found[base.id] = Sides(base.id, base.kind, fields, fields, row=base.row, version=base.version)
+            found[base.id] = TrackedItem(base.id, base.kind, fields, fields, row=base.row, version=base.version)
         return found
 
     def bases(self) -> Iterator[list[Item]]:
@@ -72,7 +72,7 @@ class WorkingCopy:
 
     def resources(self, ids: Collection[str]) -> dict[str, Item]:
         """As they are here or, if they are not, as they were on the tenant."""
-        found = {one.id: Item(one.id, one.kind, one.base) for one in self.in_step(ids).values() if one.base}
+        found = {one.id: Item(one.id, one.kind, one.base) for one in self.unchanged(ids).values() if one.base}
         rows = self.store.find(Resource, "uuid", ids)
         return found | {item.id: items.translated(item, self.ids) for item in self._items(rows)}
 
@@ -122,7 +122,7 @@ class WorkingCopy:
         return Item(row.uuid, row.kind, fields)
 
 
-def save_bases(store: Store, sides: Iterable[Sides]) -> None:
+def save_bases(store: Store, sides: Iterable[TrackedItem]) -> None:
     """Store each side's `base`. Where ours equals it, the row's version is noted, and it is not compared again."""
     for chunk in chunked(sides):
         stored = {base.id: base for base in store.find(Base, "id", [side.id for side in chunk])}
@@ -146,7 +146,7 @@ def row_type(kind: int) -> type[TrackedRow]:
     return Relation if kind == RELATION else Mapping if kind == MAPPING else Resource
 
 
-def _is_left_over(side: Sides) -> bool:
+def _is_left_over(side: TrackedItem) -> bool:
     return side.is_built_in and not side.base and not side.theirs
 
 

@@ -11,13 +11,14 @@ from importer.report.hint import Hint
 from importer.report.wording import quote
 from importer.spool import Spool
 from importer.tenant import items
-from importer.tenant.items import Fields, Sides
+from importer.tenant.describing import Describer
+from importer.tenant.items import Fields, TrackedItem
+from importer.tenant.problems import CappedProblems
 from importer.tenant.remote.findings import Findings
-from importer.tenant.words import Problems, Words
 from importer.tenant.working_copy import WorkingCopy
 
 Prefer = Literal["tenant", "local"]
-Merged = tuple[Sides, Fields]
+Merged = tuple[TrackedItem, Fields]
 """An item, and what the catalog is to hold of it."""
 
 PREFER = Hint("prefer", "`importer pull --prefer tenant` or `--prefer local` settles it")
@@ -25,10 +26,10 @@ PREFER = Hint("prefer", "`importer pull --prefer tenant` or `--prefer local` set
 
 class Merge:
     def __init__(
-        self, copy: WorkingCopy, findings: Findings, words: Words, problems: Problems, prefer: Prefer | None
+        self, copy: WorkingCopy, findings: Findings, words: Describer, problems: CappedProblems, prefer: Prefer | None
     ) -> None:
         self._words, self._problems, self._prefer = words, problems, prefer
-        self._sides: list[Spool[Sides]] = [items.spool(Sides) for _ in items.KINDS]
+        self._sides: list[Spool[TrackedItem]] = [items.spool(TrackedItem) for _ in items.KINDS]
         for side in _differing(copy, findings):
             self._sides[side.kind].append(side)
         self._gone: set[str] = set()
@@ -80,7 +81,7 @@ class Merge:
                 wanted += deleted[id][1]
         self._gone = deleted.keys() - self._revived
 
-    def _merged(self, side: Sides) -> Fields:
+    def _merged(self, side: TrackedItem) -> Fields:
         base, ours, theirs = side.base, side.ours, side.theirs
         if base and not (ours and theirs):
             kept = ours or theirs
@@ -108,7 +109,7 @@ class Merge:
             for side, fields in communities:
                 self._standing(side, fields)
 
-    def _standing(self, side: Sides, fields: Fields) -> Fields:
+    def _standing(self, side: TrackedItem, fields: Fields) -> Fields:
         """Without the resources that go. What it cannot do without comes from the other side, or it goes too."""
         gone = self._gone
         if gone & items.references(fields):
@@ -126,7 +127,7 @@ class Merge:
         def claim(fields: Fields) -> tuple[str, str]:
             return items.scalar(fields, items.SYSTEM), items.scalar(fields, items.TARGET)
 
-        def is_ours(side: Sides, fields: Fields) -> bool:
+        def is_ours(side: TrackedItem, fields: Fields) -> bool:
             return claim(fields) != claim(side.theirs)
 
         ours = {claim(fields) for side, fields in mappings if items.TARGET in fields and is_ours(side, fields)}
@@ -141,12 +142,12 @@ class Merge:
             settled.append((side, items.with_keys(fields, {}, [items.TARGET]) if loses else fields))
         return settled
 
-    def _changed_though_deleted(self, side: Sides, keys: list[str]) -> str:
+    def _changed_though_deleted(self, side: TrackedItem, keys: list[str]) -> str:
         deleted, changed = ("on the tenant", "here") if side.ours else ("here", "on the tenant")
         fields = self._words.fields(side.kind, keys)
         return f"{self._words.subject(side)} was deleted {deleted}, and its {fields} changed {changed}"
 
-    def _needed_though_deleted(self, side: Sides, id: str, is_here: bool) -> str:
+    def _needed_though_deleted(self, side: TrackedItem, id: str, is_here: bool) -> str:
         deleted, needed = ("here", "on the tenant") if is_here else ("on the tenant", "here")
         label = quote(self._words.label_of(id))
         return f"{label} was deleted {deleted}, and {self._words.subject(side)} has come to need it {needed}"
@@ -155,7 +156,7 @@ class Merge:
         return f"system {quote(system)} maps {quote(self._words.label_of(target))} as another entity on the tenant"
 
 
-def _differing(copy: WorkingCopy, findings: Findings) -> Iterator[Sides]:
+def _differing(copy: WorkingCopy, findings: Findings) -> Iterator[TrackedItem]:
     """The items that either side may have changed."""
     for sides in copy.changed():
         ids = [side.id for side in sides]
@@ -166,9 +167,9 @@ def _differing(copy: WorkingCopy, findings: Findings) -> Iterator[Sides]:
             if side.theirs or not side.is_as_shipped:
                 yield replace(side, base=items.common_base(side, copy.default_status.id))
     for chunk in findings.chunks():
-        in_step = copy.in_step([item.id for item in chunk])
+        unchanged = copy.unchanged([item.id for item in chunk])
         for id, kind, theirs in chunk:
-            side = in_step.get(id) or Sides(id, kind, {}, {})
+            side = unchanged.get(id) or TrackedItem(id, kind, {}, {})
             if side.base != theirs:
                 side.theirs = theirs
                 yield side

@@ -16,7 +16,9 @@ from importer.store import tracking
 from importer.store.rows import Base, Resource, Tenant
 from importer.store.store import Store
 from importer.tenant import items
-from importer.tenant.guard import Guard
+from importer.tenant.describing import Describer
+from importer.tenant.guard import RemovalGuard
+from importer.tenant.problems import CappedProblems
 from importer.tenant.pulling.merge import Merge, Prefer
 from importer.tenant.pulling.model import merged_entries
 from importer.tenant.pulling.survey import Survey, chosen_among
@@ -27,7 +29,6 @@ from importer.tenant.remote.findings import Findings
 from importer.tenant.remote.model import read_model
 from importer.tenant.remote.parsing import Parser
 from importer.tenant.remote.reader import Reader
-from importer.tenant.words import Problems, Words
 from importer.tenant.working_copy import WorkingCopy
 
 
@@ -92,16 +93,16 @@ class Pull:
             store.replace([Tenant(stored.pk if stored else next(store.pks), self._api.url, communities)])
 
     def _take_contents(self, job: Job) -> None:
-        store, options, problems = job.store, self._options, Problems()
+        store, options, problems = job.store, self._options, CappedProblems()
         copy = WorkingCopy(store, job.model)
         taken_meanwhile = copy.holds(list(self._ids.values()))
         copy.ids = {ours: theirs for ours, theirs in self._ids.items() if theirs not in taken_meanwhile}
-        words = Words(copy, job.model, self._findings)
+        words = Describer(copy, job.model, self._findings)
         job.announce("merging", 0.87)
         results = Merge(copy, self._findings, words, problems, options.prefer).results()
         job.report.problems += problems.all()
         if not options.force and not problems.has_errors:
-            guard = Guard(copy, words)
+            guard = RemovalGuard(copy, words)
             for side, fields in chain(*results):
                 guard.note(side.kind, side.ours, fields)
             job.report.problems += guard.objections("the pull", "remove", options.max_share)

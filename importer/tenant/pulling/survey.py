@@ -8,8 +8,8 @@ from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, listing, quote
 from importer.spool import Spool
 from importer.tenant import items
-from importer.tenant.items import Item, Sides
-from importer.tenant.matching import Matcher
+from importer.tenant.items import Item, TrackedItem
+from importer.tenant.matching import IdMatcher
 from importer.tenant.remote.reader import Reader
 from importer.tenant.working_copy import WorkingCopy
 
@@ -82,8 +82,8 @@ class Survey:
 
     def _find_ours(self) -> None:
         """What is new here may be on the tenant too, anywhere."""
-        Matcher(self._copy, self._reader).match_all(side for chunk in self._copy.changed() for side in chunk)
-        links: Spool[Sides] = items.spool(Sides)
+        IdMatcher(self._copy, self._reader).match_all(side for chunk in self._copy.changed() for side in chunk)
+        links: Spool[TrackedItem] = items.spool(TrackedItem)
         for chunk in self._copy.changed():
             for side in chunk:
                 if side.kind in (MAPPING, RELATION) and not side.base:

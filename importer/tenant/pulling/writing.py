@@ -15,7 +15,7 @@ from importer.spool import Spool
 from importer.store.rows import Mapping, Relation, Resource, name_key, same
 from importer.store.store import Store
 from importer.tenant import items
-from importer.tenant.items import Fields, Sides, scalar
+from importer.tenant.items import Fields, TrackedItem, scalar
 from importer.tenant.pulling.merge import Merged
 from importer.tenant.working_copy import TrackedRow, row_type, save_bases
 
@@ -39,7 +39,7 @@ class Writer:
         self._communities = {side.id: side.row or next(store.pks) for side, fields in results[COMMUNITY] if fields}
         for kind in items.KINDS:
             rows: Spool[TrackedRow] = Spool(row_type(kind))
-            sides: Spool[Sides] = items.spool(Sides)
+            sides: Spool[TrackedItem] = items.spool(TrackedItem)
             for chunk in results[kind].chunks():
                 for side, row in self._rows(kind, chunk):
                     sides.append(side)
@@ -50,7 +50,7 @@ class Writer:
             save_bases(store, sides)
         return []
 
-    def _rows(self, kind: int, chunk: list[Merged]) -> Iterator[tuple[Sides, TrackedRow | None]]:
+    def _rows(self, kind: int, chunk: list[Merged]) -> Iterator[tuple[TrackedItem, TrackedRow | None]]:
         """Each side as it will stand, with its row if that changes."""
         store = self._store
         store.on_chunk()
@@ -71,7 +71,9 @@ class Writer:
             side.row, side.version = (row.pk, old.job if old and not is_changed else store.job) if row else (0, None)
             yield side, row if is_changed else None
 
-    def _row(self, side: Sides, pk: int, fields: Fields, pks: dict[str, int], old: TrackedRow | None) -> TrackedRow:
+    def _row(
+        self, side: TrackedItem, pk: int, fields: Fields, pks: dict[str, int], old: TrackedRow | None
+    ) -> TrackedRow:
         if side.kind == RELATION:
             type = self._entries[sections.RELATION_TYPES, scalar(fields, items.TYPE)]
             return Relation(pk, pks[scalar(fields, items.SOURCE)], type, pks[scalar(fields, items.TARGET)])

@@ -11,12 +11,13 @@ from importer.report.hint import Hint
 from importer.report.wording import quote
 from importer.spool import chunked
 from importer.tenant import items
-from importer.tenant.items import Fields, Item, Sides
-from importer.tenant.pushing.plan import PULL, Plan
+from importer.tenant.describing import Describer
+from importer.tenant.items import Fields, Item, TrackedItem
+from importer.tenant.problems import CappedProblems
+from importer.tenant.pushing.plan import PULL, PushPlan
 from importer.tenant.remote.api import Api
 from importer.tenant.remote.model import read_model
 from importer.tenant.remote.reader import Reader
-from importer.tenant.words import Problems, Words
 
 _TYPES = {
     DOMAIN: sections.DOMAIN_TYPES,
@@ -27,9 +28,9 @@ _TYPES = {
 _PULL_MODEL = Hint("pull", "the model is not pushed: add it there, and run `importer pull --model-only`")
 
 
-def check_model(api: Api, plan: Plan, model: Model, words: Words) -> None:
+def check_model(api: Api, plan: PushPlan, model: Model, words: Describer) -> None:
     """The tenant must have every type, status, role and owner that is sent."""
-    first_use: dict[tuple[str, str], Sides] = {}
+    first_use: dict[tuple[str, str], TrackedItem] = {}
     for side, goal in plan:
         for entry in _entries(model, side, goal):
             first_use.setdefault(entry, side)
@@ -45,7 +46,7 @@ def check_model(api: Api, plan: Plan, model: Model, words: Words) -> None:
             plan.problems.add("not-found", partial(lacks, section, id), hint=_PULL_MODEL)
 
 
-def _entries(model: Model, side: Sides, goal: Fields) -> Iterator[tuple[str, str]]:
+def _entries(model: Model, side: TrackedItem, goal: Fields) -> Iterator[tuple[str, str]]:
     for key in goal.keys() & items.changed(side.base, goal):
         value = goal[key][0]
         if key in (items.TYPE, items.STATUS):
@@ -57,7 +58,7 @@ def _entries(model: Model, side: Sides, goal: Fields) -> Iterator[tuple[str, str
             yield sections.USERS if model.spelled(sections.USERS, "id", value) else sections.USER_GROUPS, value
 
 
-def check_deletions(reader: Reader, plan: Plan, words: Words, last_pull: int, problems: Problems) -> None:
+def check_deletions(reader: Reader, plan: PushPlan, words: Describer, last_pull: int, problems: CappedProblems) -> None:
     """Nothing may go with a deletion but what has been pulled, and so is deleted here too."""
     doomed = {kind: {side.id for side, goal in plan.steps[kind] if not goal} for kind in (*RESOURCE_KINDS, MAPPING)}
     resources = set[str]().union(*(doomed[kind] for kind in RESOURCE_KINDS))
@@ -74,11 +75,11 @@ def check_deletions(reader: Reader, plan: Plan, words: Words, last_pull: int, pr
     def conflict(word: Callable[..., str], *about: object) -> None:
         problems.add("conflict", partial(word, *about), hint=PULL)
 
-    def has_changed(side: Sides, keys: list[str]) -> str:
+    def has_changed(side: TrackedItem, keys: list[str]) -> str:
         return f"{words.subject(side)} is to be deleted, and its {words.fields(side.kind, keys)} changed on the tenant"
 
     def has_gained(id: str, what: Item | str) -> str:
-        gain = what if isinstance(what, str) else words.subject(Sides(what.id, what.kind, {}, what.fields))
+        gain = what if isinstance(what, str) else words.subject(TrackedItem(what.id, what.kind, {}, what.fields))
         return f"{quote(words.label_of(id))} is to be deleted, and on the tenant it has gained {gain}"
 
     for chunk in chunked(side for side, goal in plan if not goal and side.kind != RELATION):

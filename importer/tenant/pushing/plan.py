@@ -10,22 +10,23 @@ from importer.report.hint import Hint
 from importer.report.wording import quote
 from importer.spool import Spool, chunked
 from importer.tenant import items
-from importer.tenant.items import Fields, Sides
-from importer.tenant.matching import Matcher
+from importer.tenant.describing import Describer
+from importer.tenant.items import Fields, TrackedItem
+from importer.tenant.matching import IdMatcher
+from importer.tenant.problems import CappedProblems
 from importer.tenant.remote.reader import Reader
-from importer.tenant.words import Problems, Words
 from importer.tenant.working_copy import WorkingCopy
 
-Step = tuple[Sides, Fields]
+Step = tuple[TrackedItem, Fields]
 """An item, and what the tenant is to hold of it."""
 
 PULL = Hint("pull", "`importer pull` merges the tenant's changes")
 DELETE = Hint("delete", "--delete deletes it there, for good")
 
 
-def waiting(copy: WorkingCopy) -> Spool[Sides]:
+def waiting(copy: WorkingCopy) -> Spool[TrackedItem]:
     """The items that differ from their base, or that an unfinished push has sent."""
-    sides: Spool[Sides] = items.spool(Sides)
+    sides: Spool[TrackedItem] = items.spool(TrackedItem)
     for chunk in copy.changed():
         for side in chunk:
             # The tenant takes no mapping without a resource.
@@ -35,7 +36,7 @@ def waiting(copy: WorkingCopy) -> Spool[Sides]:
     return sides
 
 
-def read_touched(reader: Reader, touched: Spool[tuple[Sides, list[str]]]) -> None:
+def read_touched(reader: Reader, touched: Spool[tuple[TrackedItem, list[str]]]) -> None:
     """Read each item, with those of its values that have these keys."""
     ids: list[Spool[tuple[str, bool]]] = [Spool(tuple[str, bool]) for _ in items.KINDS]
     holders = defaultdict[str, set[str]](set)
@@ -48,13 +49,13 @@ def read_touched(reader: Reader, touched: Spool[tuple[Sides, list[str]]]) -> Non
     reader.find_values({aspect: some & reader.present.keys() for aspect, some in holders.items()})
 
 
-class Plan:
-    def __init__(self, copy: WorkingCopy, reader: Reader, words: Words, *, deletes: bool) -> None:
+class PushPlan:
+    def __init__(self, copy: WorkingCopy, reader: Reader, words: Describer, *, deletes: bool) -> None:
         self._copy, self._reader, self._words, self._deletes = copy, reader, words, deletes
-        self.problems = Problems()
+        self.problems = CappedProblems()
         self.steps: list[Spool[Step]] = [items.spool(Step) for _ in items.KINDS]
         """By kind. Each side's base has been moved on to all that the tenant has already."""
-        self.settled: Spool[Sides] = items.spool(Sides)
+        self.settled: Spool[TrackedItem] = items.spool(TrackedItem)
         """The items whose base has moved on, and of which nothing is to be sent."""
         self.resumed = 0
         """How many items an unfinished push has changed."""
@@ -77,19 +78,21 @@ class Plan:
         self._check_references()
         self._check_names()
 
-    def _matched(self) -> Spool[Sides]:
+    def _matched(self) -> Spool[TrackedItem]:
         copy, sides = self._copy, waiting(self._copy)
         containers = {items.scalar(side.ours, items.CONTAINER) for side in sides} - {""}
         # The real id of one built-in community is not known.
         shipped = copy.resources([id for id in containers if is_provisional(id)])
-        unknown = [Sides(id, kind, {}, fields) for id, kind, fields in shipped.values() if not copy.in_step([id])]
-        Matcher(copy, self._reader).match_all(side for some in (unknown, sides) for side in some)
+        unknown = [
+            TrackedItem(id, kind, {}, fields) for id, kind, fields in shipped.values() if not copy.unchanged([id])
+        ]
+        IdMatcher(copy, self._reader).match_all(side for some in (unknown, sides) for side in some)
         return waiting(copy) if copy.ids else sides
 
-    def _note_deleted(self, sides: Spool[Sides]) -> None:
+    def _note_deleted(self, sides: Spool[TrackedItem]) -> None:
         self.deleted = {side.id for side in sides if side.kind in RESOURCE_KINDS and side.base and not side.ours}
 
-    def _goal(self, side: Sides) -> Fields:
+    def _goal(self, side: TrackedItem) -> Fields:
         """Ours, but for a deletion that is held back, and for what would go with it."""
         base, ours = side.base, side.ours
         held = set() if self._deletes else self.deleted & {side.id, *items.references(base)}
@@ -106,8 +109,8 @@ class Plan:
             return ours | {key: assets for key, assets in kept.items() if assets}
         return ours
 
-    def _read(self, sides: Spool[Sides]) -> None:
-        touched: Spool[tuple[Sides, list[str]]] = items.spool(tuple[Sides, list[str]])
+    def _read(self, sides: Spool[TrackedItem]) -> None:
+        touched: Spool[tuple[TrackedItem, list[str]]] = items.spool(tuple[TrackedItem, list[str]])
         needed = set[str]()
         for side in sides:
             goal = self._goal(side)
@@ -125,8 +128,8 @@ class Plan:
             self._reader.find(kind, ids, ids)
         read_touched(self._reader, touched)
 
-    def _compared(self, sides: Spool[Sides]) -> Spool[Sides]:
-        compared: Spool[Sides] = items.spool(Sides)
+    def _compared(self, sides: Spool[TrackedItem]) -> Spool[TrackedItem]:
+        compared: Spool[TrackedItem] = items.spool(TrackedItem)
         for chunk in sides.chunks():
             found = self._reader.findings.get([side.id for side in chunk])
             for side in chunk:
@@ -137,7 +140,7 @@ class Plan:
                 compared.append(side)
         return compared
 
-    def _add(self, side: Sides, goal: Fields) -> None:
+    def _add(self, side: TrackedItem, goal: Fields) -> None:
         words, base, theirs, keys = self._words, side.base, side.theirs, items.changed(side.base, goal)
         if side.id in self.deleted and not self._deletes:
             message = "is deleted here, and stays on the tenant"
@@ -154,7 +157,7 @@ class Plan:
             for key in keys:
                 if theirs.get(key) not in (base.get(key), goal.get(key)):
                     self.problems.add("conflict", partial(words.disagreement, side, key), hint=PULL)
-        side.base = items.advanced(side, goal)
+        side.base = items.advance_base(side, goal)
         if items.changed(side.base, goal):
             self.steps[side.kind].append((side, goal))
         else:
@@ -168,7 +171,7 @@ class Plan:
                 if id not in present and id not in created:
                     self.problems.add("conflict", partial(self._lacks, side, id), hint=PULL)
 
-    def _lacks(self, side: Sides, id: str) -> str:
+    def _lacks(self, side: TrackedItem, id: str) -> str:
         return f"{self._words.subject(side)} needs {quote(self._words.label_of(id))}, which is not on the tenant"
 
     def _check_names(self) -> None:
@@ -186,12 +189,12 @@ class Plan:
                         hint = DELETE if holder in self.deleted else PULL
                         self.problems.add("conflict", partial(self._name_is_taken, side, holder), hint=hint)
 
-    def _name_is_taken(self, side: Sides, holder: str) -> str:
+    def _name_is_taken(self, side: TrackedItem, holder: str) -> str:
         whose = "one that is deleted here" if holder in self.deleted else "another"
         return f"the name of {self._words.subject(side)} is taken on the tenant, by {whose} ({holder})"
 
 
-def _new_place(side: Sides, goal: Fields) -> Fields:
+def _new_place(side: TrackedItem, goal: Fields) -> Fields:
     """The name and container that a step gives its resource, if it changes what has to be unique."""
     keys = {items.NAME, items.CONTAINER}.intersection(items.changed(side.base, goal))
     after = items.with_keys(side.theirs, goal, keys)

@@ -26,11 +26,13 @@ from importer.store import jobs, tracking
 from importer.store.rows import Mapping, Resource
 from importer.store.store import Store
 from importer.tenant import items
-from importer.tenant.guard import Guard
-from importer.tenant.items import Fields, Item, Sides
-from importer.tenant.matching import Matcher
+from importer.tenant.describing import Describer, action_of
+from importer.tenant.guard import RemovalGuard
+from importer.tenant.items import Fields, Item, TrackedItem
+from importer.tenant.matching import IdMatcher
+from importer.tenant.problems import CappedProblems
 from importer.tenant.pushing.checks import check_deletions, check_model
-from importer.tenant.pushing.plan import Plan, Step, read_touched
+from importer.tenant.pushing.plan import PushPlan, Step, read_touched
 from importer.tenant.pushing.sender import Sender
 from importer.tenant.remote import answers
 from importer.tenant.remote.api import Api
@@ -38,7 +40,6 @@ from importer.tenant.remote.findings import Findings
 from importer.tenant.remote.model import TenantModel
 from importer.tenant.remote.parsing import Parser
 from importer.tenant.remote.reader import Reader
-from importer.tenant.words import Problems, Words, action_of
 from importer.tenant.working_copy import WorkingCopy, save_bases
 from importer.views.plan import checksum_of
 
@@ -56,7 +57,7 @@ class PushOptions:
     max_share: float
 
 
-def described(words: Words, steps: Iterable[Step]) -> tuple[Spool[Change], Summary]:
+def described(words: Describer, steps: Iterable[Step]) -> tuple[Spool[Change], Summary]:
     """The changes from each side's base to its goal."""
     changes: Spool[Change] = Spool(Change)
     summary = empty_summary()
@@ -75,10 +76,10 @@ class Push:
         self._api, self._options, self._report, self._resources = api, options, report, resources
         self._copy = WorkingCopy(store, stored_model(store))
         self._reader = self._new_reader()
-        self._words = Words(self._copy, self._copy.model, self._reader.findings)
-        self._plan = Plan(self._copy, self._reader, self._words, deletes=options.delete)
+        self._words = Describer(self._copy, self._copy.model, self._reader.findings)
+        self._plan = PushPlan(self._copy, self._reader, self._words, deletes=options.delete)
         self.is_resuming = tracking.has_sent(store)
-        self._outcome: Spool[Sides] = items.spool(Sides)
+        self._outcome: Spool[TrackedItem] = items.spool(TrackedItem)
         self._is_finished, self._began = False, time.monotonic()
         self._last_pull = pull.started if (pull := jobs.last_kept(store, verb="pull", subject=api.url)) else 0
 
@@ -100,7 +101,7 @@ class Push:
             report.problems.append(Problem("resumed", message, "notice"))
         report.problems += plan.problems.all()
         if options.delete and not options.force and not plan.problems.has_errors:
-            guard = Guard(self._copy, self._words)
+            guard = RemovalGuard(self._copy, self._words)
             for side, goal in chain(*plan.steps[:MAPPING]):
                 if not goal:
                     guard.note(side.kind, side.base, goal)
@@ -132,15 +133,15 @@ class Push:
         tracking.add_sent(store, ((side.id, side.kind, items.encode(goal)) for side, goal in self._plan))
 
     def send(self) -> None:
-        reader, problems, arrived = self._new_reader(), Problems(), items.spool(Step)
+        reader, problems, arrived = self._new_reader(), CappedProblems(), items.spool(Step)
         failures = []
         try:
-            self._send(Matcher(self._copy, reader), problems)
+            self._send(IdMatcher(self._copy, reader), problems)
         except Fault as fault:
             failures.append(fault)
         is_stopped = bool(failures) or problems.has_errors
         try:
-            left = self._compare(self._read_back(reader), arrived, Problems() if is_stopped else problems)
+            left = self._compare(self._read_back(reader), arrived, CappedProblems() if is_stopped else problems)
             progress = f"{len(arrived):,} of {plural(sum(map(len, self._plan.steps)), 'change')} arrived"
             progress += f", and {left:,} still {'waits' if left == 1 else 'wait'}, whole or in part"
             self._is_finished = not is_stopped
@@ -156,7 +157,7 @@ class Push:
             is_untouched = not arrived and [fault.code for fault in failures] == ["rejected"]
             report.result = "failed" if is_untouched else "partial"
 
-    def _send(self, matcher: Matcher, problems: Problems) -> None:
+    def _send(self, matcher: IdMatcher, problems: CappedProblems) -> None:
         sender = Sender(self._api, self._copy, self._plan, self._reader.findings, matcher)
         sender.send()
         if self._options.delete and time.monotonic() - self._began > STALE_SECONDS:
@@ -164,11 +165,11 @@ class Push:
         if not problems.has_errors:
             sender.delete()
 
-    def _compare(self, steps: Iterable[Step], arrived: Spool[Step], problems: Problems) -> int:
+    def _compare(self, steps: Iterable[Step], arrived: Spool[Step], problems: CappedProblems) -> int:
         """Returns how many have not arrived whole."""
         left = 0
         for side, goal in steps:
-            base = items.advanced(side, goal)
+            base = items.advance_base(side, goal)
             self._outcome.append(replace(side, base=base))
             if items.changed(side.base, base):
                 arrived.append((side, base))
@@ -181,12 +182,14 @@ class Push:
 
     def _read_back(self, reader: Reader) -> Iterator[Step]:
         """Each step under the tenant's ids, with what the tenant holds now."""
-        copy, matcher = self._copy, Matcher(self._copy, reader)
+        copy, matcher = self._copy, IdMatcher(self._copy, reader)
         matcher.match_all(
-            Sides(side.id, side.kind, {}, goal) for side, goal in chain(*self._plan.steps[:MAPPING]) if not side.theirs
+            TrackedItem(side.id, side.kind, {}, goal)
+            for side, goal in chain(*self._plan.steps[:MAPPING])
+            if not side.theirs
         )
         steps: Spool[Step] = items.spool(Step)
-        touched: Spool[tuple[Sides, list[str]]] = items.spool(tuple[Sides, list[str]])
+        touched: Spool[tuple[TrackedItem, list[str]]] = items.spool(tuple[TrackedItem, list[str]])
         for side, goal in self._plan:
             side.ours = items.translated(Item(side.id, side.kind, side.ours), copy.ids).fields
             side.id, _, goal = items.translated(Item(side.id, side.kind, goal), copy.ids)
@@ -200,7 +203,7 @@ class Push:
             found = reader.findings.get([side.id for side, _ in chunk])
             yield from ((replace(side, theirs=found[side.id].fields), goal) for side, goal in chunk)
 
-    def _differs(self, side: Sides, goal: Fields, keys: list[str]) -> str:
+    def _differs(self, side: TrackedItem, goal: Fields, keys: list[str]) -> str:
         if goal and side.theirs:
             return f"after the push, {self._words.disagreement(replace(side, base={}, ours=goal), keys[0])}"
         return f"after the push, {self._words.subject(side)} is {'not' if goal else 'still'} on the tenant"
@@ -215,7 +218,7 @@ class Push:
             tracking.clear_sent(store)
             tracking.add_sent(store, ((id, kind, items.encode(goal)) for id, kind, goal in sent))
 
-    def _take_ids(self, store: Store, sides: Iterable[Sides]) -> None:
+    def _take_ids(self, store: Store, sides: Iterable[TrackedItem]) -> None:
         for chunk in chunked(self._copy.ids):
             rows = self._copy.store.pluck(Resource, "uuid", chunk, "pk uuid")
             mirroring.give_ids(store, Resource, {pk: self._copy.ids[id] for pk, id in rows})

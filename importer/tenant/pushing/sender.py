@@ -6,10 +6,10 @@ from typing import Any
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, DOMAIN, KIND_NAMES, MAPPING, RELATION
 from importer.spool import Spool, chunked
 from importer.tenant import items
-from importer.tenant.items import Fields, Item, Sides, scalar
-from importer.tenant.matching import Matcher
+from importer.tenant.items import Fields, Item, TrackedItem, scalar
+from importer.tenant.matching import IdMatcher
 from importer.tenant.pushing import commands
-from importer.tenant.pushing.plan import Plan
+from importer.tenant.pushing.plan import PushPlan
 from importer.tenant.remote.api import Api
 from importer.tenant.remote.findings import Findings
 from importer.tenant.remote.reader import PATHS
@@ -20,7 +20,7 @@ BULK = 500
 
 
 class Sender:
-    def __init__(self, api: Api, copy: WorkingCopy, plan: Plan, before: Findings, matcher: Matcher) -> None:
+    def __init__(self, api: Api, copy: WorkingCopy, plan: PushPlan, before: Findings, matcher: IdMatcher) -> None:
         """`before` is what the plan has read. `matcher` reads the tenant anew, to learn the ids of what is made."""
         self._api, self._copy, self._plan, self._before, self._matcher = api, copy, plan, before, matcher
 
@@ -39,17 +39,17 @@ class Sender:
         self._tags()
         self._owners()
 
-    def _kept(self, kind: int) -> Iterator[tuple[Sides, Fields, list[str]]]:
+    def _kept(self, kind: int) -> Iterator[tuple[TrackedItem, Fields, list[str]]]:
         """The steps that add or change, each with the keys to send."""
         for side, goal in self._plan.steps[kind]:
             if goal:
                 keys = items.changed(side.base, goal)
                 yield side, goal, sorted({*keys, items.NAME}) if side.id in self._plan.parked else keys
 
-    def _removed(self, kind: int) -> Iterator[Sides]:
+    def _removed(self, kind: int) -> Iterator[TrackedItem]:
         return (side for side, goal in self._plan.steps[kind] if not goal)
 
-    def _translated(self, side: Sides, goal: Fields) -> Item:
+    def _translated(self, side: TrackedItem, goal: Fields) -> Item:
         return items.translated(Item(side.id, side.kind, goal), self._copy.ids)
 
     def _import(self, some: Iterable[commands.Command | None], **options: str) -> None:
@@ -60,7 +60,7 @@ class Sender:
         for chunk in chunked(bodies, BULK):
             self._api.write(method, f"{path}/bulk", chunk)
 
-    def _learn_ids(self, kind: int, steps: Iterable[tuple[Sides, Fields, list[str]]]) -> None:
+    def _learn_ids(self, kind: int, steps: Iterable[tuple[TrackedItem, Fields, list[str]]]) -> None:
         made: Spool[Item] = items.spool(Item)
         for side, goal, _ in steps:
             if not side.theirs:
@@ -76,7 +76,7 @@ class Sender:
             else:
                 self._bulk("PATCH", PATHS[kind], ({"id": id, "name": name} for id, name in names))
 
-    def _levels(self) -> Iterator[list[tuple[Sides, Fields, list[str]]]]:
+    def _levels(self) -> Iterator[list[tuple[TrackedItem, Fields, list[str]]]]:
         """From the top down, as they will stand: a parent has to be in place before the request for its child."""
         steps = list(self._kept(COMMUNITY))
         parents = {side.id: scalar(goal, items.CONTAINER) for side, goal, _ in steps}
@@ -87,7 +87,7 @@ class Sender:
         while level := {id for id, parent in parents.items() if parent in level}:
             yield [step for step in steps if step[0].id in level]
 
-    def _containers(self, kind: int, steps: list[tuple[Sides, Fields, list[str]]]) -> None:
+    def _containers(self, kind: int, steps: list[tuple[TrackedItem, Fields, list[str]]]) -> None:
         """By Core REST, which alone is documented to keep the id of a new community or domain."""
         names = {
             items.NAME: "name",
@@ -147,7 +147,7 @@ class Sender:
             if items.TARGET in goal and (not side.theirs or side.id in remade)
         )
 
-    def _mapping_change(self, side: Sides, goal: Fields, keys: list[str]) -> dict[str, Any] | None:
+    def _mapping_change(self, side: TrackedItem, goal: Fields, keys: list[str]) -> dict[str, Any] | None:
         fields = self._translated(side, goal).fields
         body = {key: scalar(fields, key) for key in keys if key in (items.URL, items.DESCRIPTION)}
         if items.TARGET in keys and items.TARGET in fields:  # a deletion orphans it by itself
@@ -164,12 +164,12 @@ class Sender:
     def _owners(self) -> None:
         """By Core REST: an import replaces a role's owners, and refuses those of assets unless a setting is on."""
 
-        def changes() -> Iterator[tuple[Sides, str, bool]]:
+        def changes() -> Iterator[tuple[TrackedItem, str, bool]]:
             for kind in (COMMUNITY, DOMAIN, ASSET):
                 for side, goal, keys in self._kept(kind):
                     yield from ((side, key, key in goal) for key in keys if key[0] == items.OWNER)
 
-        def responsibility(side: Sides, key: str) -> dict[str, str]:
+        def responsibility(side: TrackedItem, key: str) -> dict[str, str]:
             role, owner = key[1:].split()
             resource = self._copy.ids.get(side.id, side.id)
             return {"roleId": role, "ownerId": owner, "resourceId": resource, "resourceType": KIND_NAMES[side.kind]}

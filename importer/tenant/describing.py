@@ -1,22 +1,18 @@
 """Items as people read them: in the names and fields that a job's diff has."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from importer.kinds import COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, KIND_NAMES, MAPPING, RELATION, noun
 from importer.model.model import Model
 from importer.report.change import Action, Change
-from importer.report.hint import Hint
-from importer.report.problem import Problem, Severity
 from importer.report.wording import listing, quote
 from importer.tenant import items
-from importer.tenant.items import Fields, Sides
+from importer.tenant.items import Fields, TrackedItem
 from importer.tenant.remote.findings import Findings
 from importer.tenant.working_copy import WorkingCopy
 
 _CAPACITY = 20_000
-_MOST_PROBLEMS = 1000
 _GROUPS = {items.ATTRIBUTE: "attributes", items.LEG: "relations", items.OWNER: "responsibilities"}
 
 
@@ -29,7 +25,7 @@ def action_of(before: Fields, after: Fields) -> Action:
     return "added" if not before else "updated" if after else "removed"
 
 
-class Words:
+class Describer:
     def __init__(self, copy: WorkingCopy, model: Model, findings: Findings | None = None) -> None:
         self._copy, self._model, self._findings = copy, model, findings
         self._entries = {entry.id: entry for entry in model.entries.values()}
@@ -71,7 +67,7 @@ class Words:
             self._labels[id] = self.label(kind, fields) if fields else id
         return self._labels[id]
 
-    def subject(self, side: Sides) -> str:
+    def subject(self, side: TrackedItem) -> str:
         """Such as `asset "Finance > Reports > Revenue"`."""
         return f"{noun(side.kind)} {quote(self.label(side.kind, side.ours or side.base or side.theirs))}"
 
@@ -94,14 +90,14 @@ class Words:
             return sorted(map(self.entry, values))
         return sorted(map(self.label_of, values) if items.is_reference(key) else values)
 
-    def disagreement(self, side: Sides, key: str) -> str:
+    def disagreement(self, side: TrackedItem, key: str) -> str:
         here, there, was = (
             listing(map(quote, self.values(fields, key))) or "nothing" for fields in (side.ours, side.theirs, side.base)
         )
         before = f", and was {was}" if side.base else ""
         return f"{self.subject(side)}: {self.field(side.kind, key)} is {here} here and {there} on the tenant{before}"
 
-    def change(self, side: Sides, before: Fields, after: Fields) -> Change:
+    def change(self, side: TrackedItem, before: Fields, after: Fields) -> Change:
         def shown(fields: Fields, key: str) -> Any:
             values = self.values(fields, key)
             return None if not values else values if key[0].isupper() else values[0]
@@ -122,26 +118,3 @@ class Words:
         if id not in self._resources:
             self.load([{items.TARGET: [id]}])
         return self._resources[id]
-
-
-class Problems:
-    """Lists so many of each code, and counts the rest. A message is worded only if it is listed."""
-
-    def __init__(self) -> None:
-        self._listed: list[Problem] = []
-        self._counts = Counter[tuple[str, Severity]]()
-
-    def add(self, code: str, word: Callable[[], str], severity: Severity = "error", hint: Hint | None = None) -> None:
-        self._counts[code, severity] += 1
-        if self._counts[code, severity] <= _MOST_PROBLEMS:
-            self._listed.append(Problem(code, word(), severity, hint=hint))
-
-    @property
-    def has_errors(self) -> bool:
-        return any(severity == "error" for _, severity in self._counts)
-
-    def all(self) -> list[Problem]:
-        more = ((*key, count - _MOST_PROBLEMS) for key, count in self._counts.items() if count > _MOST_PROBLEMS)
-        return self._listed + [
-            Problem(code, f"and {count:,} more of this kind", severity, count=count) for code, severity, count in more
-        ]
