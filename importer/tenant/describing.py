@@ -9,7 +9,7 @@ from importer.report.change import Action, Change
 from importer.report.wording import listing, quote
 from importer.tenant import items
 from importer.tenant.items import Fields, TrackedItem
-from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.working_copy import WorkingCopy
 
 _CAPACITY = 20_000
@@ -26,8 +26,8 @@ def action_of(before: Fields, after: Fields) -> Action:
 
 
 class Describer:
-    def __init__(self, copy: WorkingCopy, model: Model, findings: Findings | None = None) -> None:
-        self._copy, self._model, self._findings = copy, model, findings
+    def __init__(self, copy: WorkingCopy, model: Model, fetched: FetchedItems | None = None) -> None:
+        self._copy, self._model, self._fetched = copy, model, fetched
         self._entries = {entry.id: entry for entry in model.entries.values()}
         self._resources: dict[str, items.Item] = {}
         self._labels: dict[str, str] = {}
@@ -39,7 +39,7 @@ class Describer:
             self._labels.clear()
         wanted = {id for fields in all_fields for id in items.references(fields)}
         while wanted := {id for id in wanted if id not in self._resources}:
-            found = (self._findings.get(wanted) if self._findings else {}) | self._copy.resources(wanted)
+            found = (self._fetched.get(wanted) if self._fetched else {}) | self._copy.resources(wanted)
             self._resources |= {id: found.get(id, items.Item(id, COMMUNITY, {})) for id in wanted}
             wanted = {id for item in found.values() for id in items.references(item.fields)}
 

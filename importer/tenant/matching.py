@@ -6,14 +6,14 @@ from importer.kinds import ASSET, COMMUNITY, CONTAINER_KIND, MAPPING, RESOURCE_K
 from importer.spool import Spool, chunked
 from importer.tenant import items
 from importer.tenant.items import Item, TrackedItem
-from importer.tenant.remote.reader import Reader
+from importer.tenant.remote.reader import TenantReader
 from importer.tenant.working_copy import WorkingCopy
 
 
 class IdMatcher:
     """Adds what it finds to the working copy's `ids`."""
 
-    def __init__(self, copy: WorkingCopy, reader: Reader) -> None:
+    def __init__(self, copy: WorkingCopy, reader: TenantReader) -> None:
         self._copy, self._reader = copy, reader
 
     def match_all(self, sides: Iterable[TrackedItem]) -> None:
@@ -33,7 +33,7 @@ class IdMatcher:
 
     def match(self, kind: int, newcomers: Iterable[Item], pairs: dict[str, list[tuple[str, bool]]]) -> None:
         """`newcomers` is read several times. `pairs` has a resource's mappings, and whether the tenant had each."""
-        reader, findings = self._reader, self._reader.findings
+        reader, fetched = self._reader, self._reader.fetched
 
         def unmatched() -> Iterator[Item]:
             ids = self._copy.ids
@@ -46,7 +46,7 @@ class IdMatcher:
         reader.find(MAPPING, (pair for _, pair, _ in mapped), (pair for _, pair, is_known in mapped if is_known))
         by_pair = []
         for chunk in chunked(mapped):
-            found = findings.get([pair for _, pair, _ in chunk])
+            found = fetched.get([pair for _, pair, _ in chunk])
             by_pair += [(id, targets) for id, pair, _ in chunk if (targets := found[pair].fields.get(items.TARGET))]
         targets = [target for _, (target,) in by_pair if reader.referred_to.get(target) == kind]
         reader.find(kind, targets, targets)
@@ -59,7 +59,7 @@ class IdMatcher:
         by_place = []
         for some in chunked(unmatched()):
             places = [items.place(kind, item.fields) for item in some]
-            holders = findings.at(places)
+            holders = fetched.at(places)
             by_place += [(item.id, holders[at]) for item, at in zip(some, places, strict=True) if at in holders]
         self._link(kind, by_place)
 

@@ -27,7 +27,7 @@ from importer.tenant.pulling.pull import Pull, PullOptions, communities_of
 from importer.tenant.pushing.plan import waiting
 from importer.tenant.pushing.push import Push, PushOptions, described
 from importer.tenant.remote.api import Api, tenant_url
-from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.working_copy import WorkingCopy
 from importer.views.plan import listed_changes
 
@@ -54,7 +54,7 @@ class Tenant:
         with ExitStack() as resources:
             api = self._connect(url, request, resources)
             request = replace(request, subject=api.url + " (the model)" * model_only)
-            pull = Pull(api, resources.enter_context(closing(Findings())), options)
+            pull = Pull(api, resources.enter_context(closing(FetchedItems())), options)
             try:
                 with self._database.read() as store:
                     if done := replay(store, request):

@@ -1,1 +1,1 @@
-"""A pull: survey the tenant, merge three ways, and write the result as one job."""
+"""A pull: fetch from the tenant, merge three ways, and write the result as one job."""

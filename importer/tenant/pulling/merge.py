@@ -14,7 +14,7 @@ from importer.tenant import items
 from importer.tenant.describing import Describer
 from importer.tenant.items import Fields, TrackedItem
 from importer.tenant.problems import CappedProblems
-from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.working_copy import WorkingCopy
 
 Prefer = Literal["tenant", "local"]
@@ -26,11 +26,16 @@ PREFER = Hint("prefer", "`importer pull --prefer tenant` or `--prefer local` set
 
 class Merge:
     def __init__(
-        self, copy: WorkingCopy, findings: Findings, words: Describer, problems: CappedProblems, prefer: Prefer | None
+        self,
+        copy: WorkingCopy,
+        fetched: FetchedItems,
+        words: Describer,
+        problems: CappedProblems,
+        prefer: Prefer | None,
     ) -> None:
         self._words, self._problems, self._prefer = words, problems, prefer
         self._sides: list[Spool[TrackedItem]] = [items.spool(TrackedItem) for _ in items.KINDS]
-        for side in _differing(copy, findings):
+        for side in _differing(copy, fetched):
             self._sides[side.kind].append(side)
         self._gone: set[str] = set()
         """The resources that the catalog will not hold."""
@@ -156,17 +161,17 @@ class Merge:
         return f"system {quote(system)} maps {quote(self._words.label_of(target))} as another entity on the tenant"
 
 
-def _differing(copy: WorkingCopy, findings: Findings) -> Iterator[TrackedItem]:
+def _differing(copy: WorkingCopy, fetched: FetchedItems) -> Iterator[TrackedItem]:
     """The items that either side may have changed."""
     for sides in copy.changed():
         ids = [side.id for side in sides]
-        found = findings.get(ids)
-        findings.mark(ids)
+        found = fetched.get(ids)
+        fetched.mark(ids)
         for side in sides:
             side.theirs = found[side.id].fields if side.id in found else side.base
             if side.theirs or not side.is_as_shipped:
                 yield replace(side, base=items.common_base(side, copy.default_status.id))
-    for chunk in findings.chunks():
+    for chunk in fetched.chunks():
         unchanged = copy.unchanged([item.id for item in chunk])
         for id, kind, theirs in chunk:
             side = unchanged.get(id) or TrackedItem(id, kind, {}, {})

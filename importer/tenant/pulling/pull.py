@@ -19,16 +19,16 @@ from importer.tenant import items
 from importer.tenant.describing import Describer
 from importer.tenant.guard import RemovalGuard
 from importer.tenant.problems import CappedProblems
+from importer.tenant.pulling.fetch import Fetch, chosen_among
 from importer.tenant.pulling.merge import Merge, Prefer
 from importer.tenant.pulling.model import merged_entries
-from importer.tenant.pulling.survey import Survey, chosen_among
-from importer.tenant.pulling.writing import Writer
+from importer.tenant.pulling.writing import MergeWriter
 from importer.tenant.remote import answers
 from importer.tenant.remote.api import Api
-from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.remote.model import read_model
-from importer.tenant.remote.parsing import Parser
-from importer.tenant.remote.reader import Reader
+from importer.tenant.remote.parsing import AnswerParser
+from importer.tenant.remote.reader import TenantReader
 from importer.tenant.working_copy import WorkingCopy
 
 
@@ -48,8 +48,8 @@ def communities_of(tenant: Tenant | None) -> dict[str, str]:
 
 
 class Pull:
-    def __init__(self, api: Api, findings: Findings, options: PullOptions) -> None:
-        self._api, self._findings, self._options = api, findings, options
+    def __init__(self, api: Api, fetched: FetchedItems, options: PullOptions) -> None:
+        self._api, self._fetched, self._options = api, fetched, options
         self._ids: dict[str, str] = {}
         self._hidden: set[str] = set()
 
@@ -61,14 +61,14 @@ class Pull:
         self._model = read_model(api)
         self._communities = communities_of(tracking.tenant(store))
         default_status = answers.Reference(id=copy.default_status.id, name=copy.default_status.name)
-        reader = Reader(api, Parser(self._model, default_status), self._findings)
+        reader = TenantReader(api, AnswerParser(self._model, default_status), self._fetched)
         containers = reader.containers() if options.communities or not options.model_only else []
         if options.communities is not None:
             self._communities = chosen_among(containers, options.communities)
         if not options.model_only:
             names = {id: items.scalar(fields, items.NAME) for id, _, fields in containers}
             self._communities = {id: names.get(id, name) for id, name in self._communities.items()}
-            Survey(copy, reader, on_step).run(containers, self._communities)
+            Fetch(copy, reader, on_step).run(containers, self._communities)
             self._ids, self._hidden = copy.ids, reader.hidden
 
     def apply(self, job: Job) -> None:
@@ -97,9 +97,9 @@ class Pull:
         copy = WorkingCopy(store, job.model)
         taken_meanwhile = copy.holds(list(self._ids.values()))
         copy.ids = {ours: theirs for ours, theirs in self._ids.items() if theirs not in taken_meanwhile}
-        words = Describer(copy, job.model, self._findings)
+        words = Describer(copy, job.model, self._fetched)
         job.announce("merging", 0.87)
-        results = Merge(copy, self._findings, words, problems, options.prefer).results()
+        results = Merge(copy, self._fetched, words, problems, options.prefer).results()
         job.report.problems += problems.all()
         if not options.force and not problems.has_errors:
             guard = RemovalGuard(copy, words)
@@ -110,7 +110,7 @@ class Pull:
             job.report.result = "refused"
             return
         job.announce("writing", 0.9)
-        clashes = Writer(store, job.model).write(results)
+        clashes = MergeWriter(store, job.model).write(results)
         reasons = [f"there would be two of {row_name(store, row)} in one place" for row in clashes[:100]]
         reasons += [f"community {quote(name)} would be its own ancestor" for name in _in_cycles(store)]
         if reasons:

@@ -22,7 +22,7 @@ from importer.tenant.working_copy import TrackedRow, row_type, save_bases
 _TYPES = (None, sections.DOMAIN_TYPES, sections.ASSET_TYPES, sections.COMPLEX_RELATION_TYPES)
 
 
-class Writer:
+class MergeWriter:
     def __init__(self, store: Store, model: Model) -> None:
         self._store, self._model = store, model
         self._entries = {(entry.section, entry.id): entry.pk for entry in model.entries.values()}

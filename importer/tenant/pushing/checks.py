@@ -17,7 +17,7 @@ from importer.tenant.problems import CappedProblems
 from importer.tenant.pushing.plan import PULL, PushPlan
 from importer.tenant.remote.api import Api
 from importer.tenant.remote.model import read_model
-from importer.tenant.remote.reader import Reader
+from importer.tenant.remote.reader import TenantReader
 
 _TYPES = {
     DOMAIN: sections.DOMAIN_TYPES,
@@ -58,7 +58,9 @@ def _entries(model: Model, side: TrackedItem, goal: Fields) -> Iterator[tuple[st
             yield sections.USERS if model.spelled(sections.USERS, "id", value) else sections.USER_GROUPS, value
 
 
-def check_deletions(reader: Reader, plan: PushPlan, words: Describer, last_pull: int, problems: CappedProblems) -> None:
+def check_deletions(
+    reader: TenantReader, plan: PushPlan, words: Describer, last_pull: int, problems: CappedProblems
+) -> None:
     """Nothing may go with a deletion but what has been pulled, and so is deleted here too."""
     doomed = {kind: {side.id for side, goal in plan.steps[kind] if not goal} for kind in (*RESOURCE_KINDS, MAPPING)}
     resources = set[str]().union(*(doomed[kind] for kind in RESOURCE_KINDS))
@@ -83,14 +85,14 @@ def check_deletions(reader: Reader, plan: PushPlan, words: Describer, last_pull:
         return f"{quote(words.label_of(id))} is to be deleted, and on the tenant it has gained {gain}"
 
     for chunk in chunked(side for side, goal in plan if not goal and side.kind != RELATION):
-        found = reader.findings.get([side.id for side in chunk])
+        found = reader.fetched.get([side.id for side in chunk])
         for side in chunk:
             theirs = found[side.id].fields
             keys = [key for key in items.changed(side.base, theirs) if key in theirs]
             if keys := [key for key in keys if theirs[key] != [items.parked_name(side.id)]]:
                 conflict(has_changed, side, keys)
     known = {(side.id, id) for side, _ in plan for id in items.references(side.base) & resources}
-    for item in (item for some in reader.findings.chunks() for item in some) if resources else ():
+    for item in (item for some in reader.fetched.chunks() for item in some) if resources else ():
         for id in sorted(items.references(item.fields) & resources):
             if (item.id, id) not in known:
                 conflict(has_gained, id, item)

@@ -14,7 +14,7 @@ from importer.tenant.describing import Describer
 from importer.tenant.items import Fields, TrackedItem
 from importer.tenant.matching import IdMatcher
 from importer.tenant.problems import CappedProblems
-from importer.tenant.remote.reader import Reader
+from importer.tenant.remote.reader import TenantReader
 from importer.tenant.working_copy import WorkingCopy
 
 Step = tuple[TrackedItem, Fields]
@@ -36,7 +36,7 @@ def waiting(copy: WorkingCopy) -> Spool[TrackedItem]:
     return sides
 
 
-def read_touched(reader: Reader, touched: Spool[tuple[TrackedItem, list[str]]]) -> None:
+def read_touched(reader: TenantReader, touched: Spool[tuple[TrackedItem, list[str]]]) -> None:
     """Read each item, with those of its values that have these keys."""
     ids: list[Spool[tuple[str, bool]]] = [Spool(tuple[str, bool]) for _ in items.KINDS]
     holders = defaultdict[str, set[str]](set)
@@ -50,7 +50,7 @@ def read_touched(reader: Reader, touched: Spool[tuple[TrackedItem, list[str]]]) 
 
 
 class PushPlan:
-    def __init__(self, copy: WorkingCopy, reader: Reader, words: Describer, *, deletes: bool) -> None:
+    def __init__(self, copy: WorkingCopy, reader: TenantReader, words: Describer, *, deletes: bool) -> None:
         self._copy, self._reader, self._words, self._deletes = copy, reader, words, deletes
         self.problems = CappedProblems()
         self.steps: list[Spool[Step]] = [items.spool(Step) for _ in items.KINDS]
@@ -122,7 +122,7 @@ class PushPlan:
                     needed.update(goal.get(items.CONTAINER, ()))
         by_kind = defaultdict[int, list[str]](list)
         for chunk in chunked(needed):
-            for id, kind, _ in self._copy.resources(self._reader.findings.unasked(chunk)).values():
+            for id, kind, _ in self._copy.resources(self._reader.fetched.unasked(chunk)).values():
                 by_kind[kind].append(id)
         for kind, ids in by_kind.items():
             self._reader.find(kind, ids, ids)
@@ -131,7 +131,7 @@ class PushPlan:
     def _compared(self, sides: Spool[TrackedItem]) -> Spool[TrackedItem]:
         compared: Spool[TrackedItem] = items.spool(TrackedItem)
         for chunk in sides.chunks():
-            found = self._reader.findings.get([side.id for side in chunk])
+            found = self._reader.fetched.get([side.id for side in chunk])
             for side in chunk:
                 side.theirs = found[side.id].fields if side.id in found else side.base
                 base = items.common_base(side, self._copy.default_status.id)
@@ -181,7 +181,7 @@ class PushPlan:
             self._reader.find_places(kind, renamed)
             for chunk in self.steps[kind].chunks():
                 wanted = [(side, items.place(kind, place)) for side, goal in chunk if (place := _new_place(side, goal))]
-                holders = self._reader.findings.at([place for _, place in wanted])
+                holders = self._reader.fetched.at([place for _, place in wanted])
                 for side, holder in ((side, id) for side, place in wanted for id in holders.get(place, ())):
                     if holder in leaving:
                         self.parked[holder] = kind

@@ -36,10 +36,10 @@ from importer.tenant.pushing.plan import PushPlan, Step, read_touched
 from importer.tenant.pushing.sender import Sender
 from importer.tenant.remote import answers
 from importer.tenant.remote.api import Api
-from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.remote.model import TenantModel
-from importer.tenant.remote.parsing import Parser
-from importer.tenant.remote.reader import Reader
+from importer.tenant.remote.parsing import AnswerParser
+from importer.tenant.remote.reader import TenantReader
 from importer.tenant.working_copy import WorkingCopy, save_bases
 from importer.views.plan import checksum_of
 
@@ -76,17 +76,17 @@ class Push:
         self._api, self._options, self._report, self._resources = api, options, report, resources
         self._copy = WorkingCopy(store, stored_model(store))
         self._reader = self._new_reader()
-        self._words = Describer(self._copy, self._copy.model, self._reader.findings)
+        self._words = Describer(self._copy, self._copy.model, self._reader.fetched)
         self._plan = PushPlan(self._copy, self._reader, self._words, deletes=options.delete)
         self.is_resuming = tracking.has_sent(store)
         self._outcome: Spool[TrackedItem] = items.spool(TrackedItem)
         self._is_finished, self._began = False, time.monotonic()
         self._last_pull = pull.started if (pull := jobs.last_kept(store, verb="pull", subject=api.url)) else 0
 
-    def _new_reader(self) -> Reader:
+    def _new_reader(self) -> TenantReader:
         status = answers.Reference(id=self._copy.default_status.id)
-        findings = self._resources.enter_context(closing(Findings()))
-        return Reader(self._api, Parser(TenantModel(self._copy.model.entries.values()), status), findings)
+        fetched = self._resources.enter_context(closing(FetchedItems()))
+        return TenantReader(self._api, AnswerParser(TenantModel(self._copy.model.entries.values()), status), fetched)
 
     def prepare(self) -> None:
         """Everything up to the first write. It is all that a dry run does."""
@@ -158,7 +158,7 @@ class Push:
             report.result = "failed" if is_untouched else "partial"
 
     def _send(self, matcher: IdMatcher, problems: CappedProblems) -> None:
-        sender = Sender(self._api, self._copy, self._plan, self._reader.findings, matcher)
+        sender = Sender(self._api, self._copy, self._plan, self._reader.fetched, matcher)
         sender.send()
         if self._options.delete and time.monotonic() - self._began > STALE_SECONDS:
             check_deletions(self._new_reader(), self._plan, self._words, self._last_pull, problems)
@@ -180,7 +180,7 @@ class Push:
                 problems.add("differs", partial(self._differs, side, goal, keys), hint=_PREFER)
         return left
 
-    def _read_back(self, reader: Reader) -> Iterator[Step]:
+    def _read_back(self, reader: TenantReader) -> Iterator[Step]:
         """Each step under the tenant's ids, with what the tenant holds now."""
         copy, matcher = self._copy, IdMatcher(self._copy, reader)
         matcher.match_all(
@@ -200,7 +200,7 @@ class Push:
             touched.append((replace(side, base=goal and side.base), keys))
         read_touched(reader, touched)
         for chunk in steps.chunks():
-            found = reader.findings.get([side.id for side, _ in chunk])
+            found = reader.fetched.get([side.id for side, _ in chunk])
             yield from ((replace(side, theirs=found[side.id].fields), goal) for side, goal in chunk)
 
     def _differs(self, side: TrackedItem, goal: Fields, keys: list[str]) -> str:

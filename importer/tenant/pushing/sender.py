@@ -11,7 +11,7 @@ from importer.tenant.matching import IdMatcher
 from importer.tenant.pushing import commands
 from importer.tenant.pushing.plan import PushPlan
 from importer.tenant.remote.api import Api
-from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.remote.reader import PATHS
 from importer.tenant.working_copy import WorkingCopy
 
@@ -20,7 +20,7 @@ BULK = 500
 
 
 class Sender:
-    def __init__(self, api: Api, copy: WorkingCopy, plan: PushPlan, before: Findings, matcher: IdMatcher) -> None:
+    def __init__(self, api: Api, copy: WorkingCopy, plan: PushPlan, before: FetchedItems, matcher: IdMatcher) -> None:
         """`before` is what the plan has read. `matcher` reads the tenant anew, to learn the ids of what is made."""
         self._api, self._copy, self._plan, self._before, self._matcher = api, copy, plan, before, matcher
 

@@ -27,7 +27,7 @@ def kind_of(reference: answers.Reference) -> int | None:
     return _KINDS.get(reference.resource_discriminator or "", _KINDS.get(reference.resource_type or ""))
 
 
-class Parser:
+class AnswerParser:
     def __init__(self, model: TenantModel, default_status: answers.Reference) -> None:
         self.model, self._default_status = model, default_status
 

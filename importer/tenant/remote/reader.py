@@ -1,4 +1,4 @@
-"""Reading parts of a tenant into `Findings`.
+"""Reading parts of a tenant into `FetchedItems`.
 
 Few of Collibra's lists can be narrowed to more than one resource. So each read asks for its resources one by one, or
 goes through the whole list, whichever takes fewer requests.
@@ -17,9 +17,9 @@ from importer.tenant import items
 from importer.tenant.items import Fields, Item
 from importer.tenant.remote import answers
 from importer.tenant.remote.api import Api, Query, tolerating
-from importer.tenant.remote.findings import Findings
+from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.remote.model import IDS_IN_A_QUERY
-from importer.tenant.remote.parsing import Parser, kind_of
+from importer.tenant.remote.parsing import AnswerParser, kind_of
 
 PATHS = ("/communities", "/domains", "/assets", "/complexRelations", "/mappings", "/relations")
 _SHAPES = (*[answers.Resource] * 3, answers.ComplexRelation, answers.Mapping, answers.Relation)
@@ -32,18 +32,18 @@ _MAY_BE_GONE: dict[int, Callable[[], object]] = {404: lambda: None}
 Keep = Callable[[Item], bool]
 
 
-class Reader:
-    def __init__(self, api: Api, parser: Parser, findings: Findings) -> None:
-        self._api, self._parser, self.findings = api, parser, findings
+class TenantReader:
+    def __init__(self, api: Api, parser: AnswerParser, fetched: FetchedItems) -> None:
+        self._api, self._parser, self.fetched = api, parser, fetched
         self.present: dict[str, int] = {}
         """The kind of each resource that has been found."""
         self.referred_to: dict[str, int] = {}
-        """The same of those that the findings refer to, and that had not been found by then."""
+        """The same of those that the fetched refer to, and that had not been found by then."""
         self.hidden: set[str] = set()
         """The resources that are there, and that we may not or cannot read."""
 
     def put(self, found: list[Item]) -> None:
-        self.findings.put(found)
+        self.fetched.put(found)
         self.present.update((id, kind) for id, kind, fields in found if fields and kind <= COMPLEX_RELATION)
         for _, kind, fields in found:
             for id in items.references(fields):
@@ -54,7 +54,7 @@ class Reader:
         self._api.read([self._query(kind, keep)])
 
     def containers(self) -> list[Item]:
-        """All communities and domains. They are not put among the findings."""
+        """All communities and domains. They are not put among the fetched."""
         found: list[Item] = []
 
         def take(kind: int, page: list[answers.Resource]) -> None:
@@ -65,20 +65,20 @@ class Reader:
 
     def find(self, kind: int, ids: Iterable[str], expected: Iterable[str] = ()) -> None:
         """Look for items by id. A list may be incomplete, so an `expected` one that it lacks is looked up by itself."""
-        wanted = set[str]().union(*map(self.findings.unasked, chunked(ids)))
+        wanted = set[str]().union(*map(self.fetched.unasked, chunked(ids)))
         possible = self._with_possible_ends(wanted) if kind == RELATION else wanted
         if self._prefers_list(PATHS[kind], len(possible)):
             self.list_all(kind, lambda item: item.id in possible)
-            possible = set().union(*map(self.findings.unasked, chunked(possible.intersection(expected))))
+            possible = set().union(*map(self.fetched.unasked, chunked(possible.intersection(expected))))
         self._api.read(self._lookups(kind, possible))
         for chunk in chunked(wanted):
-            self.findings.put(Item(id, kind, {}) for id in self.findings.unasked(chunk))
+            self.fetched.put(Item(id, kind, {}) for id in self.fetched.unasked(chunk))
 
     def _with_possible_ends(self, relations: set[str]) -> set[str]:
         """Without those of which an end is known not to be there."""
         absent = set[str]()
         for chunk in chunked({end for id in relations for end in id.split()[::2] if end not in self.present}):
-            absent |= set(chunk) - self.findings.unasked(chunk)
+            absent |= set(chunk) - self.fetched.unasked(chunk)
         return {id for id in relations if absent.isdisjoint(id.split()[::2])}
 
     def _lookups(self, kind: int, ids: set[str]) -> Iterator[Query[Any]]:
@@ -105,7 +105,7 @@ class Reader:
         places, names = set[str](), defaultdict[str, list[str]](list)
         for chunk in chunked(wanted):
             by_place = {items.place(kind, fields): fields for fields in chunk}
-            for place in sorted(by_place.keys() - self.findings.at(by_place).keys() - places):
+            for place in sorted(by_place.keys() - self.fetched.at(by_place).keys() - places):
                 needs = set() if kind == COMMUNITY else items.references(by_place[place])
                 if needs <= self.present.keys() and (needs or kind == COMMUNITY):
                     places.add(place)
@@ -172,12 +172,12 @@ class Reader:
         """`holders` has, for each aspect, the resources whose values of it are wanted."""
         readers = {items.ATTRIBUTE: self._attributes, items.TAG: self._tags, items.OWNER: self._owners}
         for aspect, ids in holders.items() if one_by_one else ():
-            self.findings.drop_values(aspect, ids)
+            self.fetched.drop_values(aspect, ids)
         self._api.read(chain(*(readers[aspect](ids, one_by_one) for aspect, ids in holders.items() if ids)))
 
     def _attributes(self, assets: Set[str], one_by_one: bool) -> Iterable[Query[Any]]:
         def take(found: list[answers.Attribute]) -> None:
-            self.findings.add_values(
+            self.fetched.add_values(
                 (one.asset.id, *value)
                 for one in found
                 if one.asset and one.asset.id in assets
@@ -193,10 +193,10 @@ class Reader:
 
     def _tags(self, assets: Set[str], one_by_one: bool) -> Iterable[Query[Any]]:
         def take_tags(asset: str, tags: list[answers.Reference]) -> None:
-            self.findings.add_values((asset, items.TAG + tag.name, tag.name) for tag in tags if tag.name)
+            self.fetched.add_values((asset, items.TAG + tag.name, tag.name) for tag in tags if tag.name)
 
         def take_assets(tag: str, found: list[answers.Reference]) -> None:
-            self.findings.add_values((one.id, items.TAG + tag, tag) for one in found if one.id in assets)
+            self.fetched.add_values((one.id, items.TAG + tag, tag) for one in found if one.id in assets)
 
         if not one_by_one and len(assets) > FEW:
             tags: list[answers.Reference] = []
@@ -216,8 +216,8 @@ class Reader:
             for one in found:
                 if one.base_resource and one.base_resource.id in resources:
                     key, owner = self._parser.owner(one)
-                    self.findings.add_values([(one.base_resource.id, key, owner)])
-                    self.findings.add_handles([(one.base_resource.id, key, one.id)])
+                    self.fetched.add_values([(one.base_resource.id, key, owner)])
+                    self.fetched.add_handles([(one.base_resource.id, key, one.id)])
 
         filters = [{"resourceIds": ids} for ids in chunked(sorted(resources), IDS_IN_A_QUERY)]
         if not one_by_one and self._prefers_list("/responsibilities", len(filters)):
@@ -248,7 +248,7 @@ class Reader:
         kept = [(item, one) for one in found if (item := self._item(kind, one)) and keep(item)]
         self.put([item for item, _ in kept])
         if kind == RELATION:
-            self.findings.add_handles((item.id, "", one.id) for item, one in kept)
+            self.fetched.add_handles((item.id, "", one.id) for item, one in kept)
         for _, one in kept if kind == MAPPING else ():
             if (target := one.mapped_resource) and target.id not in self.present:
                 self.referred_to[target.id] = ASSET if (its_kind := kind_of(target)) is None else its_kind

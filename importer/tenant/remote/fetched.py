@@ -21,7 +21,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 _CHUNK = 2000
 
 
-class Findings:
+class FetchedItems:
     """An item that was looked for and is not there is kept too, with no fields."""
 
     def __init__(self) -> None:

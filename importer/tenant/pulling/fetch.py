@@ -10,7 +10,7 @@ from importer.spool import Spool
 from importer.tenant import items
 from importer.tenant.items import Item, TrackedItem
 from importer.tenant.matching import IdMatcher
-from importer.tenant.remote.reader import Reader
+from importer.tenant.remote.reader import TenantReader
 from importer.tenant.working_copy import WorkingCopy
 
 
@@ -31,11 +31,11 @@ def chosen_among(containers: list[Item], keys: Sequence[str]) -> dict[str, str]:
     return chosen
 
 
-class Survey:
+class Fetch:
     """Finds the chosen communities' contents, what their relations lead to, and all that the catalog has besides."""
 
-    def __init__(self, copy: WorkingCopy, reader: Reader, on_step: Callable[[float], None]) -> None:
-        self._copy, self._reader, self._findings, self._on_step = copy, reader, reader.findings, on_step
+    def __init__(self, copy: WorkingCopy, reader: TenantReader, on_step: Callable[[float], None]) -> None:
+        self._copy, self._reader, self._fetched, self._on_step = copy, reader, reader.fetched, on_step
         self._unreachable: set[str] = set()
 
     def run(self, containers: list[Item], communities: Collection[str]) -> None:
@@ -75,7 +75,7 @@ class Survey:
         missing = defaultdict[int, set[str]](set)
         for chunk in self._copy.bases():
             kind_of = {id: kind for id, kind, _ in chunk if kind in kinds}
-            for id in self._findings.unasked(kind_of):
+            for id in self._fetched.unasked(kind_of):
                 missing[kind_of[id]].add(id)
         for kind in kinds:
             self._reader.find(kind, missing[kind], missing[kind])
@@ -102,7 +102,7 @@ class Survey:
 
     def _with_bases(self) -> Iterator[tuple[Item, Item]]:
         for chunk in self._copy.bases():
-            found = self._findings.get([base.id for base in chunk])
+            found = self._fetched.get([base.id for base in chunk])
             yield from ((base, found[base.id]) for base in chunk)
 
     def _confirm_lost_values(self) -> None:
@@ -128,11 +128,11 @@ class Survey:
         present = self._reader.present
         while dangling := [
             Item(id, kind, {})
-            for chunk in (self._findings.chunks() if self._unreachable - present.keys() else ())
+            for chunk in (self._fetched.chunks() if self._unreachable - present.keys() else ())
             for id, kind, fields in chunk
             if not items.references(fields) <= present.keys()
         ]:
-            self._findings.put(dangling)
+            self._fetched.put(dangling)
             for id, _, _ in dangling:
                 present.pop(id, None)
 
