@@ -101,6 +101,28 @@ def test_what_is_no_input_is_skipped(lite, folder):
     assert (notice.severity, names(lite)) == ("notice", ["a"])
 
 
+@pytest.mark.parametrize("name", ["b.jsonl", "b.json.gz", "b.json.bak", "b.txt", "b", "README.json", "README.csv"])
+def test_a_skipped_file_never_makes_a_sync_withdraw(lite, folder, tmp_path, name):
+    path = folder({"a.json": [*BASE, asset("a")], "b.json": [asset("b")], "notes.md": "x", "m.json": {"statuses": []}})
+    ok(lite.sync("s", path))
+    (tmp_path / "in/b.json").rename(tmp_path / "in" / name)
+    for batch in (False, True):
+        report = lite.sync("s", path, batch=batch, force=True, continue_on_error=True)
+        assert (report.result, places(report.errors)) == ("failed", [(f"in/{name}", None, None)])
+    assert (lite.finalize("s", force=True).result, names(lite)) == ("refused", ["a", "b"])
+
+
+def test_a_sync_fails_on_a_lost_subfolder_or_a_guessed_template(lite, folder, tmp_path):
+    path = folder({"a.json": BASE, "templates.json": [asset("Dear ${name}")]})
+    (tmp_path / "in/more").symlink_to("../unmounted")
+    assert [error.file for error in lite.sync("s", path).errors] == ["in/more", "in/templates.json"]
+
+
+def test_stray_json_is_an_error_that_says_what_to_do(lite, folder):
+    [error] = lite.run(folder({"a.json": BASE, "package.json": {"name": "x"}})).errors
+    assert (error.file, "move it out of the folder" in error.message) == ("in/package.json", True)
+
+
 def test_commands_about_templates_are_not_skipped(lite, folder):
     path = folder({"mail-templates.json": [*BASE, asset("Welcome"), asset("Dear ${name}")]})
     assert codes(lite.sync("s", path)) == ["ambiguous"]

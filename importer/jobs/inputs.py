@@ -40,6 +40,8 @@ def prepare(job: Job, sources: Sequence[JobInput], *, is_sync: bool = False, str
         return TableInput(file, job.store, is_sync=is_sync, names_beside=names) if isinstance(file, Table) else file
 
     def ready_folder(folder: Folder) -> Folder:
+        if is_sync:
+            folder.require_all_data_read()
         names = cache(folder.listlike_names)
         return folder.with_files([ready(file, names) for file in folder.files])
 

@@ -1,4 +1,4 @@
-"""A folder as one input: its files' commands are numbered on, and applied as those of one file are."""
+"""A folder as one input. Its files' commands get one run of numbers, and are applied as a single file."""
 
 import json
 import os
@@ -26,8 +26,10 @@ from importer.readers.tables.template import MAX_TEMPLATE_BYTES, placeholders
 from importer.report.problem import Problem
 from importer.report.wording import listing, quote
 
-_UNSEEN = (".", "~$")  # how hidden files and Office's lock files start
+_HIDDEN = re.compile(r"\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$", re.IGNORECASE)  # ~$ starts Office's lock files
+_PROSE = re.compile(r"(.*\.(md|rst)|(readme|licen[cs]e)(\.txt)?)$", re.IGNORECASE)
 _README = re.compile(r"readme(\.|$)", re.IGNORECASE)
+_HOW_TO_SKIP = "move it out of the folder, or start its name with a dot"
 _MODEL_SECTIONS = {*NOUNS, "communities", "domains"}
 _LISTLIKE = re.compile(f"[{re.escape(TYPED_SEPARATORS)}]")
 _PLACEHOLDER_START = re.compile(r'\$\{|"\{\d')
@@ -45,8 +47,10 @@ class Folder:
         self.unopened: list[Problem] = []
         """The problems that keep it from being read whole."""
         self._skipped: list[str] = []
+        self._unknown: list[Path] = []
+        """The skipped files that may hold data."""
         self.starts: list[int] = []
-        """For each file that has been read, what is added to its commands' numbers. That number is the file's own."""
+        """The offset of each read file's command numbers. A problem with a whole file has the offset as its number."""
         for file in self._walk(self._root, set()):
             try:
                 self._add(file)
@@ -60,11 +64,13 @@ class Folder:
             self.unopened.append(Problem("unreadable", message, file=self.origin.name))
 
     def _walk(self, folder: Path, visited: set[Path]) -> Iterator[Path]:
-        """By name. A link is followed, and what two of them lead to is found once."""
+        """Yields the files in order of name. Links are followed, and no input is yielded twice."""
         visited.add(Path(os.path.realpath(folder)))
         try:
             for path in sorted(folder.iterdir()):
-                if path.name.startswith(_UNSEEN) or (real := Path(os.path.realpath(path))) in visited:
+                if _HIDDEN.match(path.name) or (_PROSE.match(path.name) and path.is_file()):
+                    continue
+                if (real := Path(os.path.realpath(path))) in visited:
                     continue
                 if path.is_dir():
                     yield from self._walk(path, visited)
@@ -77,46 +83,56 @@ class Folder:
 
     def _add(self, path: Path) -> None:
         if not _is_input(path):
-            if is_table(path) or not _README.match(path.name):
-                self._skip(path)
+            self._skip(path, may_hold_data=True)
         elif not path.is_file():
             raise InputError(Problem("unreadable", "this is no regular file, nor a link to one", file=_name(path)))
         elif is_table(path):
             self.files.append(table := Table(path, **self._options))
             self.unopened += [problem for problem in table.unopened if problem not in self.unopened]
-        elif self._holds_commands(path, origin := Origin.of_path(path)):
-            self.files.append(JsonFile(origin))
         else:
-            self._skip(path)
+            self._add_json(path, Origin.of_path(path))
 
-    def _skip(self, path: Path) -> None:
-        self._skipped.append(_name(path.relative_to(self._root)))
-
-    def _holds_commands(self, path: Path, origin: Origin) -> bool:
-        """False only for what is surely a model file or a template: a sync withdraws what a skipped file states."""
-        document = _unless_plainly_commands(origin)
-        if is_listing_of_types(document):
-            return False
-        if isinstance(document, dict):
-            return not (document and document.keys() <= _MODEL_SECTIONS)
+    def _add_json(self, path: Path, origin: Origin) -> None:
+        document = _parse_unless_commands(origin)
         commands = [one for one in document if isinstance(one, dict)] if isinstance(document, list) else []
-        if not placeholders([command.get("identifier") for command in commands]):
-            return True
+        if _is_model(document):
+            self._skip(path, may_hold_data=False)
+        elif isinstance(document, dict) and "resourceType" not in document:
+            message = f"this is neither an array of commands nor a model file; {_HOW_TO_SKIP}"
+            raise InputError(Problem("syntax", message, file=origin.name))
+        elif not placeholders([command.get("identifier") for command in commands]):
+            self.files.append(JsonFile(origin))
+        elif self._is_given_template(path):
+            self._skip(path, may_hold_data=False)
+        elif "template" in str(path.relative_to(self._root)).lower() and not any(map(_is_fixed_asset, commands)):
+            self._skip(path, may_hold_data=True)
+        else:
+            message = (
+                "an identifier has a placeholder, so this could be a template or commands; move it out of the folder,"
+                ' or give a template a name with "template" in it'
+            )
+            raise InputError(Problem("ambiguous", message, file=origin.name))
+
+    def _is_given_template(self, path: Path) -> bool:
         given = self._options.get("template")
-        is_given = isinstance(given, str | os.PathLike) and os.path.realpath(given) == os.path.realpath(path)
-        has_fixed_asset = any(
-            one.get("resourceType") == "Asset" and not placeholders(one.get("identifier")) for one in commands
-        )
-        if is_given or ("template" in str(path.relative_to(self._root)).lower() and not has_fixed_asset):
-            return False
+        return isinstance(given, str | os.PathLike) and os.path.realpath(given) == os.path.realpath(path)
+
+    def _skip(self, path: Path, *, may_hold_data: bool) -> None:
+        self._skipped.append(_name(path.relative_to(self._root)))
+        if may_hold_data:
+            self._unknown.append(path)
+
+    def require_all_data_read(self) -> None:
+        """For a sync, which withdraws whatever it does not read."""
         message = (
-            "an identifier has a placeholder, so this could be a template or commands; move it out of the folder,"
-            ' or give a template a name with "template" in it'
+            "this is not read, so a sync would withdraw whatever it states; save it as .json, .csv or .xlsx,"
+            f" {_HOW_TO_SKIP}"
         )
-        raise InputError(Problem("ambiguous", message, file=origin.name))
+        if self._unknown:
+            raise InputError(*(Problem("unreadable", message, file=_name(path)) for path in self._unknown))
 
     def with_files(self, files: list[Source]) -> Self:
-        """The same folder, for one job to read."""
+        """A copy that reads these files in place of its own."""
         folder = copy(self)
         folder.files, folder.starts = files, []
         return folder
@@ -183,6 +199,15 @@ def _asset_names(commands: Iterable[Any]) -> Iterator[str]:
                     yield name
 
 
+def _is_model(document: Any) -> bool:
+    has_only_sections = isinstance(document, dict) and bool(document) and document.keys() <= _MODEL_SECTIONS
+    return has_only_sections or is_listing_of_types(document)
+
+
+def _is_fixed_asset(command: dict[str, Any]) -> bool:
+    return command.get("resourceType") == "Asset" and not placeholders(command.get("identifier"))
+
+
 def _is_input(path: Path) -> bool:
     return (is_table(path) or path.suffix.lower() == ".json") and not _README.match(path.name)
 
@@ -191,8 +216,8 @@ def _name(path: Path) -> str:
     return str(path).encode(errors="replace").decode()
 
 
-def _unless_plainly_commands(origin: Origin) -> Any:
-    """A file's JSON, if it may be a model file or a template. What is wrong with it is for its reader to say."""
+def _parse_unless_commands(origin: Origin) -> Any:
+    """A file's JSON, or None if it is plainly a command file, or broken. The command reader reports a broken one."""
     with as_text(origin.open(), "replace") as stream:
         text = stream.read(MAX_TEMPLATE_BYTES + 1)
     if len(text) > MAX_TEMPLATE_BYTES or ('"identifier"' in text and not _PLACEHOLDER_START.search(text)):
