@@ -168,7 +168,14 @@ def test_a_narrow_table_above_a_wider_one_is_no_title(new, first, between, count
 
 
 @pytest.mark.parametrize(
-    "above", ["Begriff,Erklärung\n" + numbered("t{},x", 2), "Name,Erklärung\nLead,x\n", numbered("t{}", 6)]
+    "above",
+    [
+        "Begriff,Erklärung\n" + numbered("t{},x", 2),
+        "Name,Erklärung\nLead,x\n",
+        numbered("t{}", 6),
+        "Name\nClient\nCompany\n",
+        numbered("net sales of year {}", 16),
+    ],
 )
 def test_rows_under_unknown_headers_or_none_are_no_title(lite, above):
     [error] = lite.run(terms(f"{above}\nName,Description,Note\nCost,y,z")).errors
@@ -183,6 +190,13 @@ def test_rows_under_unknown_headers_or_none_are_no_title(lite, above):
         "Report,Glossary\nAuthor,Ada\nVersion,2\nDate,2026-01-31\nUnit,Sales\n",
         "Asset Type,Business Term\nStatus,Draft\n",
         numbered("Remark {}:,x", 12),
+        "Glossary\nOwner,Ada\nPrepared by,Bo\nLast updated,May\nRegion,EU\nTicket,7\nCost centre,12\nReviewer,Cy\n",
+        "Document,Glossary\nClient,Nordlicht\nClassification,Internal\n",
+        "Titel,Glossar\nErsteller,Ada\nAbteilung,Finanzen\nFreigabe,Ja\n",
+        "Nordlicht\nGlossary\nOwner: Ada\nRegion: EU\nTicket: A7\nUnit: Sales\nReviewer: Bo\n",
+        "Instructions\n" + numbered("{}. Fill in", 6),
+        "Nordlicht\n1 Main Street\nKiel\nData Office\nGlossary\nFor internal use only\n",
+        "Nordlicht,,Internal\nSales glossary,,Page 1\nData Office,,Draft 3\n",
     ],
 )
 def test_a_title_of_several_rows(lite, above):
