@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from importer.cli import options, output
-from importer.cli.session import verb
+from importer.cli.session import current, verb
 from importer.cli.tables import table_options
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def run(catalog: "Catalog", files: list[Any], as_json: bool, **settings: Any) ->
       importer run terms.xlsx --sheet Finance
       ./extract.sh | importer run - --json
     """
-    output.finish(catalog.run(*files, **settings), as_json)
+    output.finish(catalog.run(*files, strict=current().review.strict, **settings), as_json)
 
 
 @click.command()

@@ -46,7 +46,7 @@ report_format = _review_option(
 
 
 def dry_run(help: str) -> Decorator:
-    """With the options for reviewing one, which `output.finish` obeys."""
+    """`--dry-run` and the options for reviewing it. `output.finish` applies them."""
     return together(
         click.option("--dry-run", is_flag=True, is_eager=True, help=help),
         report_format,

@@ -69,7 +69,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def finish(report: Report, as_json: bool, exit_code: int = 0) -> NoReturn:
-    """`exit_code` is for a failure that the verb knows more about than the report's result tells."""
+    """Show a report and exit, with the higher of its exit code and `exit_code`."""
     if current().review.strict:
         report.fail_on_warnings()
     show_report(report, as_json)

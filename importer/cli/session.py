@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Review:
-    """How a report is shown and judged. These options are the same for all verbs, which therefore never see them."""
+    """The options that all verbs share for showing and judging a report."""
 
     format: str = "text"
     strict: bool = False

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from importer.cli import options, output
-from importer.cli.session import verb
+from importer.cli.session import current, verb
 from importer.cli.tables import table_options
 from importer.report.wording import listing, plural, quote
 
@@ -90,7 +90,7 @@ def sync(catalog: "Catalog", id: str, files: list[Any], as_json: bool, **setting
       importer sync warehouse tables.json --on-missing status:Obsolete
       importer sync warehouse part-1.json --batch
     """
-    output.finish(catalog.sync(id, *files, **settings), as_json)
+    output.finish(catalog.sync(id, *files, strict=current().review.strict, **settings), as_json)
 
 
 @click.command()

@@ -154,6 +154,16 @@ def test_strict_fails_a_dry_run_with_warnings(importer):
     assert [problem["severity"] for problem in report["problems"]] == ["error"]
 
 
+@pytest.mark.parametrize("verb", [["validate"], ["run", "--dry-run"], ["sync", "s", "--dry-run"]])
+def test_strict_means_the_same_in_a_dry_run_as_in_validate(importer, verb):
+    out_of_order = [asset("a"), *BASE]
+    assert importer(*verb, out_of_order).exit_code == 0
+    result = importer(*verb, out_of_order, "--strict", "--json")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, "plan" in report) == (1, False)
+    assert [problem["code"] for problem in report["problems"]] == ["portability"]
+
+
 @pytest.mark.parametrize("flag", ["--strict", "--detailed-exitcode"])
 def test_a_real_run_refuses_what_it_could_only_obey_too_late(importer, flag):
     result = importer("run", FIXTURES / "glossary.json", flag)
