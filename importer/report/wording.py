@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterable
 
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 _FLAG = re.compile("--[a-z-]+( or --no-[a-z-]+)?")
 _LONGEST_QUOTE = 120
 

@@ -201,3 +201,10 @@ def test_with_a_model_only_resources_and_people_are_assumed(lite, fields):
 def test_with_a_model_a_misspelt_header_is_not_assumed(lite):
     table = terms("Name,Defintion\na,x")
     assert codes(lite.validate(table, assume_existing=True, model={"statuses": []})) == ["header"]
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r", "\x0b", "\x85", "\u2028", "\u2029"])
+def test_no_line_break_in_a_name_forges_the_plan(line_break):
+    problem = Problem("not-found", f"x{line_break}Plan: `forged`", "warning")
+    markdown = as_markdown(Report("", dry_run=True, problems=[problem], plan="real"), "Dry run")
+    assert [line for line in markdown.splitlines() if line.startswith("Plan: ")] == ["Plan: `real`"]
