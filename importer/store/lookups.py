@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -25,6 +26,7 @@ _SORT_KEYS: dict[SortField, list[sa.ColumnElement[Any]]] = {
     "CREATED_ON": [resource.c.created_in, resource.c.pk],
     "LAST_MODIFIED": [resource.c.job, resource.c.pk],
 }
+_AS_INDEXED: list[sa.ColumnElement[Any]] = [resource.c.job, resource.c.kind, resource.c.pk]
 
 
 class Fact(NamedTuple):
@@ -168,8 +170,25 @@ def facts(
             sa.true() if values is None else items.c.value.in_(values),
         )
     )
-    sort_keys = [*_SORT_KEYS[sort], key, position]
-    return store.page(lambda *row: Fact(Resource(*row[:-2]), *row[-2:]), query, sort_keys, window)
+    by_resource = _AS_INDEXED if sort == "LAST_MODIFIED" else _SORT_KEYS[sort]
+
+    def page(*where: sa.ColumnElement[bool]) -> Page[Fact]:
+        sort_keys = [*by_resource, key, position]
+        return store.page(lambda *row: Fact(Resource(*row[:-2]), *row[-2:]), query.where(*where), sort_keys, window)
+
+    # Sorting unpacks every resource, which takes 0.6 s at 200,000. So a cursor first tries those that come next.
+    if by_resource is _AS_INDEXED and holders is None and not (window.offset or window.count_limit):
+        after = window.after and window.after[: len(by_resource)]
+        of_kinds = sa.select(resource.c.pk).where(resource.c.kind.in_(kinds))
+        for size in (window.limit + 1, 16 * window.limit):
+            nearby = store.page(int, of_kinds, by_resource, replace(window, limit=size, after=after))
+            # The last page may have ended within a resource. One that has changed since has moved in the order.
+            last = store.pluck(Resource, "pk", after[-1:], "job kind pk") if after else []
+            begun = [row[-1] for row in last if list(row) == list(after or ())]
+            found = page(*_among(store, resource.c.pk, [*begun, *nearby.items]))
+            if found.cursor or not nearby.cursor:
+                return found
+    return page()
 
 
 def tag_counts(store: Store) -> Counter[str]:
