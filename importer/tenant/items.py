@@ -37,6 +37,8 @@ ATTRIBUTE: Final = "A"
 LEG: Final = "L"
 TAG: Final = "T"
 OWNER: Final = "O"
+SPELLING: Final = "S"
+"""Before another key: how the tenant spells that field. It is no change by itself."""
 ASPECTS: Final = (ATTRIBUTE, TAG, OWNER)
 """The values that the tenant lists apart from their resource."""
 
@@ -104,9 +106,7 @@ def pair_of(mapping_id: str) -> tuple[str, str]:
 def changed(one: Fields, other: Fields) -> list[str]:
     if one == other:
         return []
-    if not (one and other):
-        return [key for key in one or other if key not in STAMPS]
-    return [key for key in one | other if one.get(key) != other.get(key) and key not in STAMPS]
+    return [key for key in one | other if one.get(key) != other.get(key) and key not in STAMPS and key[0] != SPELLING]
 
 
 def with_keys(fields: Fields, source: Fields, keys: Iterable[str]) -> Fields:
@@ -171,7 +171,7 @@ def advance_base(side: TrackedItem, goal: Fields) -> Fields:
         return {} if not goal or side.kind == MAPPING else base
     if goal:
         reached = [key for key in changed(base, goal) if theirs.get(key) == goal.get(key)]
-        base = with_keys(base, theirs, [*reached, *STAMPS])
+        base = with_keys(base, theirs, [*reached, *(SPELLING + key for key in reached), *STAMPS])
     return base | {NAME: theirs[NAME]} if theirs.get(NAME) == [parked_name(side.id)] else base
 
 

@@ -21,7 +21,9 @@ from tests.support import (
     relations,
     remove,
     show,
+    values,
 )
+from tests.tenant.proxy import NO_ANSWER
 from tests.tenant.support import (
     ADMIN,
     EVERY_KIND,
@@ -34,6 +36,7 @@ from tests.tenant.support import (
     part_of,
     tables,
     text,
+    waiting,
     without_chosen_ids,
 )
 
@@ -337,12 +340,76 @@ def test_the_tenants_ids_are_taken_over(tenant, catalog):
     assert names(tenant.catalog) == []
 
 
+def storing(spellings):
+    def interfere(request):
+        for ours, theirs in spellings.items():
+            request.body = request.body.replace(f'"{ours}"'.encode(), f'"{theirs}"'.encode())
+
+    return interfere
+
+
+def test_a_value_in_the_tenants_spelling_is_neither_sent_again_nor_pulled_back(tenant, lite):
+    def source(description):
+        others = {"Rows": [{"value": "12345678901234567891"}], "Due": [{"value": "1970-01-02T00:00:01Z"}]}
+        return [*BASE, asset("a", attributes=text(description)["attributes"] | others)]
+
+    tenant.cloned(lite, [])
+    tenant.proxy.interfere = storing(
+        {
+            "<i>R & D": "<i>R &amp; D</i>",
+            "a<br>b": "a<br />b",
+            "12345678901234567891": "1.2345678901234567E19",
+            "86401000": "86400000",
+        }
+    )
+    ok(lite.sync("s", source("<i>R & D")))
+    report = ok(lite.push())
+    assert [one.code for one in report.problems] == ["respelled"] * 3
+    assert 'stores attributes.Description as "<i>R &amp; D</i>"' in messages(report)
+    assert (changes(ok(lite.pull())), changes(ok(lite.sync("s", source("<i>R & D")))), waiting(lite)) == ({}, {}, {})
+
+    ok(lite.sync("s", source("a<br>b")))
+    assert len(ok(lite.push()).problems) == 1
+    tenant.run(asset("a", **text("<b>a</b><br />b")))
+    assert changes(ok(lite.pull())) == {"Asset": {"updated": 1}}
+    ok(lite.delete(id=id_of(lite, "a")))
+    assert changes(ok(lite.push(delete=True))) == {"Asset": {"removed": 1}}
+
+
+def test_a_value_that_is_only_like_the_old_one_has_not_arrived_by_that(tenant, lite):
+    tenant.cloned(lite, tables(1, **text("x")))
+    ok(lite.run([asset("t0", **text("<b>x"))]))
+    tenant.proxy.interfere = lambda request: (request.commands and httpx.Response(503)) or None
+    assert changes(lite.push()) == {}
+    respell = storing({"<b>x": "<b>x</b>"})
+    tenant.proxy.interfere = lambda request: (
+        respell(request) or (request.commands and request.forward() and NO_ANSWER) or None
+    )
+    assert lite.push().result == "partial"
+    ok(lite.push())
+    assert (values(show(tenant.catalog, "t0"), "Description"), waiting(lite)) == (["<b>x</b>"], {})
+
+
+def test_our_defaults_give_way_to_what_the_tenant_gives_a_new_asset(tenant, lite):
+    tenant.cloned(lite, BASE)
+    ok(lite.run([asset("a")]))
+
+    def workflow(request):
+        if request.what.startswith("GET /assets/") and names(tenant.catalog):
+            tenant.run(asset("a", status={"name": "Accepted"}))
+
+    tenant.proxy.interfere = workflow
+    ok(lite.push())
+    assert changes(ok(lite.pull())) == {"Asset": {"updated": 1}}
+    assert tenant.agrees_with(lite)
+
+
 def test_what_arrives_otherwise_is_reported(tenant, lite):
     tenant.cloned(lite, tables(1))
-    ok(lite.run([asset("t0", displayName="T", **text("<i>x"))]))
-    tenant.proxy.interfere = lambda request: setattr(request, "body", request.body.replace(b"<i>x", b"<i>x</i>"))
+    ok(lite.run([asset("t0", displayName="T", **text("too long"))]))
+    tenant.proxy.interfere = storing({"too long": "too l"})
     report = lite.push()
     assert (report.result, codes(report)) == ("partial", ["differs"])
-    assert '"<i>x" here and "<i>x</i>" on the tenant' in messages(report)
+    assert '"too long" here and "too l" on the tenant' in messages(report)
     ok(lite.pull(prefer="tenant"))
     assert tenant.agrees_with(lite)

@@ -15,6 +15,7 @@ from importer.tenant.describing import Describer
 from importer.tenant.items import Fields, TrackedItem
 from importer.tenant.problems import CappedProblems
 from importer.tenant.remote.fetched import FetchedItems
+from importer.tenant.spelling import in_our_spelling
 from importer.tenant.working_copy import WorkingCopy
 
 Prefer = Literal["tenant", "local"]
@@ -168,13 +169,13 @@ def _differing(copy: WorkingCopy, fetched: FetchedItems) -> Iterator[TrackedItem
         found = fetched.get(ids)
         fetched.mark(ids)
         for side in sides:
-            side.theirs = found[side.id].fields if side.id in found else side.base
+            side.theirs = in_our_spelling(side, found[side.id].fields) if side.id in found else side.base
             if side.theirs or not side.is_as_shipped:
                 yield replace(side, base=items.common_base(side, copy.default_status.id))
     for chunk in fetched.chunks():
         unchanged = copy.unchanged([item.id for item in chunk])
         for id, kind, theirs in chunk:
             side = unchanged.get(id) or TrackedItem(id, kind, {}, {})
-            if side.base != theirs:
-                side.theirs = theirs
+            side.theirs = theirs if theirs == side.base else in_our_spelling(side, theirs)
+            if side.theirs != side.base:
                 yield side

@@ -18,6 +18,7 @@ from importer.tenant.pushing.plan import PULL, PushPlan
 from importer.tenant.remote.api import Api
 from importer.tenant.remote.model import read_model
 from importer.tenant.remote.reader import TenantReader
+from importer.tenant.spelling import in_our_spelling
 
 _TYPES = {
     DOMAIN: sections.DOMAIN_TYPES,
@@ -87,7 +88,7 @@ def check_deletions(
     for chunk in chunked(side for side, goal in plan if not goal and side.kind != RELATION):
         found = reader.fetched.get([side.id for side in chunk])
         for side in chunk:
-            theirs = found[side.id].fields
+            theirs = in_our_spelling(side, found[side.id].fields)
             keys = [key for key in items.changed(side.base, theirs) if key in theirs]
             if keys := [key for key in keys if theirs[key] != [items.parked_name(side.id)]]:
                 conflict(has_changed, side, keys)

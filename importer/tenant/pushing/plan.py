@@ -15,6 +15,7 @@ from importer.tenant.items import Fields, TrackedItem
 from importer.tenant.matching import IdMatcher
 from importer.tenant.problems import CappedProblems
 from importer.tenant.remote.reader import TenantReader
+from importer.tenant.spelling import in_our_spelling
 from importer.tenant.working_copy import WorkingCopy
 
 Step = tuple[TrackedItem, Fields]
@@ -133,7 +134,7 @@ class PushPlan:
         for chunk in sides.chunks():
             found = self._reader.fetched.get([side.id for side in chunk])
             for side in chunk:
-                side.theirs = found[side.id].fields if side.id in found else side.base
+                side.theirs = in_our_spelling(side, found[side.id].fields) if side.id in found else side.base
                 base = items.common_base(side, self._copy.default_status.id)
                 self.resumed += side.sent is not None and bool(items.changed(side.base, base))
                 side.base = base

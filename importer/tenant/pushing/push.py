@@ -20,7 +20,7 @@ from importer.report.change import Change
 from importer.report.hint import Hint
 from importer.report.problem import Fault, Problem
 from importer.report.report import Report, Summary, empty_summary
-from importer.report.wording import plural
+from importer.report.wording import listing, plural, quote
 from importer.spool import Spool, chunked
 from importer.store import jobs, tracking
 from importer.store.rows import Mapping, Resource
@@ -40,6 +40,7 @@ from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.remote.model import TenantModel
 from importer.tenant.remote.parsing import AnswerParser
 from importer.tenant.remote.reader import TenantReader
+from importer.tenant.spelling import in_our_spelling
 from importer.tenant.working_copy import WorkingCopy, save_bases
 from importer.views.plan import checksum_of
 
@@ -80,6 +81,7 @@ class Push:
         self._plan = PushPlan(self._copy, self._reader, self._words, deletes=options.delete)
         self.is_resuming = tracking.has_sent(store)
         self._outcome: Spool[TrackedItem] = items.spool(TrackedItem)
+        self._respelled = CappedProblems()
         self._is_finished, self._began = False, time.monotonic()
         self._last_pull = pull.started if (pull := jobs.last_kept(store, verb="pull", subject=api.url)) else 0
 
@@ -141,7 +143,9 @@ class Push:
             failures.append(fault)
         is_stopped = bool(failures) or problems.has_errors
         try:
-            left = self._compare(self._read_back(reader), arrived, CappedProblems() if is_stopped else problems)
+            left = self._compare(
+                self._read_back(reader, not is_stopped), arrived, CappedProblems() if is_stopped else problems
+            )
             progress = f"{len(arrived):,} of {plural(sum(map(len, self._plan.steps)), 'change')} arrived"
             progress += f", and {left:,} still {'waits' if left == 1 else 'wait'}, whole or in part"
             self._is_finished = not is_stopped
@@ -151,6 +155,7 @@ class Push:
         report = self._report
         report.changes, report.summary = described(self._words, arrived)
         report.problems += [Problem(fault.code, fault.message) for fault in failures] + problems.all()
+        report.problems += self._respelled.all()
         if not self._is_finished:
             report.problems.append(Problem("unfinished", f"the push did not finish: {progress}", hint=_AGAIN))
         if report.errors:  # a write that got no answer may still arrive
@@ -169,7 +174,10 @@ class Push:
         """Returns how many have not arrived whole."""
         left = 0
         for side, goal in steps:
-            base = items.advance_base(side, goal)
+            base = items.common_base(side, self._copy.default_status.id)
+            for key in items.changed(side.base, base):
+                if items.SPELLING + key in base:
+                    self._respelled.add("respelled", partial(self._spelling, side, key), "warning")
             self._outcome.append(replace(side, base=base))
             if items.changed(side.base, base):
                 arrived.append((side, base))
@@ -180,7 +188,7 @@ class Push:
                 problems.add("differs", partial(self._differs, side, goal, keys), hint=_PREFER)
         return left
 
-    def _read_back(self, reader: TenantReader) -> Iterator[Step]:
+    def _read_back(self, reader: TenantReader, is_accepted: bool) -> Iterator[Step]:
         """Each step under the tenant's ids, with what the tenant holds now."""
         copy, matcher = self._copy, IdMatcher(self._copy, reader)
         matcher.match_all(
@@ -201,12 +209,19 @@ class Push:
         read_touched(reader, touched)
         for chunk in steps.chunks():
             found = reader.fetched.get([side.id for side, _ in chunk])
-            yield from ((replace(side, theirs=found[side.id].fields), goal) for side, goal in chunk)
+            for side, goal in chunk:
+                side.sent = goal
+                side.theirs = in_our_spelling(side, found[side.id].fields, is_accepted=is_accepted)
+                yield side, goal
 
     def _differs(self, side: TrackedItem, goal: Fields, keys: list[str]) -> str:
         if goal and side.theirs:
             return f"after the push, {self._words.disagreement(replace(side, base={}, ours=goal), keys[0])}"
         return f"after the push, {self._words.subject(side)} is {'not' if goal else 'still'} on the tenant"
+
+    def _spelling(self, side: TrackedItem, key: str) -> str:
+        stored = listing(map(quote, side.theirs[items.SPELLING + key]))
+        return f"{self._words.subject(side)}: the tenant stores {self._words.field(side.kind, key)} as {stored}"
 
     def save_outcome(self, store: Store) -> None:
         save_bases(store, chain(self._plan.settled, self._outcome))
