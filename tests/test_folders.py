@@ -231,6 +231,15 @@ def test_files_that_agree_or_add_to_each_other(lite, folder):
     assert values(show(lite, "a"), "Description") == ["more", "same"]
 
 
+@pytest.mark.parametrize("verb", ["run", "sync"])
+@pytest.mark.parametrize("by_name", ["a.json", "z.json"])
+def test_a_file_may_use_the_new_name_that_another_gives(lite, folder, verb, by_name):
+    ok(lite.sync("s", [*BASE, external("e", "old")]))
+    path = folder({"m.json": [*BASE, external("e", "new")], by_name: [asset("new", **described("x")), asset("other")]})
+    ok(lite.run(path) if verb == "run" else lite.sync("s", path))
+    assert (names(lite), values(show(lite, "new"), "Description")) == (["new", "other"], ["x"])
+
+
 def test_a_sync_withdraws_what_a_deleted_file_stated(lite, folder, tmp_path):
     path = folder({"a.json": [asset("a")], "b.json": [asset("b")], "z.json": BASE})
     ok(lite.sync("s", path))

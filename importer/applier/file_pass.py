@@ -50,6 +50,8 @@ class FilePass:
         )
         if file_of := problems.failures.file_of:
             merger.repeats.across_files = Disagreements(workspace, problems, file_of, merger.adds)
+        self._awaits_renames = file_of is not None
+        """While a folder is being read, nothing is created by name alone in a container from before."""
         self._idempotency = idempotency = IdempotencyCheck(workspace, problems)
         self._names = Names(workspace, problems, merger, idempotency)
         self._legs = ComplexRelations(workspace, problems, merger, idempotency)
@@ -78,6 +80,7 @@ class FilePass:
 
     def apply_waiting_commands(self) -> None:
         """First as they are, and then with the last resorts: takeovers, swaps of mappings, and stand-ins."""
+        self._awaits_renames = False
         self._waiting.retry()
         self._merger.has_all_commands = True
         if self._workspace.options.assume_existing:
@@ -168,6 +171,8 @@ class FilePass:
         name, container = command.name or subject.name or "", parent.pk if parent else scope or 0
 
         if found is None:
+            if self._awaits_renames and not (subject.pair or subject.id) and 0 < container < self._workspace.first_pk:
+                raise Pending("conflict", "another file may yet give this name to a resource that exists")
             resource, before = subjects.create(command, parent, scope), None
         else:
             if subject.pair is not None:
