@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from importer.applier.operations.mirroring import restore_bases
 from importer.applier.operations.restoration import RESTORED_WHOLE, Restoration, row_name
 from importer.changes import later_work
 from importer.changes.change_set import CONTENT, ChangeSet
 from importer.errors import InputError
+from importer.jobs.bases import restore_bases
 from importer.jobs.job import Job
 from importer.ownership.state import OPEN
 from importer.report.hint import Hint

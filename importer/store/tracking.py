@@ -45,6 +45,11 @@ def _pks(store: Store, query: sa.Select[int]) -> BitMap64:
     return bitmap(pk for (pk,) in store.stream(query))
 
 
+def is_in_a_base(store: Store, id: str) -> bool:
+    """Whether a base has this UUID among its keys or values. It reads them all."""
+    return store.connection.scalar(sa.select(_base.c.pk).where(_base.c.fields.contains(id)).limit(1)) is not None
+
+
 def rewrite_ids(store: Store, row: type[Resource] | type[Mapping], ids: dict[int, str]) -> None:
     """In every version of the rows with these keys."""
     values = [{"key": pk, "id": id} for pk, id in ids.items()]

@@ -1,7 +1,7 @@
 """Writing what a tenant holds. It has accepted all of that already, so only what must be unique here is checked."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import Any
 
@@ -10,20 +10,20 @@ from pyroaring import BitMap64
 
 from importer.applier.operations import deletion
 from importer.applier.operations.model_changes import convert_values
-from importer.changes.change_set import ChangeSet
 from importer.kinds import COMMUNITY, COMPLEX_RELATION
 from importer.model import facts
 from importer.model.builtin import entry_rows
 from importer.model.entry import Entry
 from importer.model.model import Model
-from importer.spool import Spool, bitmap, chunked
+from importer.spool import Spool, bitmap
 from importer.store import queries, tables, tracking
-from importer.store.rows import Base, Mapping, Relation, Resource, Tenant
+from importer.store.rows import Mapping, Resource
 from importer.store.store import Store
 
 
-def put_entries(store: Store, model: Model, entries: list[Entry]) -> dict[str, dict[str, int]]:
+def put_entries(store: Store, model: Model, entries: Iterable[Entry]) -> dict[str, dict[str, int]]:
     """Returns how many of each section were added and updated. `model` is left as it was."""
+    entries = [entry for entry in entries if entry != model.entries.get(entry.pk)]
     store.replace(entry_rows(entries))
     for entry in entries:
         if entry.pk in model.entries and entry.kind != model[entry.pk].kind:
@@ -80,26 +80,3 @@ def give_ids(store: Store, row: type[Resource] | type[Mapping], ids: dict[int, s
     """The tenant's ids for the rows with these keys, as if they had always had them: their jobs can still be undone."""
     taken = {id for (id,) in store.pluck(row, "uuid", list(ids.values()), "uuid")}
     tracking.rewrite_ids(store, row, {pk: id for pk, id in ids.items() if id not in taken})
-
-
-def restore_bases(undone: ChangeSet) -> None:
-    """Take a pull's bases back with its rows. Otherwise the next push would take the undo for an edit, and send it."""
-    store = undone.store
-    if not (undone.pks(Base) or undone.pks(Tenant)):
-        return
-    for change in list(undone.of(Tenant)):
-        store.delete(Tenant, [tenant.pk for tenant in store.scan(Tenant)])
-        store.insert([change.before] if change.before else [])
-    for chunk in undone.chunks(Base):
-        _forget(store, [change.row.id for change in chunk])
-        store.insert([change.before for change in chunk if change.before])
-    # What a forced undo has taken along counts as never pulled.
-    own = ChangeSet.so_far(store)
-    for row in (Resource, Relation, Mapping):
-        for pks in chunked(own.pks(row, "updated", "removed") - undone.pks(row)):
-            _forget(store, [base.id for base in store.find(Base, "row", pks)])
-
-
-def _forget(store: Store, ids: list[str]) -> None:
-    store.delete(Base, [pk for (pk,) in store.pluck(Base, "id", ids, "pk")])
-    tracking.clear_sent(store, ids)

@@ -18,16 +18,19 @@ from importer.tenant.items import Item
 from importer.tenant.remote import answers
 from importer.tenant.remote.model import TenantModel
 
-_NOBODY = str(uuid.UUID(int=0))
+_NO_CONTAINER = str(uuid.UUID(int=0))
 _KINDS = {KIND_NAMES[kind].replace(" ", ""): kind for kind in RESOURCE_KINDS}
 _any_number = values.converter(Entry(0, sections.ATTRIBUTE_TYPES, "", "", kind="numeric"))
 
 
 def kind_of(reference: answers.Reference) -> int | None:
+    """None for a kind that we lack, or if the reference does not say."""
     return _KINDS.get(reference.resource_discriminator or "", _KINDS.get(reference.resource_type or ""))
 
 
 class AnswerParser:
+    """An entry that an answer refers to, and that the model lacks, is added to the model."""
+
     def __init__(self, model: TenantModel, default_status: answers.Reference) -> None:
         self.model, self._default_status = model, default_status
 
@@ -35,22 +38,22 @@ class AnswerParser:
         container = answer.domain or answer.community or answer.parent
         fields: dict[str, str | None] = {
             items.NAME: answer.name or answer.id,
-            items.CONTAINER: container.id if container and container.id != _NOBODY else None,
+            items.CONTAINER: container.id if container and container.id != _NO_CONTAINER else None,
             items.DESCRIPTION: None if kind == ASSET else answer.description,
         }
         if kind in (DOMAIN, ASSET):
             if answer.type is None or (kind == ASSET and container is None):
                 raise Fault(UNREACHABLE, f"the tenant gives {noun(kind)} {quote(answer.name)} no type or no domain")
             section = sections.ASSET_TYPES if kind == ASSET else sections.DOMAIN_TYPES
-            fields[items.TYPE] = self.model.mention(section, answer.type).id
+            fields[items.TYPE] = self.model.entry_for(section, answer.type).id
         if kind == ASSET:
             fields[items.DISPLAY_NAME] = answer.display_name or answer.name
-            fields[items.STATUS] = self.model.mention(sections.STATUSES, answer.status or self._default_status).id
+            fields[items.STATUS] = self.model.entry_for(sections.STATUSES, answer.status or self._default_status).id
         return Item(answer.id, kind, items.of_scalars(fields))
 
     def complex_relation(self, answer: answers.ComplexRelation) -> Item | None:
         """None if its legs cannot be seen, or cannot be told apart."""
-        type = self.model.mention(sections.COMPLEX_RELATION_TYPES, answer.type)
+        type = self.model.entry_for(sections.COMPLEX_RELATION_TYPES, answer.type)
         found = {items.TYPE: {type.id}}
         for leg in answer.legs or [answers.Leg()]:
             leg_type, asset = self.model.leg_of(type, leg), leg.asset or leg.asset_reference
@@ -63,19 +66,22 @@ class AnswerParser:
         return Item(answer.id, COMPLEX_RELATION, {key: sorted(some) for key, some in found.items()})
 
     def attribute(self, answer: answers.Attribute) -> Iterator[tuple[str, str]]:
-        type = self.model.mention(sections.ATTRIBUTE_TYPES, answer.type)
+        """Its key, with each of its values."""
+        type = self.model.entry_for(sections.ATTRIBUTE_TYPES, answer.type)
         for value in answer.value if isinstance(answer.value, list) else [answer.value]:
             if value is not None and value != "":
-                yield items.ATTRIBUTE + type.id, _spelled(type, value)
+                yield items.ATTRIBUTE + type.id, _as_stored(type, value)
 
     def owner(self, answer: answers.Responsibility) -> tuple[str, str]:
-        is_group = "UserGroup" in (answer.owner.resource_type, answer.owner.resource_discriminator)
-        owner = self.model.mention(sections.USER_GROUPS if is_group else sections.USERS, answer.owner)
-        return f"{items.OWNER}{self.model.mention(sections.ROLES, answer.role).id} {owner.id}", owner.id
+        """Its key and value among a resource's fields."""
+        is_called_group = "UserGroup" in (answer.owner.resource_type, answer.owner.resource_discriminator)
+        is_group = is_called_group or self.model.spelled(sections.USER_GROUPS, "id", answer.owner.id)
+        owner = self.model.entry_for(sections.USER_GROUPS if is_group else sections.USERS, answer.owner)
+        return f"{items.OWNER}{self.model.entry_for(sections.ROLES, answer.role).id} {owner.id}", owner.id
 
     def relation(self, answer: answers.Relation) -> Item:
         return items.relation(
-            answer.source.id, self.model.mention(sections.RELATION_TYPES, answer.type).id, answer.target.id
+            answer.source.id, self.model.entry_for(sections.RELATION_TYPES, answer.type).id, answer.target.id
         )
 
     def mapping(self, answer: answers.Mapping) -> Item:
@@ -92,10 +98,10 @@ class AnswerParser:
         return items.mapping(items.of_scalars(fields))
 
 
-def _spelled(type: Entry, value: Any) -> str:
-    """As the catalog would store it, or else as it is."""
+def _as_stored(type: Entry, value: Any) -> str:
+    """A value as the catalog spells its kind, or else as the tenant gave it."""
     if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False, sort_keys=True)
+        return json.dumps(value, ensure_ascii=False, sort_keys=True, default=float)
     with suppress(Fault, ValueError, OverflowError):
         if type.kind == "numeric":
             return _any_number(value)

@@ -203,7 +203,12 @@ class TenantReader:
             self._api.read([Query("/tags", answers.Reference, tags.extend)])
             if len(names := sorted({tag.name for tag in tags if tag.name})) < len(assets):
                 return (
-                    Query("/assets", answers.Reference, partial(take_assets, name), {"tagNames": name})
+                    Query(
+                        "/assets",
+                        answers.Reference,
+                        partial(take_assets, name),
+                        {"tagNames": name, "excludeMeta": False},
+                    )
                     for name in names
                 )
         return (
