@@ -6,7 +6,7 @@ DEMO := $(BIN)/importer --db build/demo.db
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[service]'
 	touch $@
 
 .venv/.dev: .venv/.runtime
@@ -27,6 +27,7 @@ demo: .venv/.runtime
 	$(DEMO) sync warehouse fixtures/warehouse-next-night.json
 	$(DEMO) undo last
 	$(DEMO) jobs
+	PATH="$(abspath $(BIN)):$$PATH" scripts/demo-tenant.sh
 
 # The tests start hundreds of processes, and under PYTHONDONTWRITEBYTECODE each would compile the source anew.
 test: .venv/.dev
