@@ -84,6 +84,7 @@ def preview(catalog: "Catalog", feed: str, limit: int, as_json: bool) -> None:
 @feed.command()
 @click.argument("feed", metavar="FILE|NAME")
 @click.option("--force", is_flag=True, help="Withdraw even what the guard would refuse.")
+@click.option("--no-push", "push", flag_value=False, default=True, help="Neither pull nor push, despite sync.push.")
 @options.writes
 @verb
 def run(catalog: "Catalog", feed: str, as_json: bool, **settings: Any) -> None:

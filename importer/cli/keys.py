@@ -50,7 +50,7 @@ def keys() -> None:
     multiple=True,
     required=True,
     metavar="AREA:ACCESS",
-    help="catalog, model or feeds, and read or write; write includes read. Repeat it for several.",
+    help="catalog, model, feeds or tenant, and read or write; write includes read. Repeat it for several.",
 )
 @click.option("--expires", type=_lifetime, metavar="AFTER", help="Such as 90d or 12h. By default, never.")
 def create(name: str, scopes: tuple[str, ...], expires: timedelta | None) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,11 @@ from importer.feeds.plugin import Address
 from importer.feeds.plugin.discovery import working_types
 from importer.feeds.run.configuration import VERB, Configuration, definition_of, state_of
 from importer.feeds.run.preview import preview
+from importer.feeds.run.round_trip import RoundTrip, require_tenant
 from importer.feeds.run.run import FeedRun
 from importer.feeds.run.source_pass import columns_in, sample
 from importer.feeds.run.webhook import announce_failure
-from importer.jobs.job import CatalogJobs, Job, now
+from importer.jobs.job import CatalogJobs, Job, JobRequest, now
 from importer.jobs.model_jobs import load_models
 from importer.jobs.runner import replay
 from importer.model.builtin import stored_model
@@ -76,31 +78,39 @@ class Feeds:
         feed: FileOrName,
         *,
         force: bool = False,
+        push: bool = True,
         dry_run: bool = False,
         job_id: str | None = None,
         expect: str | None = None,
     ) -> Report:
+        """With `sync.push`, a run pulls first and pushes afterwards, unless it is a dry run or `push` is false."""
         job_id = self._catalog.request(VERB, "", dry_run, job_id).id
         try:
             definition = self._definition(feed)
         except InputError as failure:
             return Report(job_id, "failed", dry_run, problems=failure.problems)
         request = self._catalog.request(VERB, definition.name, dry_run, job_id, definition.name, expect)
+        apply = partial(self._read_and_apply, definition, request, force)
         try:
             with self._database.read() as store:
-                if done := replay(store, request):
-                    return done
-                run = FeedRun(Configuration.load(store, definition), self._database, force=force)
+                done = replay(store, request)
             with structlog.contextvars.bound_contextvars(feed=definition.name):
-                run.read(lambda count: self._on_progress(Progress("reading the source", count, 0.0)))
-                report = self._catalog.perform(request, run.apply)
+                if definition.pushes and push:
+                    report = RoundTrip(self._catalog, definition, request, self._on_progress).run(apply, done)
+                else:
+                    report = done or apply()
         except CatalogError as failure:
             if not dry_run:
                 announce_failure(definition, job_id, "failed", [Problem(UNREACHABLE, str(failure))])
             raise
-        if not report.ok and not dry_run and not report.is_remedied_by("preview-again"):
+        if not (report.ok or dry_run or report.replayed or report.is_remedied_by("preview-again")):
             announce_failure(definition, job_id, report.result, report.problems)
         return report
+
+    def _read_and_apply(self, definition: Definition, request: JobRequest, force: bool) -> Report:
+        run = FeedRun(self._config(definition), self._database, force=force)
+        run.read(lambda count: self._on_progress(Progress("reading the source", count, 0.0)))
+        return self._catalog.perform(request, run.apply)
 
     def preview(self, feed: FileOrName, limit: int = 5) -> Data:
         if not 1 <= limit <= MOST_PREVIEWED:
@@ -115,6 +125,8 @@ class Feeds:
             config.check()
             seen = columns_in(sample(config.open())).types if sampled else {}
         with self._database.write() as store:
+            if config.feed.pushes:
+                require_tenant(store, config.feed)
             config = Configuration.load(store, config.feed)
             if changes := config.changes_of_identity(config.keys(seen)):
                 raise InputError(*(Problem("guard", change, hint=config.reset_hint) for change in changes))

@@ -16,6 +16,7 @@ Remedy = Literal[
     "remove-feed",
     "reset-feed",
     "map-column",
+    "first-pull",
     "pull",
     "push",
     "prefer",

@@ -34,6 +34,11 @@ class JobRecord(msgspec.Struct):
     def is_kept(self) -> bool:
         return self.result in ("success", "partial")
 
+    @property
+    def has_diff(self) -> bool:
+        """Whether the history has its changes. Those of a push are on the tenant."""
+        return not self.pruned and self.verb != "push"
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "job": self.uuid,

@@ -34,6 +34,11 @@ class Caller:
     login: Login | None = None
     """The session or OAuth token, if the caller showed one rather than the key itself."""
 
+    def require(self, *scopes: str) -> None:
+        for scope in scopes:
+            if not self.key.allows(scope):
+                raise Refusal(403, "forbidden", f"the key {quote(self.key.name)} lacks the scope {scope}")
+
     def check_csrf(self, token: str) -> None:
         """For the pages' forms, which carry `login.csrf_token`. Scripts send none, so the API does not ask."""
         if not self.login or not secrets.compare_digest(token.encode(errors="replace"), self.login.csrf_token.encode()):

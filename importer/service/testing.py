@@ -113,7 +113,7 @@ def running_server(
                 stderr=output,
             )
         try:
-            secret = _create_key(db, key, "catalog:write", "model:write", "feeds:write")
+            secret = _create_key(db, key, "catalog:write", "model:write", "feeds:write", "tenant:write")
             yield Server(_address(process, log), db, process, log, key, secret, certificate)
         finally:
             process.terminate()

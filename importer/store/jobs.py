@@ -38,6 +38,15 @@ def change_id(store: Store, record: JobRecord, id: str) -> None:
     store.connection.execute(tables.report.update().filter_by(number=record.number).values(report=text))
 
 
+def amend(store: Store, its_report: Report) -> None:
+    """Give a recorded job the result and problems of what followed its commit."""
+    [record] = latest(store, uuid=its_report.job)
+    outcome = {"result": its_report.result, "errors": len(its_report.errors)}
+    text = json.dumps(replace(its_report, replayed=False).to_dict())
+    store.connection.execute(job.update().filter_by(number=record.number).values(outcome))
+    store.connection.execute(tables.report.update().filter_by(number=record.number).values(report=text))
+
+
 def report(store: Store, record: JobRecord) -> Report:
     """Without the job's changes, which are derived from the versioned rows."""
     query = sa.select(tables.report.c.report).filter_by(number=record.number)
@@ -91,6 +100,10 @@ def last_kept(store: Store, **equal: Any) -> JobRecord | None:
     return next(iter(_jobs(store, query.limit(1))), None)
 
 
+def kept_after(store: Store, number: int) -> list[JobRecord]:
+    return _jobs(store, sa.select(job).where(job.c.number > number, job.c.result.in_(("success", "partial"))))
+
+
 def page(store: Store, window: Window, about: Collection[int] | None = None, **equal: Any) -> Page[JobRecord]:
     """Newest first. `about` keeps the jobs that changed these resources, their relations or their mappings."""
     query = sa.select(job).filter_by(**equal)
@@ -128,6 +141,7 @@ def last_before(store: Store, moment: int) -> int:
 def last_cycle_before(store: Store, sync: str, number: int) -> int:
     """The number of the job that ended a sync's last cycle before this job, or 0."""
     ends = job.c.verb.in_(("sync", "finalize", "feed")) & (job.c.result == "success")
+    ends |= (job.c.verb == "feed") & (job.c.result == "partial")  # applied whole, and not pushed
     return _last_number(store, job.c.sync == sync, job.c.number < number, ends)
 
 

@@ -1,6 +1,6 @@
 """The verbs pull, push and status."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import islice
@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from importer.changes.change_set import ChangeSet
 from importer.errors import InputError, UsageError
-from importer.jobs.job import CatalogJobs, Job, JobRequest
+from importer.jobs.job import CatalogJobs, Job, JobRequest, now
 from importer.jobs.runner import replay
 from importer.kinds import KIND_NAMES
 from importer.model.builtin import stored_model
@@ -19,6 +19,7 @@ from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report, empty_summary
 from importer.report.wording import quote
 from importer.store import jobs, tracking
+from importer.store.store import Store
 from importer.sync.policy import DEFAULT_MAX_SHARE, Policy
 from importer.tenant import items
 from importer.tenant.describing import Describer, action_of
@@ -72,13 +73,21 @@ class Tenant:
             report.changes = _ChangesOfJob(self._catalog, report.job)
         return report
 
-    def push(self, request: JobRequest, delete: bool, force: bool, max_share: float | None) -> Report:
+    def push(
+        self,
+        request: JobRequest,
+        delete: bool,
+        force: bool,
+        max_share: float | None,
+        objections: Callable[[Store], list[Problem]] = lambda store: [],
+    ) -> Report:
+        """`objections` sees the very snapshot that is about to be sent, and may refuse it."""
         options = PushOptions(delete, force, _share(max_share))
         report = Report(request.id, dry_run=request.dry_run, changes=[])
         with ExitStack() as resources:
             api = self._connect(None, request, resources)
             request = replace(request, subject=api.url)
-            store = resources.enter_context(self._database.read())
+            started, store = now(), resources.enter_context(self._database.read())
             if done := replay(store, request):
                 return done
             push = Push(api, store, options, report, resources)
@@ -86,6 +95,8 @@ class Tenant:
                 push.prepare()
             except Fault as fault:
                 report.result, report.problems = "failed", [fault.problem()]
+            if report.ok and push.has_steps and (reasons := objections(store)):
+                report.result, report.problems = "refused", report.problems + reasons
             if report.ok and (request.dry_run or request.expect is not None):
                 push.list_changes()
                 _hold_to_plan(report, request.expect)
@@ -98,6 +109,7 @@ class Tenant:
                 push.send()
 
             def record(job: Job) -> None:
+                job.started = started
                 if is_approved:
                     push.save_outcome(job.store)
                 job.report.result, job.report.problems, job.summary = report.result, report.problems, report.summary

@@ -46,6 +46,7 @@ class Definition:
         self.edits: Edits = sync.get("edits", "newest")
         self.adopt: bool = sync.get("adopt", False)
         self.max_share: float = sync.get("maxShare", DEFAULT_MAX_SHARE)
+        self.pushes: bool = sync.get("push", False)
         self.webhook: Any = sync.get("webhook")
         faults: list[Fault] = []
         self.roots = [Target(one, self.system, f"/targets/{n}", None, faults) for n, one in enumerate(raw["targets"])]

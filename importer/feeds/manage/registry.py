@@ -44,15 +44,16 @@ def describe(store: Store, row: Feed) -> Data:
     columns, state = json.loads(row.columns), state_of(store, row.name)
     try:
         feed = definition_of(row)
-        mode, schedule = feed.mode, feed.schedule if row.is_added else None
+        mode, pushes, schedule = feed.mode, feed.pushes, feed.schedule if row.is_added else None
     except InputError:  # such as a time zone that this machine lacks; its runs will say so
-        mode, schedule = None, None
+        mode, pushes, schedule = None, False, None
     failed, failing_since = jobs.failures_after(store, success.number if success else 0, sync=row.name, verb=VERB)
     due = schedule.next_after(datetime.now(UTC)) if schedule and row.active_since is not None else None
     return {
         "name": row.name,
         "sourceType": row.source_type,
         "mode": mode,
+        "push": pushes,
         "added": row.is_added,
         "paused": row.is_added and row.active_since is None,
         "cron": schedule and schedule.cron,

@@ -57,7 +57,7 @@ def last_success(store: Store, name: str) -> JobRecord | None:
 
 
 def last_commit(store: Store, name: str) -> int:
-    return job.number if (job := last_success(store, name)) else 0
+    return job.number if (job := jobs.last_kept(store, sync=name, verb=VERB)) else 0
 
 
 @dataclass

@@ -12,7 +12,7 @@ from importer.report.wording import quote
 from importer.service.auth import Needs, TheService
 from importer.service.errors import Refusal
 from importer.service.feeds import runs
-from importer.service.feeds.wire import FeedWriter, PageRequest, ProblemRoute, StrictBody, ToRead, ToWrite
+from importer.service.feeds.wire import FeedWriter, PageRequest, ProblemRoute, StrictBody, ToRead, ToSteer, ToWrite
 from importer.service.jobs.job import QueuedJob
 from importer.service.service import Service
 
@@ -72,7 +72,7 @@ def pause_feed(feeds: ToWrite, name: str) -> Json:
 
 
 @router.post("/feeds/{name}/resume")
-def resume_feed(feeds: ToWrite, name: str) -> Json:
+def resume_feed(feeds: ToSteer, name: str) -> Json:
     feeds.resume(name)
     return feeds.describe(name)
 
@@ -89,6 +89,8 @@ def run_feed(
     """409 while the feed has a run that is not over."""
     body = body or RunRequest()
     feed = service.catalog.feeds.stored(name).name
+    if not body.dryRun:
+        runs.require_scope_to_push(service, caller, feed)
     job = runs.submit(service, caller.key.name, feed, force=body.force, dry_run=body.dryRun, expect=body.expect)
     if job is None:
         raise Refusal(409, "conflict", f"feed {quote(name)} has a run that is not over")
@@ -125,14 +127,14 @@ def list_columns(feeds: ToRead, name: str, page: PageRequest) -> Json:
 
 
 @router.patch("/feeds/{name}/columns/{column:path}")
-def map_column(feeds: ToWrite, name: str, column: str, body: ColumnChange) -> Json:
+def map_column(feeds: ToSteer, name: str, column: str, body: ColumnChange) -> Json:
     target = body.target or "" if "target" in body.model_fields_set else None
     columns = feeds.map(name, [ColumnEdit(column, target, body.key)], as_default=body.setDefault)
     return next(one for one in columns if one["name"] == column)
 
 
 @router.put("/feeds/{name}/mapping")
-def replace_mapping(feeds: ToWrite, name: str, body: list[ColumnAssignment]) -> list[Json]:
+def replace_mapping(feeds: ToSteer, name: str, body: list[ColumnAssignment]) -> list[Json]:
     """Unmaps the columns that it leaves out. Key marks change only where they are given."""
     return feeds.map(name, [ColumnEdit(one.column, one.target or "", one.key) for one in body], replace=True)
 
@@ -151,7 +153,7 @@ def list_defaults(
 
 
 @router.post("/defaults", status_code=201)
-def add_default(feeds: ToWrite, body: NewDefault) -> Json:
+def add_default(feeds: ToSteer, body: NewDefault) -> Json:
     """409 if the source type has a default for this column already."""
     return feeds.add_default(body.sourceType, body.column, body.target, key=body.key)
 
@@ -162,12 +164,12 @@ def get_default(feeds: ToRead, id: int) -> Json:
 
 
 @router.patch("/defaults/{id}")
-def change_default(feeds: ToWrite, id: int, body: DefaultChange) -> Json:
+def change_default(feeds: ToSteer, id: int, body: DefaultChange) -> Json:
     return feeds.change_default(id, body.model_dump(exclude_unset=True))
 
 
 @router.delete("/defaults/{id}", status_code=204)
-def remove_default(feeds: ToWrite, id: int) -> None:
+def remove_default(feeds: ToSteer, id: int) -> None:
     feeds.remove_default(id)
 
 
@@ -191,7 +193,7 @@ def export_defaults(feeds: ToRead) -> Json:
 
 
 @router.post("/import", dependencies=_CHANGES_THE_MODEL)
-def import_defaults(feeds: ToWrite, body: Annotated[Json, Body()], force: bool = False) -> Json:
+def import_defaults(feeds: ToSteer, body: Annotated[Json, Body()], force: bool = False) -> Json:
     """Merges in an export. 409 if a default collides, unless `force`. Needs model:write too."""
     report = feeds.load(body, force=force)
     if not report.ok:

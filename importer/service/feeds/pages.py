@@ -82,6 +82,8 @@ def run_feed_by_form(visit: Writing, name: str) -> Response:
     dry_run, force = bool(visit.form.text("dry_run")), bool(visit.form.text("force"))
     feed = visit.service.catalog.feeds.stored(name)
     dry_run = dry_run or force  # only its preview's Apply runs with force
+    if not dry_run:
+        runs.require_scope_to_push(visit.service, visit.caller, name)
     job = runs.submit(visit.service, visit.caller.key.name, feed.name, force=force, dry_run=dry_run)
     if job is None:
         return redirect(f"/feeds/{name}", busy="yes")
@@ -113,6 +115,7 @@ def run_page(visit: Reading, name: str, id: str) -> Response:
 def apply_dry_run(visit: Writing, name: str, id: str) -> Response:
     """The run reads the source again, and is refused unless it makes the dry run's changes."""
     service, preview = visit.service, _run_of(visit, name, id)
+    runs.require_scope_to_push(service, visit.caller, name)
     now = previews.status(service, preview, service.jobs.report(preview.id))
     if not preview.task.dry_run or not now.can_be_applied:
         return redirect(f"/feeds/{name}/runs/{(now.applied or preview).id}")  # which says why
@@ -130,7 +133,11 @@ def _run_of(visit: Visit, name: str, id: str) -> QueuedJob:
 @router.post("/feeds/{name}/schedule")
 def schedule_feed_by_form(visit: Writing, name: str) -> Response:
     feeds = visit.service.catalog.feeds
-    (feeds.pause if visit.form.text("paused") else feeds.resume)(name)
+    if visit.form.text("paused"):
+        feeds.pause(name)
+    else:
+        runs.require_scope_to_push(visit.service, visit.caller, name)
+        feeds.resume(name)
     return redirect(f"/feeds/{name}")
 
 
@@ -138,6 +145,7 @@ def schedule_feed_by_form(visit: Writing, name: str) -> Response:
 def map_column_by_form(visit: Writing, name: str) -> Response:
     feeds, typed = visit.service.catalog.feeds, {field: visit.form.text(field) for field in _MAP_FIELDS}
     feed = feeds.describe(name)
+    runs.require_scope_to_push(visit.service, visit.caller, None if typed["default"] else name)
     try:
         feeds.map(name, [ColumnEdit(typed["column"], typed["target"].strip())], as_default=bool(typed["default"]))
     except (InputError, UsageError) as error:

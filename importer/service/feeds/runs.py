@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 from dbos import error as dbos_error
 
+from importer.service.auth import Caller
 from importer.service.errors import not_found
 from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import Task
@@ -27,6 +28,12 @@ def submit(
         return service.jobs.submit(actor, Task(VERB, [feed], options, dry_run=dry_run), id=id)
     except (dbos_error.DBOSQueueDeduplicatedError, sa.exc.IntegrityError):
         return None
+
+
+def require_scope_to_push(service: Service, caller: Caller, feed: str | None = None) -> None:
+    """Whoever runs or maps a feed that pushes decides what the tenant gets. Defaults, with no `feed`, steer all."""
+    if any(one["push"] and feed in (None, one["name"]) for one in service.catalog.feeds.all()):
+        caller.require("tenant:write")
 
 
 def require(service: Service, id: str) -> QueuedJob:

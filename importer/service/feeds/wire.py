@@ -17,6 +17,7 @@ from importer.report.problem import Problem
 from importer.report.wording import printable, quote
 from importer.service.auth import Caller, Needs, TheService
 from importer.service.errors import Refusal, refusal_of
+from importer.service.feeds.runs import require_scope_to_push
 
 can_read, can_write = Needs("feeds:read"), Needs("feeds:write")
 FeedWriter = Annotated[Caller, Depends(can_write)]
@@ -32,8 +33,15 @@ def _to_write(caller: FeedWriter, service: TheService) -> Feeds:
     return service.catalog.acting_as(caller.key.name).feeds
 
 
+def _to_steer(request: Request, caller: FeedWriter, service: TheService) -> Feeds:
+    require_scope_to_push(service, caller, request.path_params.get("name"))
+    return _to_write(caller, service)
+
+
 ToRead = Annotated[Feeds, Depends(_to_read)]
 ToWrite = Annotated[Feeds, Depends(_to_write)]
+ToSteer = Annotated[Feeds, Depends(_to_steer)]
+"""For a change to what a feed writes."""
 
 
 class StrictBody(BaseModel):

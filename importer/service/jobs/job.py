@@ -9,7 +9,7 @@ from importer.report.progress import COMMITTING, Progress
 from importer.report.record import JobRecord
 from importer.report.report import Report, Result
 from importer.report.wording import listing, plural, printable
-from importer.service.jobs.task import Task
+from importer.service.jobs.task import REMOTE_VERBS, Task
 
 State = Literal["waiting", "running", "canceling", "done", "canceled", "error"]
 UNFINISHED: tuple[State, ...] = ("waiting", "running", "canceling")
@@ -48,9 +48,14 @@ class QueuedJob:
         return self.state not in UNFINISHED
 
     @property
+    def is_cancelable(self) -> bool:
+        """A canceled job has changed nothing, which a push that has begun cannot promise."""
+        return self.state == "waiting" or (self.state == "running" and not self.task.sends)
+
+    @property
     def was_overtaken(self) -> bool:
-        """Whether it applied a preview that had gone stale. A failed feed may be its source's fault."""
-        results = ["refused"] if self.task.verb == "feed" else ["refused", "failed"]
+        """Whether it applied a preview that had gone stale. A failure may be another system's fault."""
+        results = ["refused"] if self.task.verb in REMOTE_VERBS else ["refused", "failed"]
         return "expect" in self.task.options and not self.task.dry_run and self.result in results
 
     @property

@@ -19,7 +19,7 @@ from importer.report.record import JobRecord
 from importer.report.report import Report
 from importer.report.wording import printable, quote
 from importer.service.jobs.job import NO_PROGRESS, UNFINISHED, Ending, QueuedJob, State
-from importer.service.jobs.task import Task
+from importer.service.jobs.task import REMOTE_VERBS, Task
 from importer.service.jobs.verbs import VERBS
 from importer.service.state.database import StateDatabase, now
 from importer.service.state.outputs import Outputs
@@ -30,11 +30,11 @@ APPLICATION = "importer"
 WORKFLOW = "job"
 CATALOG_QUEUE = "catalog"
 FEED_QUEUE = "feeds"
-_FIRST_IN_LINE = sa.select(job.c.id).where(job.c.state.in_(UNFINISHED), job.c.verb != "feed").limit(1)
+_FIRST_IN_LINE = sa.select(job.c.id).where(job.c.state.in_(UNFINISHED), job.c.verb.not_in(REMOTE_VERBS)).limit(1)
 
 
 class Queue:
-    """Jobs run one at a time, in the order submitted, each exactly once. Runs of feeds go side by side with them.
+    """Jobs run one at a time, in the order submitted, each exactly once. Feeds, pulls and pushes go beside them.
 
     A job is a row of ours and a workflow of DBOS's, which one transaction creates.
     """
@@ -67,6 +67,8 @@ class Queue:
             options = EnqueueOptions(workflow_name=WORKFLOW, workflow_id=row.id, queue_name=CATALOG_QUEUE)
             if feed := task.feed:
                 options |= {"queue_name": FEED_QUEUE, "deduplication_id": f"{feed} (dry run)" if task.dry_run else feed}
+            elif task.verb in REMOTE_VERBS:
+                options["queue_name"] = FEED_QUEUE
             else:  # DBOS orders by priority and then by the clock, which can tie
                 options["priority"] = row.number
             self.dbos.enqueue_in_transaction(connection, options, row.id)
@@ -123,7 +125,9 @@ class Queue:
     def cancel(self, id: str, message: str = "", *, only_waiting: bool = False) -> None:
         """A waiting job ends at once, a running one at its next chunk; one that commits first is done."""
         message = printable(f"Canceled; nothing was changed. {message}".strip())
-        if not self._move(id, "waiting", state="canceled", message=message, finished=now()) and not only_waiting:
+        if self._move(id, "waiting", state="canceled", message=message, finished=now()) or only_waiting:
+            return
+        if (running := self.submitted(id)) and running.is_cancelable:
             self._move(id, "running", state="canceling", message=message)
 
     def start(self, id: str) -> QueuedJob:
@@ -174,7 +178,7 @@ class Queue:
     def changes(self, id: str, window: Window = ALL) -> Page[Change]:
         """One page of what a job changed or a dry run would. It costs little, however large the job."""
         with self._catalog.snapshot() as snapshot:
-            if (recorded := snapshot.history.get(id)) and not recorded.pruned:
+            if (recorded := snapshot.history.get(id)) and recorded.has_diff:
                 return snapshot.history.changes(recorded, window)
         return self.outputs.read(id, "changes", Change, window)
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from dbos import DBOS
 from dbos import error as dbos_error
 
-from importer.errors import CatalogError, ImporterError
+from importer.errors import CatalogError, ImporterError, UsageError
 from importer.log import log
 from importer.readers.json_file import JsonFile
 from importer.readers.source import Source
@@ -21,7 +21,7 @@ from importer.report.report import Report
 from importer.report.wording import printable
 from importer.service.jobs.job import Ending, QueuedJob, ending_of
 from importer.service.jobs.results import explain
-from importer.service.jobs.task import File
+from importer.service.jobs.task import File, Task
 from importer.service.jobs.verbs import call
 from importer.service.service import Service
 
@@ -69,7 +69,7 @@ class Runner:
         catalog = self._service.catalog.acting_as(job.actor, self._on_progress, tally=True)
         sources = [self._open(file) for file in job.task.files]
         report = call(catalog, job.task, sources, job.id)
-        self._save_results(report, sources)
+        self._save_results(job.task, report, sources)
         return report
 
     def _open(self, file: File) -> Source:
@@ -87,7 +87,7 @@ class Runner:
             if self._queue.is_canceling(self._id):
                 raise Canceled
 
-    def _save_results(self, report: Report, sources: Sequence[Source]) -> None:
+    def _save_results(self, task: Task, report: Report, sources: Sequence[Source]) -> None:
         with self._service.catalog.snapshot() as snapshot:
             model, recorded = snapshot.model, snapshot.history.get(self._id)
             counts = snapshot.history.tally(recorded) if recorded else report.tally
@@ -96,15 +96,15 @@ class Runner:
             self._id,
             report=[replace(report, problems=[]).to_dict(changes=False)],
             problems=report.problems,
-            changes=self._cancelable_changes(report),
+            changes=self._unrecorded_changes(task, report),
             counts=[*counts, *failures],
             errors=errors,
         )
 
-    def _cancelable_changes(self, report: Report) -> Iterator[Change]:
-        """Only a dry run's report lists changes. It has committed nothing, so it can still be canceled."""
-        progress = Progress("saving the preview", report.commands, 1.0)
-        for change in report.changes or ():
+    def _unrecorded_changes(self, task: Task, report: Report) -> Iterator[Change]:
+        """Those of a push or a dry run. A dry run has committed nothing, so it can still be canceled."""
+        progress = Progress("saving the preview" if task.dry_run else "finishing", report.commands, 1.0)
+        for change in (report.changes or ()) if task.dry_run or task.sends else ():
             self._on_progress(progress)
             yield change
 
@@ -119,7 +119,9 @@ class Runner:
         if isinstance(error, Canceled):
             return Ending(state="canceled")
         reason = error if is_expected else "an internal error; see the log"
-        return Ending(state="error", message=printable(f"Nothing was changed: {reason}"))
+        has_sent = self._queue.start(self._id).task.sends and not isinstance(error, UsageError)
+        effect = "A part may have arrived, and the next push finishes it" if has_sent else "Nothing was changed"
+        return Ending(state="error", message=printable(f"{effect}: {reason}"))
 
     @DBOS.step(name="end")
     def _end(self, ending: Ending) -> None:

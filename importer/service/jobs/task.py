@@ -5,6 +5,10 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
+TENANT_VERBS = ("pull", "push")
+REMOTE_VERBS = ("feed", *TENANT_VERBS)
+"""They wait for other systems, so they have a queue of their own."""
+
 
 class File(msgspec.Struct, omit_defaults=True):
     """An upload, and how to read it."""
@@ -46,6 +50,11 @@ class Task(msgspec.Struct, omit_defaults=True):
     def feed(self) -> str | None:
         """The feed that this runs."""
         return self.arguments[0] if self.verb == "feed" else None
+
+    @property
+    def sends(self) -> bool:
+        """Whether it writes to the tenant, which nothing rolls back."""
+        return self.verb == "push" and not self.dry_run
 
     def approved(self, plan: str | None) -> "Task":
         """The job that makes a dry run's changes, and is refused if its own would differ."""

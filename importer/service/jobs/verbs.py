@@ -46,6 +46,8 @@ VERBS: dict[str, Callable[..., Report]] = {
     "merge": Catalog.merge,
     "revert_edits": Catalog.revert_edits,
     "undo": Catalog.undo,
+    "pull": Catalog.pull,
+    "push": Catalog.push,
     "feed": run_feed,
     "edit": edit,
     "remove_communities": partial(remove_resources, COMMUNITY),

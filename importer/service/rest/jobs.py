@@ -69,7 +69,7 @@ def shape(job: QueuedJob) -> Shape:
         lastModifiedOn=job.finished or job.started or job.submitted,
         userId=user,
         visibility=0,
-        cancelable=job.state in ("waiting", "running"),
+        cancelable=job.is_cancelable,
         # Reading the last command is not yet the commit.
         progressPercentage=100.0 if job.state == "done" else round(min(job.progress.fraction, 0.99) * 100, 1),
         startDate=job.started,
@@ -149,5 +149,7 @@ def cancel_job(
     job = existing(service, id)
     if job.is_finished and job.state != "canceled":
         raise Refusal(400, "finished", f"the job has ended already; `importer undo {id}` puts back what it changed")
+    if job.state == "running" and not job.is_cancelable:
+        raise Refusal(400, "conflict", "a push that has begun cannot be canceled")
     service.jobs.cancel(id, given.message or "")
     return reply(shape(existing(service, id)), 202)

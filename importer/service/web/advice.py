@@ -35,6 +35,7 @@ _SENTENCES = {
     "load-model": "Whoever runs this server can add custom ones to the operating model.",
     "remove-feed": "Whoever runs this server can remove the feed first.",
     "reset-feed": "Whoever runs this server can reset the feed, which allows it.",
+    "first-pull": "Whoever runs this server can make the first pull, from the command line.",
     "map-column": "Columns are mapped and unmapped on the page of the feed.",
 }
 

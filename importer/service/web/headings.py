@@ -19,6 +19,8 @@ _VERBS = {
     "end_spoiled_cycle": "Finalize sync",
     "forget": "Forget sync",
     "delete_resource": "Delete",
+    "pull": "Pull from the tenant",
+    "push": "Push to the tenant",
     "model load": "Load model",
     "revert edits": "Take the values of sync",
     "revert_edits": "Take the values of sync",
@@ -52,13 +54,13 @@ class Heading:
     is_preview: bool = False
     summary: Summary | None = None
     record: JobRecord | None = None
-    """Its entry in the history, unless that is pruned."""
+    """Its entry in the history, if that has its changes."""
     undone_by: str | None = None
 
     @classmethod
     def of_history(cls, job: JobRecord) -> Self:
         known = job.uuid, job.verb, job.sync, job.subject, job.actor, job.finished, job.result
-        return cls(*known, summary=job.summary, record=None if job.pruned else job)
+        return cls(*known, summary=job.summary, record=job if job.has_diff else None)
 
     @classmethod
     def of_queue(cls, job: QueuedJob) -> Self:
@@ -77,6 +79,8 @@ class Heading:
 
     @property
     def badge(self) -> tuple[str, str]:
+        if (self.verb, self.outcome) == ("feed", "partial") and not self.undone_by:
+            return "Not pushed", "bad"
         return ("Undone", "") if self.undone_by else OUTCOMES[self.outcome]
 
     @property

@@ -12,7 +12,7 @@ from importer.report.change import Action, Change
 from importer.report.problem import Problem
 from importer.report.report import Report
 from importer.service.jobs.job import QueuedJob
-from importer.service.jobs.task import Task
+from importer.service.jobs.task import TENANT_VERBS, Task
 from importer.service.rest.wire import Text
 from importer.service.web import advice, changes, previews, sync_settings
 from importer.service.web.headings import Heading, of_history, up_to_date
@@ -78,9 +78,10 @@ def show_job(
         is_tracked = heading.sync is not None and heading.sync in snapshot.syncs.names()
         is_refused_undo = (heading.verb, job.result) == ("undo", "refused")
         later_work = _obstacles(snapshot, heading.subject, window(later, _PROBLEMS)) if is_refused_undo else None
-    is_undoable = heading.record and heading.record.is_kept and not heading.undone_by
+    is_idle_pull = heading.verb == "pull" and not heading.totals
+    is_undoable = heading.record and heading.record.is_kept and not heading.undone_by and not is_idle_pull
     return visit.render(
-        "job.html",
+        "tenant_job.html" if heading.verb in TENANT_VERBS else "job.html",
         job=job,
         heading=heading,
         is_preview=heading.is_preview,
@@ -104,7 +105,7 @@ def _diff(visit: Visit, job: Heading, only: Action | None, part: Window) -> Page
     if only and job.record:
         with visit.snapshot() as snapshot:
             return snapshot.history.changes(job.record, part, only)
-    if only and job.is_preview:
+    if only and (job.is_preview or job.verb == "push"):
         return changes.of_preview(visit.service, job.id, only, job.totals.get(only, 0), part)
     return visit.service.jobs.changes(job.id, part)
 
@@ -169,7 +170,7 @@ def _may(visit: Visit, task: Task) -> bool:
 @router.get("/jobs/{id}/cancel")
 def confirm_cancel(visit: Writing, id: str) -> Response:
     job = visit.job(id)
-    if job.state not in ("waiting", "running"):
+    if not job.is_cancelable:
         return _after_cancel(job)
     return visit.render("job_cancel.html", job=job, heading=heading_of(visit, job, None))
 

@@ -46,6 +46,7 @@ SECTIONS = [
     Section("Jobs", "/jobs", "catalog:read"),
     Section("Syncs", "/syncs", "catalog:read"),
     Section("Orphans", "/orphans", "catalog:read"),
+    Section("Tenant", "/tenant", "tenant:read"),
 ]
 STATIC = {path.name: path.read_bytes() for path in sorted((_HERE / "static").iterdir())}
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from fastapi import Response
 
+from importer.paging import Window
 from importer.report.report import Report
 from importer.service.errors import Refusal, not_found
 from importer.service.jobs.job import QueuedJob
-from importer.service.jobs.task import File, Task
+from importer.service.jobs.task import TENANT_VERBS, File, Task
 from importer.service.service import Service
 from importer.service.web.pages import page_router, redirect
 from importer.service.web.visits import Visit, Writing
@@ -27,11 +28,15 @@ _applying = threading.Lock()  # so that a double click gives one job
 def scopes_for(service: Service, task: Task) -> list[str]:
     """A table may add attribute types, and an undo needs the scope of whatever else it would put back."""
     needs = {"catalog:write": True, "model:write": any("new_attributes" in file.options for file in task.files)}
+    needs["tenant:write"] = task.verb in TENANT_VERBS
     if task.verb == "undo":
         with service.catalog.snapshot() as snapshot:
             if target := snapshot.history.get(task.arguments[0]):
                 needs["model:write"] = any(snapshot.history.model_changes(target).values())
                 needs["feeds:write"] = snapshot.history.changed_feeds(target)
+                has_tenant = bool(snapshot.history.find(Window(0, 1), verb="pull").items)
+                may_restore_a_feed = needs["feeds:write"] and target.verb != "feed"  # which may be one that pushes
+                needs["tenant:write"] = target.verb == "pull" or (has_tenant and may_restore_a_feed)
     return [scope for scope, is_needed in needs.items() if is_needed]
 
 

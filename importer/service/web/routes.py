@@ -6,13 +6,24 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from importer.service import errors
-from importer.service.web import imports, jobs, orphans, previews, resources, search, sessions, stewardship, syncs
+from importer.service.web import (
+    imports,
+    jobs,
+    orphans,
+    previews,
+    resources,
+    search,
+    sessions,
+    stewardship,
+    syncs,
+    tenant,
+)
 from importer.service.web.pages import STATIC, error_page, page_router, secured
 from importer.service.web.visits import login_of
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
-MODULES = (sessions, search, resources, imports, jobs, previews, syncs, stewardship, orphans)
+MODULES = (sessions, search, resources, imports, jobs, previews, syncs, stewardship, orphans, tenant)
 
 router = page_router()
 for _module in MODULES:

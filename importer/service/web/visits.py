@@ -40,9 +40,7 @@ class Visit:
     """Of a POST, whose CSRF token has been checked."""
 
     def require(self, *scopes: str) -> None:
-        for scope in scopes:
-            if not self.caller.key.allows(scope):
-                raise Refusal(403, "forbidden", f"the key {quote(self.caller.key.name)} lacks the scope {scope}")
+        self.caller.require(*scopes)
 
     def snapshot(self) -> AbstractContextManager[Snapshot]:
         return self.service.catalog.snapshot()

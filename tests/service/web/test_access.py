@@ -48,7 +48,7 @@ def test_every_page_wants_its_scope(site, scope):
         for method, path in all_routes():
             if path not in FOR_ANY_KEY:
                 page = visitor.open(path) if method == "GET" else visitor.post(path)
-                is_allowed = scope == "catalog:read" and method == "GET" and path not in LEAD_TO_WRITES
+                is_allowed = scope == "catalog:read" and method == "GET" and path not in {*LEAD_TO_WRITES, "/tenant"}
                 assert (page.status == 403 and "lacks the scope" in page.text) != is_allowed, (method, path)
 
 

@@ -130,4 +130,5 @@ def test_no_link_or_form_leads_to_a_bare_error(site):
         for route in all_routes()
         if not any(method in route.methods and route.path_regex.match(path) for method, path in requests)
     }
+    missed -= {"/tenant/pull", "/tenant/push"}  # this catalog tracks no tenant, so no page may offer them
     assert missed <= {"/sign-in", "/sign-out", "/jobs/{id}/cancel"}  # a job may end before its page is read
