@@ -115,6 +115,9 @@ class Tenant:
                 job.report.result, job.report.problems, job.summary = report.result, report.problems, report.summary
 
             self._catalog.perform(replace(request, expect=None), record)
+            if is_approved and not report.is_kept:  # the tenant has refused it all, so nothing is on its way
+                with self._database.write() as store:
+                    tracking.clear_sent(store)
         return report
 
     def _begin(self, push: Push, request: JobRequest) -> None:

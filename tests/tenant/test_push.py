@@ -281,6 +281,21 @@ def test_a_long_push_checks_its_deletions_again(tenant, lite, monkeypatch):
     assert changes(report) == {"Asset": {"updated": 1}}
 
 
+def test_a_domain_is_not_deleted_while_what_was_moved_is_still_in_it(tenant, lite):
+    tenant.cloned(lite, [*BASE, domain("E"), external("a"), external("b")])
+    old, new = (lite.show(community="C", domain=name)["id"] for name in "DE")
+    ok(lite.run([edit(lite, "a", domain={"id": new})]))
+    ok(lite.run([remove(mapping(pair("b")))]))
+    ok(lite.delete(id=old, recursive=True))
+    tenant.proxy.interfere = storing({new: old})
+    report = lite.push(delete=True)
+    assert (codes(report), names(tenant.catalog)) == (["differs", "unfinished"], ["a", "b"])
+    assert len(list(tenant.catalog.mappings())) == 2
+    tenant.proxy.interfere = lambda request: None
+    ok(lite.push(delete=True))
+    assert tenant.agrees_with(lite)
+
+
 def test_the_guard_weighs_deletions(tenant, lite):
     tenant.cloned(lite, tables(24))
     ok(lite.run(remove(asset(f"t{n}")) for n in range(12)))

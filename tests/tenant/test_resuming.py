@@ -172,6 +172,37 @@ def test_a_job_is_judged_by_its_result(tenant, lite, result):
     assert f"ended as {result}: " in messages(report) and "no asset type" in messages(report)
 
 
+@pytest.mark.parametrize("arrives", [[], [domain("E")]])
+def test_what_the_tenant_has_refused_is_a_stewards_work_if_it_turns_up_later(tenant, lite, arrives):
+    tenant.cloned(lite, tables(1, **text("old")))
+    ok(lite.run(arrives))
+    wanted = [asset("t0", **text("new")), asset("added")]
+    job = ok(lite.run(wanted))
+    tenant.proxy.interfere = lambda request: (request.commands and httpx.Response(400)) or None
+    assert lite.push().result == ("partial" if arrives else "failed")
+    tenant.proxy.interfere = lambda request: None
+    ok(lite.undo(job.job))
+    tenant.run(*wanted)
+    assert changes(ok(lite.push(delete=True))) == {}
+    assert changes(ok(lite.pull())) == {"Asset": {"added": 1, "updated": 1}}
+
+
+def test_a_user_who_may_not_list_jobs_can_resume(tenant, lite):
+    tenant.cloned(lite, BASE)
+    ok(lite.run([asset("a")]))
+    tenant.proxy.interfere = lambda request: (request.commands and httpx.Response(503)) or None
+    assert lite.push().result == "partial"
+
+    def interfere(request):
+        if request.what.startswith("GET /jobs/"):
+            return request.edited(lambda job: job.update(state=None))
+        return httpx.Response(403) if request.what == "GET /jobs" else None
+
+    tenant.proxy.interfere = interfere
+    ok(lite.push())
+    assert tenant.agrees_with(lite)
+
+
 def test_only_a_write_that_cannot_have_arrived_is_sent_again(tenant, lite, monkeypatch):
     monkeypatch.setattr(api, "RETRIES", 2)
     tenant.cloned(lite, BASE)

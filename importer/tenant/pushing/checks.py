@@ -59,6 +59,24 @@ def _entries(model: Model, side: TrackedItem, goal: Fields) -> Iterator[tuple[st
             yield sections.USERS if model.spelled(sections.USERS, "id", value) else sections.USER_GROUPS, value
 
 
+def check_moves(reader: TenantReader, plan: PushPlan, words: Describer, problems: CappedProblems) -> None:
+    """What has been moved out of a container must be seen to have left it, before that container is deleted."""
+
+    def has_not_left(side: TrackedItem) -> str:
+        container = quote(words.label_of(items.scalar(side.base, items.CONTAINER)))
+        return f"{container} is to be deleted, and on the tenant {words.subject(side)} has not left it"
+
+    for kind in CONTAINER_KIND:
+        moved = (side for side, goal in plan.steps[kind] if goal)
+        for chunk in chunked(side for side in moved if items.scalar(side.base, items.CONTAINER) in plan.deleted):
+            ids = [side.id for side in chunk]
+            reader.find(kind, ids, ids)
+            found = reader.fetched.get(ids)
+            for side in chunk:
+                if items.scalar(found[side.id].fields, items.CONTAINER) in plan.deleted:
+                    problems.add("differs", partial(has_not_left, side))
+
+
 def check_deletions(
     reader: TenantReader, plan: PushPlan, words: Describer, last_pull: int, problems: CappedProblems
 ) -> None:

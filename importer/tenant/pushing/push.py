@@ -31,7 +31,7 @@ from importer.tenant.guard import RemovalGuard
 from importer.tenant.items import Fields, Item, TrackedItem
 from importer.tenant.matching import IdMatcher
 from importer.tenant.problems import CappedProblems
-from importer.tenant.pushing.checks import check_deletions, check_model
+from importer.tenant.pushing.checks import check_deletions, check_model, check_moves
 from importer.tenant.pushing.plan import PushPlan, Step, read_touched
 from importer.tenant.pushing.sender import Sender
 from importer.tenant.remote import answers
@@ -81,6 +81,7 @@ class Push:
         self._plan = PushPlan(self._copy, self._reader, self._words, deletes=options.delete)
         self.is_resuming = tracking.has_sent(store)
         self._outcome: Spool[TrackedItem] = items.spool(TrackedItem)
+        self._is_outcome_final = False
         self._respelled = CappedProblems()
         self._is_finished, self._began = False, time.monotonic()
         self._last_pull = pull.started if (pull := jobs.last_kept(store, verb="pull", subject=api.url)) else 0
@@ -149,6 +150,7 @@ class Push:
             progress = f"{len(arrived):,} of {plural(sum(map(len, self._plan.steps)), 'change')} arrived"
             progress += f", and {left:,} still {'waits' if left == 1 else 'wait'}, whole or in part"
             self._is_finished = not is_stopped
+            self._is_outcome_final = all(fault.code == "rejected" for fault in failures)
         except Fault as fault:
             failures.append(fault)
             progress = "what has arrived is not known"
@@ -165,6 +167,8 @@ class Push:
     def _send(self, matcher: IdMatcher, problems: CappedProblems) -> None:
         sender = Sender(self._api, self._copy, self._plan, self._reader.fetched, matcher)
         sender.send()
+        if self._options.delete:
+            check_moves(self._new_reader(), self._plan, self._words, problems)
         if self._options.delete and time.monotonic() - self._began > STALE_SECONDS:
             check_deletions(self._new_reader(), self._plan, self._words, self._last_pull, problems)
         if not problems.has_errors:
@@ -228,6 +232,9 @@ class Push:
         self._take_ids(store, chain(self._plan.settled, self._outcome))
         if self._is_finished or not self.has_steps:
             tracking.clear_sent(store)
+        elif self._is_outcome_final:  # if the rest turns up there later, that is someone else's work
+            tracking.clear_sent(store)
+            tracking.add_sent(store, ((side.id, side.kind, items.encode(side.base)) for side in self._outcome))
         elif self._copy.ids:
             sent = [items.translated(Item(side.id, side.kind, goal), self._copy.ids) for side, goal in self._plan]
             tracking.clear_sent(store)

@@ -111,7 +111,7 @@ class Sender:
 
     def _remove_links(self) -> None:
         """Before an asset changes its type, and before another relation takes the place."""
-        lasting = (side for side in self._removed(RELATION) if not self._plan.deleted & items.references(side.base))
+        lasting = (side for side in self._removed(RELATION) if not self._goes_with_a_deletion(side))
         self._api.remove_each(f"/relations/{id}" for side in lasting for id in self._before.handles(side.id))
         self._api.remove_each(f"/complexRelations/{side.id}" for side in self._removed(COMPLEX_RELATION))
 
@@ -130,11 +130,8 @@ class Sender:
         moved = [(side, goal) for side, goal, keys in self._kept(MAPPING) if side.theirs and items.TARGET in keys]
         wanted = {claim(goal) for _, goal in moved if items.TARGET in goal}
         remade = {side.id: side for side, goal in moved if claim(side.theirs) in wanted}
-        leaving = (
-            scalar(side.theirs, items.MAPPING_ID) for some in (self._removed(MAPPING), remade.values()) for side in some
-        )
-        for ids in chunked(leaving, commands.MOST_COMMANDS):
-            self._api.run_job("/mappings/removalJobs", ids)
+        self._remove_mappings(side for side in self._removed(MAPPING) if not self._goes_with_a_deletion(side))
+        self._remove_mappings(remade.values())
         changes = (
             self._mapping_change(side, goal, keys)
             for side, goal, keys in self._kept(MAPPING)
@@ -146,6 +143,13 @@ class Sender:
             for side, goal, _ in self._kept(MAPPING)
             if items.TARGET in goal and (not side.theirs or side.id in remade)
         )
+
+    def _remove_mappings(self, mappings: Iterable[TrackedItem]) -> None:
+        for ids in chunked((scalar(side.theirs, items.MAPPING_ID) for side in mappings), commands.MOST_COMMANDS):
+            self._api.run_job("/mappings/removalJobs", ids)
+
+    def _goes_with_a_deletion(self, side: TrackedItem) -> bool:
+        return not self._plan.deleted.isdisjoint(items.references(side.base))
 
     def _mapping_change(self, side: TrackedItem, goal: Fields, keys: list[str]) -> dict[str, Any] | None:
         fields = self._translated(side, goal).fields
@@ -180,6 +184,7 @@ class Sender:
         self._bulk("DELETE", path, (id for ids in removed for id in ids))
 
     def delete(self) -> None:
+        self._remove_mappings(filter(self._goes_with_a_deletion, self._removed(MAPPING)))
         self._bulk("DELETE", PATHS[ASSET], (side.id for side in self._removed(ASSET)))
         for kind in (DOMAIN, COMMUNITY):
             parents = {side.id: scalar(side.theirs, items.CONTAINER) for side in self._removed(kind)}

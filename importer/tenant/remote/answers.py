@@ -15,7 +15,8 @@ class Answer(msgspec.Struct, rename="camel", kw_only=True, gc=False):
 
 class Page(Answer, Generic[T]):
     results: list[T]
-    total: int = -1
+    total: int | None = None
+    limit: int | None = None
     next_cursor: str | None = None
 
 

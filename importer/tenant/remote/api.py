@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -87,6 +88,8 @@ class Query(Generic[T]):
     is_paged: bool = True
     on_status: dict[int, Callable[[], object]] = field(default_factory=dict)
     """The error statuses that are an answer."""
+    previous: list[T] = field(default_factory=list)
+    """The page before this one."""
 
 
 class Api:
@@ -118,7 +121,7 @@ class Api:
         """How many requests a whole list takes."""
         key = f"{path} {parameters}"
         if key not in self._totals:
-            self._totals[key] = self.get(path, answers.Page[Any], parameters | {"limit": 1}).total
+            self._totals[key] = self.get(path, answers.Page[Any], parameters | {"limit": 1}).total or 0
         return self._totals[key] // PAGE + 1
 
     def read(self, queries: Iterable[Query[Any]]) -> None:
@@ -150,16 +153,21 @@ class Api:
         if query.path in _WITH_CURSORS and "offset" not in parameters:
             parameters.setdefault("cursor", "")
         page = self.get(query.path, answers.Page[shape], parameters)
+        if page.results and page.results == query.previous:
+            raise Fault(UNREACHABLE, f"GET {query.path}: the tenant gives the same page again")
         offset = parameters.get("offset", 0) + len(page.results)
+        # A total may be missing or too small, so a full page is never taken for the last.
+        size = page.limit if page.limit and 0 < page.limit < PAGE else PAGE
+        has_more = offset < (page.total or 0) or len(page.results) >= size
         if page.next_cursor:
             if page.next_cursor == parameters.get("cursor"):
                 raise Fault(UNREACHABLE, f"GET {query.path}: the tenant gives the same cursor again")
             step = {"cursor": page.next_cursor}
-        elif page.results and offset < page.total and not parameters.get("cursor"):  # older releases have no cursors
+        elif page.results and has_more and not parameters.get("cursor"):  # older releases have no cursors
             step = {"offset": offset}
         else:
             return page.results, None
-        return page.results, replace(query, parameters=query.parameters | step, on_status={})
+        return page.results, replace(query, parameters=query.parameters | step, on_status={}, previous=page.results)
 
     def write(self, method: str, path: str, body: Any = None) -> None:
         self._write(Request(httpx.URL(self.url + _PREFIX + path), method, json=body), Any)
@@ -191,7 +199,7 @@ class Api:
         mine, jobs = {}, list[answers.Job]()
         with tolerating(400, 403, 404):  # an OAuth client may be no user
             mine = {"createdBy": self.get("/users/current", answers.Reference).id}
-        with tolerating(404, 405):  # older releases do not list jobs
+        with tolerating(400, 403, 404, 405):  # older releases do not list jobs, and a user may not be allowed to
             self.read([Query("/jobs", answers.Job, jobs.extend, {"states": _UNFINISHED, **mine})])
         for job in jobs:
             self._finished(job)
@@ -210,7 +218,7 @@ class Api:
 
     def _finished(self, job: answers.Job) -> answers.Job:
         began, pause = time.monotonic(), _FIRST_POLL_SECONDS
-        while job.state in (None, *_UNFINISHED):
+        while job.state in _UNFINISHED or (job.state is None and job.result in (None, "NOT_SET")):
             if (waited := time.monotonic() - began) > _LONGEST_JOB_HOURS * 3600:
                 raise Fault(UNREACHABLE, f"the tenant's job {job.id} has not ended in {_LONGEST_JOB_HOURS} hours")
             self.on_progress("waiting for the tenant's job", 0)
@@ -233,7 +241,7 @@ class Api:
             content = self._authenticator.send(self._client, request).content or b"null"
             if _MAY_BE_UNSTORABLE.search(content):
                 content = _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], content)
-            return msgspec.json.decode(content, type=shape)
+            return msgspec.json.Decoder(shape, float_hook=Decimal).decode(content)
         except StatusError as error:
             failure = StatusError(f"{what}: {error.message}{self._reason(error.content)}", error.status, b"")
             if request.method != "GET" and error.status != 401:
