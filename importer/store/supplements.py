@@ -46,3 +46,11 @@ def update(store: Store, changes: Mapping[int, Fields]) -> None:
     changed = {pk: row for pk, row in rows.items() if fields_of(row) != stored[pk]}
     store.delete(Supplement, changed)
     store.insert([row for row in changed.values() if row])
+
+
+def copy_dates(store: Store, originals: Mapping[int, int]) -> None:
+    """Gives each relation the dates of its original, both by `pk`. One that has a date of its own is left alone."""
+    stored = load(store, {*originals, *originals.values()})
+    dated = {pk for pk, fields in stored.items() if not fields.keys().isdisjoint(DATES)}
+    undated = {pk: stored[original] for pk, original in originals.items() if original in dated and pk not in dated}
+    update(store, {pk: {name: fields.get(name) for name in DATES} for pk, fields in undated.items()})

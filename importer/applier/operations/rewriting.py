@@ -13,7 +13,7 @@ from importer.model.model import Model
 from importer.ownership.claims import Values, with_values
 from importer.report.problem import Problem
 from importer.report.wording import quote
-from importer.store import queries
+from importer.store import queries, supplements
 from importer.store.rows import Relation, Resource, name_key
 from importer.store.store import Store
 
@@ -48,15 +48,17 @@ def copy_relations(store: Store, relations: Iterable[int], old: int, new: int) -
     copies = BitMap64()
     for chunk in store.each(Relation, relations):
         wanted = {
-            (new if one.source == old else one.source, one.type, new if one.target == old else one.target)
+            (new if one.source == old else one.source, one.type, new if one.target == old else one.target): one.pk
             for one in chunk
             if new not in (one.source, one.target)
         }
-        found = store.find(Relation, "source type target", wanted)
+        found = store.find(Relation, "source type target", wanted.keys())
         stored = {(one.source, one.type, one.target): one.pk for one in found}
-        rows = [Relation(next(store.pks), *triple) for triple in sorted(wanted - stored.keys())]
+        rows = [Relation(next(store.pks), *triple) for triple in sorted(wanted.keys() - stored.keys())]
         store.insert(rows)
-        copies.update([*stored.values(), *(row.pk for row in rows)])
+        stored |= {(row.source, row.type, row.target): row.pk for row in rows}
+        supplements.copy_dates(store, {pk: wanted[triple] for triple, pk in stored.items()})
+        copies.update(stored.values())
     return copies
 
 

@@ -266,3 +266,21 @@ def test_a_body_may_repeat_what_it_cannot_change(lite_core):
             assert f"`$.{field}`" in core.refuses(400, "PATCH", url, body | {field: other})
     assert core.put(f"/assets/{table}/attributes", assetId=table, typeId=NOTE, values=["c"])[0]["value"] == "c"
     assert "`$.assetId`" in core.refuses(400, "POST", f"/assets/{table}/tags", assetId=column, tagNames=["x"])
+
+
+def test_a_relations_dates_outlast_a_merge(core):
+    def dates(table):
+        found = core.get("/relations", targetId=table)["results"]
+        return {one["source"]["name"]: (one.get("startingDate"), one.get("endingDate")) for one in found}
+
+    old, new = core.table("old"), core.table("new")
+    moved, undated, dated = map(core.column, ("moved", "undated", "dated"))
+    for column in (moved, undated, dated):
+        core.relate(column, old, startingDate=1, endingDate=2)
+    core.relate(undated, new)
+    core.relate(dated, new, startingDate=3)
+    before = dates(old), dates(new)
+    ok(core.catalog.merge(old, new))
+    assert dates(new) == {"moved": (1, 2), "undated": (1, 2), "dated": (3, None)}
+    core.undo()
+    assert (dates(old), dates(new)) == before
