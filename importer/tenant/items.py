@@ -4,6 +4,7 @@ An *item* is a resource, relation or mapping as fields, in the tenant's ids. One
 Each tag and each owner is a field of its own, so that they merge and travel one by one.
 """
 
+import secrets
 from collections.abc import Container, Iterable, Mapping
 from typing import Any, Final, NamedTuple
 
@@ -161,7 +162,11 @@ def translated(item: Item, ids: Mapping[str, str]) -> Item:
 
 def parked_name(id: str) -> str:
     """The name under which a push sets a resource aside, so that another can take its name."""
-    return f"{id} (being renamed)"
+    return f"{id} (being renamed {secrets.token_hex(3)})"  # an earlier one may have been copied to another resource
+
+
+def is_parked(id: str, fields: Fields) -> bool:
+    return scalar(fields, NAME).startswith(f"{id} (being renamed ")
 
 
 def advance_base(side: TrackedItem, goal: Fields) -> Fields:
@@ -172,7 +177,7 @@ def advance_base(side: TrackedItem, goal: Fields) -> Fields:
     if goal:
         reached = [key for key in changed(base, goal) if theirs.get(key) == goal.get(key)]
         base = with_keys(base, theirs, [*reached, *(SPELLING + key for key in reached), *STAMPS])
-    return base | {NAME: theirs[NAME]} if theirs.get(NAME) == [parked_name(side.id)] else base
+    return base | {NAME: theirs[NAME]} if is_parked(side.id, theirs) else base
 
 
 def common_base(side: TrackedItem, default_status: str) -> Fields:

@@ -219,6 +219,15 @@ def test_names_and_mappings_can_change_hands(tenant, lite):
     assert tenant.agrees_with(lite)
 
 
+def test_a_resource_that_the_tenant_maps_as_another_entity_is_a_conflict(tenant, lite):
+    tenant.cloned(lite, [*tables(2), external("a")])
+    ok(lite.run([mapping(pair("a"), asset=ref("t0")), mapping(pair("new"), asset=ref("t1"))]))
+    tenant.run(mapping(pair("x"), asset=ref("t0")), mapping(pair("y"), asset=ref("t1")))
+    report = lite.push()
+    assert (report.exit_code, codes(report), tenant.proxy.writes) == (3, ["conflict"] * 2, [])
+    assert 'mapping "S new" is for "C > D > t1", which that system maps as "y" on the tenant' in messages(report)
+
+
 def test_deletions_are_held_back_with_what_would_go_with_them(tenant, lite):
     tenant.cloned(lite, EVERY_KIND)
     before = contents(tenant.catalog)

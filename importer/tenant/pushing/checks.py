@@ -59,6 +59,29 @@ def _entries(model: Model, side: TrackedItem, goal: Fields) -> Iterator[tuple[st
             yield sections.USERS if model.spelled(sections.USERS, "id", value) else sections.USER_GROUPS, value
 
 
+def check_mappings(reader: TenantReader, plan: PushPlan, words: Describer) -> None:
+    """A system maps a resource only once, so no mapping that stays may hold the resource that another is to get."""
+    wanted: dict[tuple[str, str], TrackedItem] = {}
+    leaving = set[str]()
+    for side, goal in plan.steps[MAPPING]:
+        if not goal or items.TARGET in items.changed(side.base, goal):
+            leaving.add(side.id)
+            if (target := items.scalar(goal, items.TARGET)) in reader.present:
+                wanted[items.scalar(goal, items.SYSTEM), target] = side
+    reader.find_mappings({target for _, target in wanted}, {system for system, _ in wanted})
+
+    def is_taken(side: TrackedItem, holder: Fields) -> str:
+        resource = quote(words.label_of(items.scalar(holder, items.TARGET)))
+        entity = quote(items.scalar(holder, items.ENTITY))
+        return f"{words.subject(side)} is for {resource}, which that system maps as {entity} on the tenant"
+
+    for chunk in reader.fetched.chunks() if wanted else ():
+        for id, kind, fields in chunk:
+            claim = items.scalar(fields, items.SYSTEM), items.scalar(fields, items.TARGET)
+            if kind == MAPPING and id not in leaving and claim in wanted:
+                plan.problems.add("conflict", partial(is_taken, wanted[claim], fields), hint=PULL)
+
+
 def check_moves(reader: TenantReader, plan: PushPlan, words: Describer, problems: CappedProblems) -> None:
     """What has been moved out of a container must be seen to have left it, before that container is deleted."""
 
@@ -108,7 +131,7 @@ def check_deletions(
         for side in chunk:
             theirs = in_our_spelling(side, found[side.id].fields)
             keys = [key for key in items.changed(side.base, theirs) if key in theirs]
-            if keys := [key for key in keys if theirs[key] != [items.parked_name(side.id)]]:
+            if keys := [key for key in keys if key != items.NAME or not items.is_parked(side.id, theirs)]:
                 conflict(has_changed, side, keys)
     known = {(side.id, id) for side, _ in plan for id in items.references(side.base) & resources}
     for item in (item for some in reader.fetched.chunks() for item in some) if resources else ():

@@ -31,7 +31,7 @@ from importer.tenant.guard import RemovalGuard
 from importer.tenant.items import Fields, Item, TrackedItem
 from importer.tenant.matching import IdMatcher
 from importer.tenant.problems import CappedProblems
-from importer.tenant.pushing.checks import check_deletions, check_model, check_moves
+from importer.tenant.pushing.checks import check_deletions, check_mappings, check_model, check_moves
 from importer.tenant.pushing.plan import PushPlan, Step, read_touched
 from importer.tenant.pushing.sender import Sender
 from importer.tenant.remote import answers
@@ -98,6 +98,7 @@ class Push:
             self._api.await_own_jobs()
         plan.make()
         check_model(self._api, plan, self._copy.model, self._words)
+        check_mappings(self._reader, plan, self._words)
         check_deletions(self._reader, plan, self._words, self._last_pull, plan.problems)
         if self.is_resuming:
             message = f"the last push did not finish; {plural(plan.resumed, 'change')} of it had arrived unrecorded"
