@@ -1,5 +1,6 @@
 """A folder as one input."""
 
+import io
 import json
 import uuid
 
@@ -207,6 +208,17 @@ def test_tables_disagree_by_cell(lite, folder):
     [error] = lite.run(Folder(path, constants=GLOSSARY)).errors
     assert error.place == "in/b.csv:2:3"
     assert error.message.endswith('it is "two" here, and "one" in in/a.csv:3:2')
+
+
+@pytest.mark.parametrize("statuses", [("Accepted", "Obsolete"), ("Accepted", "Candidate"), ("Candidate", "Accepted")])
+def test_exports_disagree_with_each_other_and_not_with_the_catalog(lite, folder, statuses):
+    ok(lite.run([*BASE, asset("a")]))
+    lite.export_table(exported := io.BytesIO())
+    text = exported.getvalue().decode()
+    path = folder({f"{n}.csv": text.replace("Candidate", status) for n, status in enumerate(statuses)})
+    [error] = lite.run(path, continue_on_error=True).errors
+    assert error.message.endswith(f'it is "{statuses[1]}" here, and "{statuses[0]}" in in/0.csv:4:5')
+    assert show(lite, "a")["status"] == {"name": "Candidate"}
 
 
 def test_neither_side_of_a_disagreement_is_applied(catalog, folder, monkeypatch):

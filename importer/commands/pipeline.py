@@ -29,6 +29,9 @@ def chunks_of(source: JobInput, model: Model, chunk_size: int, strict: bool = Fa
 
 def _of_folder(folder: Folder, model: Model, chunk_size: int, strict: bool) -> Generator[Chunk, None, None]:
     """The files' chunks as if they were one file's. `Folder.locate` turns the numbers back."""
+    for file in folder.files:
+        if isinstance(file, Deferred):
+            file.before_folder(model)
     folder.starts = []
     start, count, size = 1, 0, 0
     for file in folder.files:

@@ -35,5 +35,8 @@ class Source(Protocol):
 class Deferred(Protocol):
     """A source that depends on the catalog as the job's earlier files leave it."""
 
+    def before_folder(self, model: Model) -> None:
+        """Called before any file of its folder is applied, to read what those files must not affect."""
+
     def ready(self, model: Model) -> Source:
         """What to read in its place. Called when its turn has come, in the process that holds the write lock."""

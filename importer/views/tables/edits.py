@@ -39,6 +39,9 @@ _NOTICES = {
     "emptied": f"a cell was emptied, which states nothing: {{}}; write {CLEAR} to clear a value",
 }
 
+_Compared = tuple[Spool[tuple[Raw, list[Problem]]], set[str], list[Problem]]
+"""The commands with their problems, the ids that they remove, and the problems of no command."""
+
 
 @dataclass
 class _Row:
@@ -56,11 +59,12 @@ class EditedExport:
         self._table, self._store = table, store
         self.origin = replace(table.origin, size=0)  # so that it is read in this process, which holds the write lock
         self._fraction = 0.0
+        self._compared: _Compared | None = None
 
-    def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
+    def compare(self, model: Model) -> _Compared:
+        """Compare all rows with the catalog, before any is applied."""
         conversion = self._table.conversion(model)
         comparison = _Comparison(self._store, model, conversion)
-        # All rows are compared before any is applied.
         merged: Spool[tuple[Raw, list[Problem]]] = Spool(tuple[Raw, list[Problem]])
         pending: list[Problem] = []
         for rows in chunked(_rows_of(conversion, pending)):
@@ -68,11 +72,17 @@ class EditedExport:
             for row in rows:
                 for item in zip(row.commands, row.problems, strict=True):
                     merged.append(item)
+        self._compared = merged, comparison.removed, [*pending, *comparison.notices()]
+        return self._compared
+
+    def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
+        merged, removed, of_no_command = self._compared or self.compare(model)
+        self._compared = None
         for count, (command, its_problems) in enumerate(merged, 1):
             problems += its_problems
             self._fraction = count / len(merged)
-            yield _without_references(command, comparison.removed) if comparison.removed else command
-        problems += [*pending, *comparison.notices()]
+            yield _without_references(command, removed) if removed else command
+        problems += of_no_command
 
     def fraction_read(self) -> float:
         return self._fraction

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
+from importer.errors import InputError
 from importer.model.entry import ASSET_TYPES
 from importer.model.loading import Document
 from importer.model.model import Model
@@ -28,8 +30,21 @@ class TableInput:
         """`names_beside` gives the names in the table's folder that look like lists."""
         self._table, self._store, self._is_sync, self._names_beside = table, store, is_sync, names_beside
         self.origin = table.origin
+        self._export: Source | None = None
+
+    def before_folder(self, model: Model) -> None:
+        """Compare an export now, or the changes of the folder's other files would pass for the catalog's."""
+        from importer.views.tables.edits import EditedExport
+
+        self._export = None
+        if self._table.is_export(model) and isinstance(source := self.ready(model), EditedExport):
+            with suppress(InputError):  # reading it reports that
+                source.compare(model)
+                self._export = source
 
     def ready(self, model: Model) -> Source:
+        if self._export:
+            return self._export
         known = known_names(self._store)
         if self._names_beside:
             known = replace(known, listlike={*known.listlike, *self._names_beside(model)})
