@@ -22,7 +22,7 @@ from importer.store.store import Store
 
 
 def put_entries(store: Store, model: Model, entries: Iterable[Entry]) -> dict[str, dict[str, int]]:
-    """Returns how many of each section were added and updated. `model` is left as it was."""
+    """Store those that differ from `model`'s. Returns how many of each section were added and updated."""
     entries = [entry for entry in entries if entry != model.entries.get(entry.pk)]
     store.replace(entry_rows(entries))
     for entry in entries:
@@ -39,15 +39,20 @@ def remove(store: Store, model: Model, resources: BitMap64, mappings: BitMap64, 
     deletion.delete(store, model, resources)
 
 
-def with_home(store: Store, container: Resource) -> Resource:
-    """A built-in container outlasts the community that it was in."""
-    if not container.parent or store.find(Resource, "pk", [container.parent]):
-        return container
-    return replace(container, parent=0, scope=0 if container.kind == COMMUNITY else -1)
+def name_scope(kind: int, parent: int) -> int:
+    """Where a resource's name is unique. Domains with no community share a scope that is not the communities'."""
+    return 0 if kind in (COMMUNITY, COMPLEX_RELATION) else parent or -1
+
+
+def detached_if_parent_is_gone(store: Store, built_in: Resource) -> Resource:
+    """A built-in container cannot be deleted, so it outlasts the community that it was in."""
+    if not built_in.parent or store.find(Resource, "pk", [built_in.parent]):
+        return built_in
+    return replace(built_in, parent=0, scope=name_scope(built_in.kind, 0))
 
 
 def overwrite(store: Store, row: type[Any], rows: Spool[Any]) -> list[Any]:
-    """Add or replace rows, among which names may change hands. Returns those that another row is in the way of."""
+    """Add or replace rows, among which names may change hands. Returns those whose unique key another row has."""
     clashes: list[Any] = []
     store.delete(row, bitmap(one.pk for one in rows))
     for chunk in rows.chunks():
@@ -67,6 +72,7 @@ def overwrite(store: Store, row: type[Any], rows: Spool[Any]) -> list[Any]:
 
 
 def _clashing(store: Store, row: type[Any], rows: list[Any], columns: list[str]) -> Iterator[Any]:
+    """The rows that equal a stored row, or an earlier one of them, in these columns."""
     key = attrgetter(*columns)
     rows = [one for one in rows if getattr(one, columns[0]) is not None]
     taken = set(map(key, store.find(row, " ".join(columns), list(map(key, rows)))))

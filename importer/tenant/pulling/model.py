@@ -71,6 +71,7 @@ class ModelMerge:
             id=theirs.id,
             name=old.name if theirs.name == theirs.id else theirs.name,
             public_id=theirs.public_id or old.public_id,
+            description=theirs.description or old.description,
             parent=pks[theirs.parent],
             kind=theirs.kind,
             string_type=theirs.string_type,

@@ -116,16 +116,17 @@ class Pull:
     def _take_contents(self, job: Job) -> None:
         store, options, problems = job.store, self._options, CappedProblems()
         copy = WorkingCopy(store, job.model)
+        # Other jobs may have run since the requests.
         taken_meanwhile = copy.holds(list(self._ids.values()))
         copy.ids = {ours: theirs for ours, theirs in self._ids.items() if theirs not in taken_meanwhile}
-        words = Describer(copy, job.model, self._fetched)
+        describer = Describer(copy, job.model, self._fetched)
         job.announce("merging", 0.87)
-        results = Merge(copy, self._fetched, words, problems, options.prefer).results()
+        results = Merge(copy, self._fetched, describer, problems, options.prefer).results()
         job.report.problems += problems.all()
         if not options.force and not problems.has_errors:
-            guard = RemovalGuard(copy, words)
-            for side, fields in chain(*results):
-                guard.note(side.kind, side.ours, fields)
+            guard = RemovalGuard(copy, describer)
+            for item, fields in chain(*results):
+                guard.note(item.kind, item.ours, fields)
             job.report.problems += guard.objections("the pull", "remove", options.max_share)
         if job.report.errors:
             job.report.result = "refused"
@@ -140,7 +141,7 @@ class Pull:
 
 
 def _communities_in_cycles(store: Store) -> list[str]:
-    """Each side may have moved a community under the other."""
+    """We may have moved A under B, and the tenant B under A."""
     communities = {one.pk: one for one in store.scan(Resource, kind=COMMUNITY)}
     while leaves := communities.keys() - {one.parent for one in communities.values()}:
         communities = {pk: one for pk, one in communities.items() if pk not in leaves}

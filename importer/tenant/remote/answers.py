@@ -108,6 +108,7 @@ class Entry(Reference):
     """A type, status, role, user or group."""
 
     public_id: str | None = None
+    description: str | None = None
     user_name: str | None = None
     parent: Reference | None = None
     attribute_type_discriminator: str | None = None

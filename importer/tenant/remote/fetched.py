@@ -12,7 +12,7 @@ from importer.tenant.items import Fields, Item
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA cache_size = -16384;
-CREATE TABLE item (id TEXT PRIMARY KEY, kind INT, fields TEXT, place TEXT, is_marked INT DEFAULT 0);
+CREATE TABLE item (id TEXT PRIMARY KEY, kind INT, fields TEXT, place TEXT, is_merged INT DEFAULT 0);
 CREATE TABLE value (id TEXT, key TEXT, value TEXT);
 CREATE INDEX value_by_id ON value (id);
 CREATE TABLE handle (id TEXT, key TEXT, handle TEXT);
@@ -22,7 +22,10 @@ _CHUNK = 2000
 
 
 class FetchedItems:
-    """An item that was looked for and is not there is kept too, with no fields."""
+    """An item that was looked for and is not there is kept too, with no fields.
+
+    Attributes, tags and owners come from other lists than their resource. They are joined to it when it is read back.
+    """
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
@@ -56,31 +59,33 @@ class FetchedItems:
         return [handle for (handle,) in rows]
 
     def get(self, ids: Collection[str]) -> dict[str, Item]:
-        return self._items(self._among("SELECT id, kind, fields FROM item WHERE id", ids))
+        return self._with_values(self._among("SELECT id, kind, fields FROM item WHERE id", ids))
 
     def unasked(self, ids: Collection[str]) -> set[str]:
+        """Those that have neither been found nor been looked for."""
         return set(ids).difference(id for (id,) in self._among("SELECT id FROM item WHERE id", ids))
 
     def at(self, places: Collection[str]) -> dict[str, list[str]]:
-        """The ids of the resources in each of these places."""
+        """The ids of the resources in each of these places: see `items.place`."""
         self._database.execute("CREATE INDEX IF NOT EXISTS item_by_place ON item (place) WHERE place IS NOT NULL")
         found: dict[str, list[str]] = {}
         for place, id in sorted(self._among("SELECT place, id FROM item WHERE place IS NOT NULL AND place", places)):
             found.setdefault(place, []).append(id)
         return found
 
-    def mark(self, ids: Collection[str]) -> None:
-        self._among("UPDATE item SET is_marked = 1 WHERE id", ids)
+    def mark_as_merged(self, ids: Collection[str]) -> None:
+        """`chunks` passes over these from now on."""
+        self._among("UPDATE item SET is_merged = 1 WHERE id", ids)
 
     def chunks(self) -> Iterator[list[Item]]:
-        """The items that are not marked, in the order in which they were read."""
-        query = f"SELECT rowid, id, kind, fields FROM item WHERE rowid > ? AND NOT is_marked LIMIT {_CHUNK}"
+        """The items, in the order in which they were read."""
+        query = f"SELECT rowid, id, kind, fields FROM item WHERE rowid > ? AND NOT is_merged LIMIT {_CHUNK}"
         last = 0
         while rows := self._database.execute(query, [last]).fetchall():
             last = rows[-1][0]
-            yield list(self._items([row[1:] for row in rows]).values())
+            yield list(self._with_values([row[1:] for row in rows]).values())
 
-    def _items(self, rows: list[Any]) -> dict[str, Item]:
+    def _with_values(self, rows: list[Any]) -> dict[str, Item]:
         found = {id: Item(id, kind, items.decode(fields)) for id, kind, fields in rows}
         resources = [id for id, kind, fields in found.values() if fields and kind < COMPLEX_RELATION]
         listed: dict[str, Fields] = {}
@@ -91,4 +96,5 @@ class FetchedItems:
         return found
 
     def _among(self, statement: str, keys: Collection[str]) -> list[Any]:
+        """Run a statement that ends in a column's name, for the rows that have one of the keys there."""
         return self._database.execute(f"{statement} {_AMONG}", [json.dumps(list(keys))]).fetchall()

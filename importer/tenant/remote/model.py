@@ -79,6 +79,7 @@ class TenantModel(Model):
     def _describe(self, entry: Entry, answer: answers.Entry) -> None:
         self.unlisted.discard(entry.pk)
         entry.public_id, entry.corole = answer.public_id or None, answer.co_role or None
+        entry.description = answer.description or None
         entry.parent = self._pk_of(entry.section, answer.parent)
         entry.source = self._pk_of(sections.ASSET_TYPES, answer.source_type)
         entry.target = self._pk_of(sections.ASSET_TYPES, answer.target_type)

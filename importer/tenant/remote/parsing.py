@@ -23,9 +23,9 @@ _KINDS = {KIND_NAMES[kind].replace(" ", ""): kind for kind in RESOURCE_KINDS}
 _any_number = values.converter(Entry(0, sections.ATTRIBUTE_TYPES, "", "", kind="numeric"))
 
 
-def kind_of(reference: answers.Reference) -> int | None:
-    """None for a kind that we lack, or if the reference does not say."""
-    return _KINDS.get(reference.resource_discriminator or "", _KINDS.get(reference.resource_type or ""))
+def kind_of(reference: answers.Reference) -> int:
+    """A reference that names none of our kinds is tried as an asset."""
+    return _KINDS.get(reference.resource_discriminator or "", _KINDS.get(reference.resource_type or "", ASSET))
 
 
 class AnswerParser:

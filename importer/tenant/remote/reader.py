@@ -22,23 +22,27 @@ from importer.tenant.remote.model import IDS_IN_A_QUERY
 from importer.tenant.remote.parsing import AnswerParser, kind_of
 
 PATHS = ("/communities", "/domains", "/assets", "/complexRelations", "/mappings", "/relations")
-_SHAPES = (*[answers.Resource] * 3, answers.ComplexRelation, answers.Mapping, answers.Relation)
-_CONTAINER_FILTERS = ("parentId", "communityId", "domainId")
+"""By kind."""
+_SHAPES = {COMPLEX_RELATION: answers.ComplexRelation, MAPPING: answers.Mapping, RELATION: answers.Relation}
+_CONTAINER_FILTERS = {COMMUNITY: "parentId", DOMAIN: "communityId", ASSET: "domainId"}
 _LONG_LISTS = ("/assets", "/attributes", "/relations", "/mappings")
-FEW, VERY_FEW = 20, 2
-"""So many requests are made without asking how long the whole list is: for one that tends to be long, and another."""
+# Up to so many narrow requests are made without asking how long the whole list is.
+_FEW_FOR_A_LONG_LIST, _FEW = 20, 2
 _MAY_BE_GONE: dict[int, Callable[[], object]] = {404: lambda: None}
 
 Keep = Callable[[Item], bool]
+"""Which of a list's items are wanted."""
 
 
 class TenantReader:
+    """The `find` methods return nothing: they add what they read to `fetched`."""
+
     def __init__(self, api: Api, parser: AnswerParser, fetched: FetchedItems) -> None:
         self._api, self._parser, self.fetched = api, parser, fetched
         self.present: dict[str, int] = {}
         """The kind of each resource that has been found."""
         self.referred_to: dict[str, int] = {}
-        """The same of those that the fetched refer to, and that had not been found by then."""
+        """The kind of each resource that a fetched item refers to, and that had not been found by then."""
         self.hidden: set[str] = set()
         """The resources that are there, and that we may not or cannot read."""
 
@@ -54,7 +58,7 @@ class TenantReader:
         self._api.read([self._query(kind, keep)])
 
     def containers(self) -> list[Item]:
-        """All communities and domains. They are not put among the fetched."""
+        """All communities and domains. They are not added to `fetched`."""
         found: list[Item] = []
 
         def take(kind: int, page: list[answers.Resource]) -> None:
@@ -64,22 +68,27 @@ class TenantReader:
         return found
 
     def find(self, kind: int, ids: Iterable[str], expected: Iterable[str] = ()) -> None:
-        """Look for items by id. A list may be incomplete, so an `expected` one that it lacks is looked up by itself."""
-        wanted = set[str]().union(*map(self.fetched.unasked, chunked(ids)))
+        """Look for items by id, and note those that are not there.
+
+        A list may be incomplete, so an `expected` item that it lacks is looked up by itself.
+        """
+        wanted = self._unasked(ids)
         possible = self._with_possible_ends(wanted) if kind == RELATION else wanted
         if self._prefers_list(PATHS[kind], len(possible)):
             self.list_all(kind, lambda item: item.id in possible)
-            possible = set().union(*map(self.fetched.unasked, chunked(possible.intersection(expected))))
+            possible = self._unasked(possible.intersection(expected))
         self._api.read(self._lookups(kind, possible))
         for chunk in chunked(wanted):
             self.fetched.put(Item(id, kind, {}) for id in self.fetched.unasked(chunk))
 
+    def _unasked(self, ids: Iterable[str]) -> set[str]:
+        return {id for chunk in chunked(ids) for id in self.fetched.unasked(chunk)}
+
     def _with_possible_ends(self, relations: set[str]) -> set[str]:
         """Without those of which an end is known not to be there."""
-        absent = set[str]()
-        for chunk in chunked({end for id in relations for end in id.split()[::2] if end not in self.present}):
-            absent |= set(chunk) - self.fetched.unasked(chunk)
-        return {id for id in relations if absent.isdisjoint(id.split()[::2])}
+        not_found = {end for id in relations for end in _ends(id) if end not in self.present}
+        absent = not_found - self._unasked(not_found)
+        return {id for id in relations if absent.isdisjoint(_ends(id))}
 
     def _lookups(self, kind: int, ids: set[str]) -> Iterator[Query[Any]]:
         def keep(item: Item) -> bool:
@@ -87,7 +96,7 @@ class TenantReader:
 
         if kind == RELATION:
             targets = defaultdict[str, list[str]](list)
-            for source, _, target in map(str.split, sorted(ids)):
+            for source, target in map(_ends, sorted(ids)):
                 targets[source].append(target)
             for source, (first, *others) in targets.items():
                 yield self._query(kind, keep, sourceId=source, **({} if others else {"targetId": first}))
@@ -98,11 +107,18 @@ class TenantReader:
             for id in sorted(ids):
                 on_status = _MAY_BE_GONE | {403: partial(self.hidden.add, id)}
                 take = partial(self._take, kind, keep)
-                yield Query(f"{PATHS[kind]}/{id}", _SHAPES[kind], take, is_paged=False, on_status=on_status)
+                yield Query(
+                    f"{PATHS[kind]}/{id}",
+                    _SHAPES.get(kind, answers.Resource),
+                    take,
+                    is_paged=False,
+                    on_status=on_status,
+                )
 
     def find_places(self, kind: int, wanted: Iterable[Fields]) -> None:
         """Look for the resources that have these names in these containers, or these legs."""
-        places, names = set[str](), defaultdict[str, list[str]](list)
+        places = set[str]()
+        names = defaultdict[str, list[str]](list)  # by container, or by one asset in the legs
         for chunk in chunked(wanted):
             by_place = {items.place(kind, fields): fields for fields in chunk}
             for place in sorted(by_place.keys() - self.fetched.at(by_place).keys() - places):
@@ -115,7 +131,7 @@ class TenantReader:
             return item.id not in self.present and items.place(kind, item.fields) in places
 
         if kind == COMPLEX_RELATION:
-            self._read_around(kind, names.keys(), keep, lambda asset: {"assetId": asset})
+            self._read_referring_to(kind, names.keys(), keep, lambda asset: {"assetId": asset})
             return
         filters = []
         for container, some in names.items():
@@ -126,8 +142,9 @@ class TenantReader:
         self._api.read(self._query(kind, keep, **one) for one in filters)
 
     def find_contents(self, kind: int, containers: Set[str]) -> None:
+        """The resources of one kind that are directly in these containers."""
         keep = partial(self._refers_to, containers)
-        self._read_around(kind, containers, keep, lambda container: {_CONTAINER_FILTERS[kind]: container})
+        self._read_referring_to(kind, containers, keep, lambda container: {_CONTAINER_FILTERS[kind]: container})
 
     def find_links(self, assets: Set[str]) -> None:
         """The relations and complex relations that have one of these assets."""
@@ -136,15 +153,15 @@ class TenantReader:
             return {"sourceId": asset, "targetId": asset, "sourceTargetLogicalOperator": "OR"}
 
         keep = partial(self._refers_to, assets)
-        self._read_around(RELATION, assets, keep, at_either_end)
-        self._read_around(COMPLEX_RELATION, assets, keep, lambda asset: {"assetId": asset})
+        self._read_referring_to(RELATION, assets, keep, at_either_end)
+        self._read_referring_to(COMPLEX_RELATION, assets, keep, lambda asset: {"assetId": asset})
 
     def find_mappings(self, resources: Set[str], systems: Collection[str]) -> None:
         """A resource's mappings can only be asked for by system. Unless the whole list is short, others are missed."""
         keep = partial(self._refers_to, resources)
         if not resources:
             return
-        if self._api.pages(PATHS[MAPPING]) <= max(len(resources) * len(systems), FEW):
+        if self._api.pages(PATHS[MAPPING]) <= max(len(resources) * len(systems), _FEW_FOR_A_LONG_LIST):
             self.list_all(MAPPING, keep)
             return
         paths = (
@@ -169,10 +186,14 @@ class TenantReader:
         return found & resources
 
     def find_values(self, holders: Mapping[str, Set[str]], *, one_by_one: bool = False) -> None:
-        """`holders` has, for each aspect, the resources whose values of it are wanted."""
+        """`holders` has, for attributes, tags and owners, the resources whose values are wanted.
+
+        With `one_by_one`, no whole list is trusted, and the answers replace what has been read before.
+        """
         readers = {items.ATTRIBUTE: self._attributes, items.TAG: self._tags, items.OWNER: self._owners}
-        for aspect, ids in holders.items() if one_by_one else ():
-            self.fetched.drop_values(aspect, ids)
+        if one_by_one:
+            for aspect, ids in holders.items():
+                self.fetched.drop_values(aspect, ids)
         self._api.read(chain(*(readers[aspect](ids, one_by_one) for aspect, ids in holders.items() if ids)))
 
     def _attributes(self, assets: Set[str], one_by_one: bool) -> Iterable[Query[Any]]:
@@ -198,21 +219,20 @@ class TenantReader:
         def take_assets(tag: str, found: list[answers.Reference]) -> None:
             self.fetched.add_values((one.id, items.TAG + tag, tag) for one in found if one.id in assets)
 
-        if not one_by_one and len(assets) > FEW:
+        if (
+            not one_by_one and len(assets) > _FEW_FOR_A_LONG_LIST
+        ):  # no list has all tagged assets: go by tag or by asset
             tags: list[answers.Reference] = []
             self._api.read([Query("/tags", answers.Reference, tags.extend)])
             if len(names := sorted({tag.name for tag in tags if tag.name})) < len(assets):
+                filters = {name: {"tagNames": name, "excludeMeta": False} for name in names}
                 return (
-                    Query(
-                        "/assets",
-                        answers.Reference,
-                        partial(take_assets, name),
-                        {"tagNames": name, "excludeMeta": False},
-                    )
-                    for name in names
+                    Query("/assets", answers.Reference, partial(take_assets, name), filters[name]) for name in names
                 )
         return (
-            Query(f"/assets/{id}/tags", answers.Reference, partial(take_tags, id), {}, False, _MAY_BE_GONE)
+            Query(
+                f"/assets/{id}/tags", answers.Reference, partial(take_tags, id), is_paged=False, on_status=_MAY_BE_GONE
+            )
             for id in sorted(assets)
         )
 
@@ -231,11 +251,12 @@ class TenantReader:
         return (Query("/responsibilities", answers.Responsibility, take, {**own, **one}) for one in filters)
 
     def _prefers_list(self, path: str, requests: int, **filters: str) -> bool:
-        """A page weighs as much as two small requests."""
-        few = FEW if path in _LONG_LISTS else VERY_FEW
+        """Whether the whole list costs less than so many narrow requests. A page counts as two of those."""
+        few = _FEW_FOR_A_LONG_LIST if path in _LONG_LISTS else _FEW
         return requests > few and 2 * self._api.pages(path, **filters) <= requests
 
-    def _read_around(self, kind: int, ids: Set[str], keep: Keep, narrow: Callable[[str], dict[str, str]]) -> None:
+    def _read_referring_to(self, kind: int, ids: Set[str], keep: Keep, narrow: Callable[[str], dict[str, str]]) -> None:
+        """Read the items that refer to these resources. `narrow` gives the filter for one resource."""
         if self._prefers_list(PATHS[kind], len(ids)):
             self.list_all(kind, keep)
         else:
@@ -247,16 +268,20 @@ class TenantReader:
 
     def _query(self, kind: int, keep: Keep, **filters: str) -> Query[Any]:
         take = partial(self._take, kind, keep)
-        return Query(PATHS[kind], _SHAPES[kind], take, filters, on_status=_MAY_BE_GONE if filters else {})
+        return Query(
+            PATHS[kind], _SHAPES.get(kind, answers.Resource), take, filters, on_status=_MAY_BE_GONE if filters else {}
+        )
 
     def _take(self, kind: int, keep: Keep, found: list[Any]) -> None:
+        """Store the wanted items of one answer."""
         kept = [(item, one) for one in found if (item := self._item(kind, one)) and keep(item)]
         self.put([item for item, _ in kept])
         if kind == RELATION:
             self.fetched.add_handles((item.id, "", one.id) for item, one in kept)
-        for _, one in kept if kind == MAPPING else ():
-            if (target := one.mapped_resource) and target.id not in self.present:
-                self.referred_to[target.id] = ASSET if (its_kind := kind_of(target)) is None else its_kind
+        elif kind == MAPPING:  # only the answer says of what kind its resource is
+            for target in (one.mapped_resource for _, one in kept):
+                if target and target.id not in self.present:
+                    self.referred_to[target.id] = kind_of(target)
 
     def _item(self, kind: int, answer: Any) -> Item | None:
         if kind == RELATION:
@@ -268,3 +293,8 @@ class TenantReader:
         if (item := self._parser.complex_relation(answer)) is None:
             self.hidden.add(answer.id)
         return item
+
+
+def _ends(relation_id: str) -> tuple[str, str]:
+    source, _, target = relation_id.split()
+    return source, target
