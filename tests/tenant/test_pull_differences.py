@@ -179,3 +179,36 @@ def test_undoing_an_older_pull_does_not_make_a_later_ones_changes_wait(tenant, l
     ok(lite.pull())
     ok(lite.undo(older.job))
     assert tenant.agrees_with(lite)
+
+
+def test_a_hidden_asset_gives_way_to_one_that_has_taken_its_name(tenant, lite):
+    tenant.cloned(lite, [*BASE, asset("t"), asset("c", "Column", **part_of("t"))])
+    hidden = id_of(lite, "t")
+    ok(tenant.catalog.delete(id=hidden))
+    tenant.run(asset("t"))
+    tenant.proxy.interfere = lambda request: httpx.Response(403) if hidden in request.path else None
+    ok(lite.pull())
+    assert tenant.agrees_with(lite)
+
+
+def test_a_chosen_community_that_is_gone_is_reported(tenant, lite):
+    tenant.cloned(lite, [community("C")], communities=["C"])
+    ok(tenant.catalog.delete(community="C"))
+    assert messages(ok(lite.pull())) == 'the tenant no longer shows this user the chosen community "C"'
+
+
+def test_an_attribute_type_may_name_its_kind_in_any_of_three_fields(tenant, lite):
+    generic = {"attributeTypeDiscriminator": None, "resourceDiscriminator": "AttributeType"}
+    editing(tenant, {"GET /attributeTypes": lambda one: one.update(generic)})
+    tenant.cloned(lite, tables(1, **text("2026-01-31", of="Due")))
+    assert values(show(lite, "t0"), "Due") == ["2026-01-31"]
+
+
+def test_short_pages_without_a_total_are_read_to_the_end(tenant, lite):
+    def cut_short(page):
+        page.update(total=-1, results=page["results"][:2])
+
+    lists = ("GET /mappings", "GET /responsibilities")
+    tenant.proxy.interfere = lambda request: request.edited(cut_short) if request.what in lists else None
+    tenant.cloned(lite, [*BASE, *(external(f"e{n}", responsibilities={"Owner": [ADMIN]}) for n in range(5))])
+    assert tenant.agrees_with(lite)

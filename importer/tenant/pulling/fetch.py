@@ -139,10 +139,15 @@ class Fetch:
         self._reader.find_values(holders, one_by_one=True)
 
     def _keep_hidden(self) -> None:
-        """What we may no longer read stays as it was, with its relations and mappings."""
-        if hidden := self._reader.hidden:
-            missing = (base for base, theirs in self._bases_and_theirs() if not theirs.fields)
-            self._reader.put([base for base in missing if hidden & {base.id, *items.references(base.fields)}])
+        """What we may no longer read stays as it was, with its relations and mappings; unless another has its name."""
+        hidden = self._reader.hidden
+        if not hidden:
+            return
+        missing = (base for base, theirs in self._bases_and_theirs() if not theirs.fields)
+        kept = [base for base in missing if hidden & {base.id, *items.references(base.fields)}]
+        places = {id: items.place(kind, fields) for id, kind, fields in kept if kind < COMPLEX_RELATION}
+        taken = self._fetched.at(places.values())
+        self._reader.put([base for base in kept if places.get(base.id) not in taken])
 
     def _settle_dangling(self) -> None:
         """The catalog cannot hold an item without the resources that it refers to, so such an item is left out.

@@ -79,6 +79,8 @@ class Pull:
         if not options.model_only:
             Fetch(copy, reader, on_step).run(containers, self._communities)
             self._ids = copy.ids
+            for name in (name for id, name in self._communities.items() if id not in reader.present):
+                self._warnings.append(f"the tenant no longer shows this user the chosen community {quote(name)}")
         if reader.hidden:
             some = ", ".join(sorted(reader.hidden)[:3])
             self._warnings.append(f"{plural(len(reader.hidden), 'resource')} could not be read, such as {some}")

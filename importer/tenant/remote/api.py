@@ -159,6 +159,8 @@ class Api:
         # A total may be missing or too small, so a full page is never taken for the last.
         size = page.limit if page.limit and 0 < page.limit < PAGE else PAGE
         has_more = offset < (page.total or 0) or len(page.results) >= size
+        if "cursor" not in parameters and (page.total or 0) <= 0:  # uncounted, so only an empty page is the last
+            has_more = True
         if page.next_cursor:
             if page.next_cursor == parameters.get("cursor"):
                 raise Fault(UNREACHABLE, f"GET {query.path}: the tenant gives the same cursor again")

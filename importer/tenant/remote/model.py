@@ -101,8 +101,8 @@ class TenantModel(Model):
 
 
 def _attribute_kind(*resource_types: str | None) -> str | None:
-    """By the first that is given. None, for a kind that we lack, takes any text."""
-    return ATTRIBUTE_KINDS.get(next(filter(None, resource_types), ""))
+    """By the first that names a kind of ours. An attribute type without one takes any text."""
+    return next((kind for name in resource_types if (kind := ATTRIBUTE_KINDS.get(name or ""))), None)
 
 
 def read_model(
