@@ -42,6 +42,13 @@ def types_replaced_by(store: Store, job: int) -> list[type[Any]]:
     return list(compress(VERSIONS, store.connection.execute(_ANY_REPLACED, {"job": job}).one()))
 
 
+def replaced_only(store: Store, job: int, author: int) -> bool:
+    """Whether `author` wrote each resource, relation and mapping that a job updated or removed."""
+    pasts = (VERSIONS[row].past for row in (Resource, Relation, Mapping))
+    others = (sa.exists().where(past.c.until == job, past.c.job != author) for past in pasts)
+    return not any(store.connection.execute(sa.select(*others)).one())
+
+
 def written_by(store: Store, row: type[Row], job: int) -> BitMap64:
     """The rows that a job added or updated."""
     return _pks(store, *(sa.select(table.c.pk).where(table.c.job == job) for table in VERSIONS[row]))

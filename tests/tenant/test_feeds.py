@@ -165,6 +165,15 @@ def test_a_feed_does_not_push_what_other_jobs_have_changed(tenant, lite, folder,
     assert names(tenant.catalog) == ["draft"] * (way_on == "push") + ["t1", "t2", "t3"]
 
 
+def test_a_feed_does_not_push_a_forced_undo_that_takes_a_stewards_edit_along(tenant, lite, folder):
+    tenant.cloned(lite, [*BASE, asset("shared")])
+    draft = ok(lite.run([asset("shared", tags=["draft"])])).job
+    tenant.run(asset("shared", **text("theirs")))
+    ok(lite.pull())
+    ok(lite.undo(draft, force=True))
+    assert ("unreviewed" in codes(lite.feeds.run(folder.feed(push=True))), tenant.proxy.writes) == (True, [])
+
+
 def test_a_job_that_ran_during_the_last_push_has_not_been_reviewed(tenant, lite, folder):
     def edit_meanwhile(request):
         if request.what == "POST /import/json-job":

@@ -18,7 +18,7 @@ from importer.report.progress import OnProgress
 from importer.report.record import JobRecord
 from importer.report.report import Report, Summary
 from importer.report.wording import listing, plural, quote
-from importer.store import feeds, jobs, tracking
+from importer.store import feeds, jobs, tracking, versions
 from importer.store.store import Store
 
 _MOST_PROBLEMS = 20
@@ -135,5 +135,8 @@ def _since_last_push(store: Store) -> list[JobRecord]:
     tenant = tracking.tenant(store)
     push = jobs.last_kept(store, verb="push", subject=tenant and tenant.url)
     later = {job.uuid: job for job in jobs.kept_after(store, jobs.last_before(store, push.started + 1) if push else 0)}
-    cancelled = {id for pair in jobs.undone_by(store).items() if pair[0] in later for id in pair}
-    return [job for id, job in later.items() if id not in cancelled]
+    for id, undo in jobs.undone_by(store).items():
+        # A forced undo may have taken back more, such as a steward's edit that was pulled in between.
+        if id in later and not later[id].pruned and versions.replaced_only(store, later[undo].number, later[id].number):
+            del later[id], later[undo]
+    return list(later.values())
