@@ -4,7 +4,7 @@ from importer.service.testing import running_server
 from tests.service.helpers import Api
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared_server():
     """One for many tests, since starting takes seconds. Each keeps to a community of its own."""
     with running_server(None, "--max-upload", "8") as server:

@@ -12,7 +12,7 @@ from tests.support import unavailable
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site():
     """Of these tests alone: a job from elsewhere would overtake their previews."""
     with running_server(None, "--max-upload", "4") as server:

@@ -4,7 +4,7 @@ from importer.service.testing import running_server
 from tests.service.writes.support import Core
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def postgres_service(postgres_server):
     with running_server(postgres_server.url(postgres_server.create())) as server:
         yield server
