@@ -27,15 +27,16 @@ def restore_bases(undone: ChangeSet) -> None:
 
 
 def _put_back(undone: ChangeSet) -> None:
-    """A base that has moved on since goes back only if its row does."""
-    store, rows = undone.store, union(map(undone.pks, _TRACKED))
+    store, restored_rows = undone.store, union(map(undone.pks, _TRACKED))
+
+    def goes_back(change: RowChange[Base], current: Base | None) -> bool:
+        """A base that has moved on since goes back only if its row does. By now, that may be another row."""
+        versions = [current] if current and current.row else change
+        return same(current, change.after) or any(base and base.row in restored_rows for base in versions)
+
     for chunk in undone.chunks(Base):
         current = {base.id: base for base in store.find(Base, "id", [change.row.id for change in chunk])}
-        changes = [
-            change
-            for change in chunk
-            if same(current.get(change.row.id), change.after) or any(base and base.row in rows for base in change)
-        ]
+        changes = [change for change in chunk if goes_back(change, current.get(change.row.id))]
         _forget(store, [change.row.id for change in changes])
         store.insert([change.before for change in changes if change.before])
 
@@ -59,11 +60,15 @@ def _with_change(base: Base, change: RowChange[Base]) -> Base:
 
 
 def _forget_side_effects(undone: ChangeSet) -> None:
-    """What a forced undo has taken along counts as never pulled."""
+    """What a forced undo has taken along counts as never pulled. That may be a row which it had just restored."""
     store = undone.store
     undoing = ChangeSet.so_far(store)
     for row in _TRACKED:
-        for pks in chunked(undoing.pks(row, "updated", "removed") - undone.pks(row)):
+        taken_along = undoing.pks(row, "updated", "removed") - undone.pks(row)
+        for chunk in undone.chunks(row, "updated", "removed"):
+            now = store.get(row, [change.row.pk for change in chunk])
+            taken_along.update([change.row.pk for change in chunk if not same(change.before, now.get(change.row.pk))])
+        for pks in chunked(taken_along):
             _forget(store, [base.id for base in store.find(Base, "row", pks)])
 
 

@@ -212,3 +212,23 @@ def test_short_pages_without_a_total_are_read_to_the_end(tenant, lite):
     tenant.proxy.interfere = lambda request: request.edited(cut_short) if request.what in lists else None
     tenant.cloned(lite, [*BASE, *(external(f"e{n}", responsibilities={"Owner": [ADMIN]}) for n in range(5))])
     assert tenant.agrees_with(lite)
+
+
+def test_a_forced_undo_of_a_pull_leaves_no_deletion_to_push(tenant, lite):
+    tenant.cloned(lite, tables(1))
+    tenant.run(community("New"), asset("t0", **text("edited")))
+    older = ok(lite.pull())
+    tenant.run(community("C", parent={"name": "New"}))
+    ok(lite.pull())
+    ok(lite.undo(older.job, force=True))  # restores t0, and then takes it along with New
+    assert waiting(lite) == {}
+
+
+def test_a_pull_that_is_undone_twice_leaves_what_was_pulled_again(tenant, lite):
+    tenant.cloned(lite, BASE)
+    tenant.run(asset("t"))
+    first = ok(lite.pull())
+    ok(lite.undo(first.job))
+    ok(lite.pull())
+    ok(lite.undo(first.job, force=True))
+    assert tenant.agrees_with(lite)
