@@ -59,7 +59,7 @@ from importer.views.selection import select
 if TYPE_CHECKING:
     from importer.editing.edit import Edit
     from importer.feeds.feeds import Feeds
-    from importer.tenant.tenant import Tenant
+    from importer.tenant.verbs import TenantVerbs
 
 
 class JobOptions(TypedDict, total=False):
@@ -443,10 +443,10 @@ class Catalog:
         """The tenant, the last pull and push, and what waits, with the first `limit` changes. It makes no request."""
         return self._tenant().status(limit)
 
-    def _tenant(self) -> "Tenant":
-        from importer.tenant.tenant import Tenant  # brings httpx, which other verbs do without
+    def _tenant(self) -> "TenantVerbs":
+        from importer.tenant.verbs import TenantVerbs  # brings httpx, which other verbs do without
 
-        return Tenant(self, self._on_progress)
+        return TenantVerbs(self, self._on_progress)
 
     def prune_history(
         self,

@@ -1,7 +1,6 @@
 """Items as people read them: in the names and fields that a job's diff has."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from importer.kinds import COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, KIND_NAMES, MAPPING, RELATION, noun
 from importer.model.model import Model
@@ -12,7 +11,7 @@ from importer.tenant.items import Fields, TrackedItem
 from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.working_copy import WorkingCopy
 
-_CAPACITY = 20_000
+_MOST_CACHED = 20_000
 _GROUPS = {items.ATTRIBUTE: "attributes", items.LEG: "relations", items.OWNER: "responsibilities"}
 
 
@@ -26,6 +25,8 @@ def action_of(before: Fields, after: Fields) -> Action:
 
 
 class Describer:
+    """Names items, fields and values. A resource that the catalog lacks is named by its base, or by `fetched`."""
+
     def __init__(self, copy: WorkingCopy, model: Model, fetched: FetchedItems | None = None) -> None:
         self._copy, self._model, self._fetched = copy, model, fetched
         self._entries = {entry.id: entry for entry in model.entries.values()}
@@ -33,8 +34,8 @@ class Describer:
         self._labels: dict[str, str] = {}
 
     def load(self, all_fields: Iterable[Fields]) -> None:
-        """Ready what these items refer to, in a few queries for all."""
-        if len(self._resources) > _CAPACITY:
+        """Look up the resources that these items refer to, in a few queries for all, before they are described."""
+        if len(self._resources) > _MOST_CACHED:
             self._resources.clear()
             self._labels.clear()
         wanted = {id for fields in all_fields for id in items.references(fields)}
@@ -44,8 +45,10 @@ class Describer:
             wanted = {id for item in found.values() for id in items.references(item.fields)}
 
     def entry(self, id: str) -> str:
-        entry = self._entries.get(id)
-        return id if entry is None else self._model.label(entry) if entry.source and entry.target else entry.name
+        """The name of a type, status, role or owner. A relation type is named with its ends."""
+        if (entry := self._entries.get(id)) is None:
+            return id
+        return self._model.label(entry) if entry.source and entry.target else entry.name
 
     def label(self, kind: int, fields: Fields) -> str:
         if kind == MAPPING:
@@ -67,49 +70,52 @@ class Describer:
             self._labels[id] = self.label(kind, fields) if fields else id
         return self._labels[id]
 
-    def subject(self, side: TrackedItem) -> str:
+    def subject(self, item: TrackedItem) -> str:
         """Such as `asset "Finance > Reports > Revenue"`."""
-        return f"{noun(side.kind)} {quote(self.label(side.kind, side.ours or side.base or side.theirs))}"
+        return f"{noun(item.kind)} {quote(self.label(item.kind, item.ours or item.base or item.theirs))}"
 
     def field(self, kind: int, key: str) -> str:
         if key[0] in _GROUPS:
             return f"{_GROUPS[key[0]]}.{self.entry(group_of(key)[1:])}"
         if key == items.TYPE and kind == COMPLEX_RELATION:
             return "complexRelationType"
-        return "tags" if key[0] == items.TAG else CONTAINER_FIELD[kind] if key == items.CONTAINER else key
+        if key == items.CONTAINER:
+            return CONTAINER_FIELD[kind]
+        return "tags" if key[0] == items.TAG else key
 
     def fields(self, kind: int, keys: Iterable[str]) -> str:
         return listing(sorted({self.field(kind, key) for key in keys}))
 
     def values(self, fields: Fields, key: str) -> list[str]:
         if key[0] in (items.TAG, items.OWNER):
-            values = [value for other, (value, *_) in fields.items() if group_of(other) == group_of(key)]
+            values = [items.scalar(fields, other) for other in fields if group_of(other) == group_of(key)]
         else:
             values = fields.get(key, [])
         if key in (items.TYPE, items.STATUS) or key[0] == items.OWNER:
             return sorted(map(self.entry, values))
         return sorted(map(self.label_of, values) if items.is_reference(key) else values)
 
-    def disagreement(self, side: TrackedItem, key: str) -> str:
+    def disagreement(self, item: TrackedItem, key: str) -> str:
         here, there, was = (
-            listing(map(quote, self.values(fields, key))) or "nothing" for fields in (side.ours, side.theirs, side.base)
+            listing(map(quote, self.values(fields, key))) or "nothing" for fields in (item.ours, item.theirs, item.base)
         )
-        before = f", and was {was}" if side.base else ""
-        return f"{self.subject(side)}: {self.field(side.kind, key)} is {here} here and {there} on the tenant{before}"
+        before = f", and was {was}" if item.base else ""
+        return f"{self.subject(item)}: {self.field(item.kind, key)} is {here} here and {there} on the tenant{before}"
 
-    def change(self, side: TrackedItem, before: Fields, after: Fields) -> Change:
-        def shown(fields: Fields, key: str) -> Any:
-            values = self.values(fields, key)
-            return None if not values else values if key[0].isupper() else values[0]
-
-        keys = {group_of(key): key for key in items.changed(before, after)}.values()
+    def change(self, item: TrackedItem, after: Fields) -> Change:
+        """From the item's base to `after`."""
+        kind, before = item.kind, item.base
         fields = {
-            self.field(side.kind, key): {"before": shown(before, key), "after": shown(after, key)} for key in keys
+            self.field(kind, key): {"before": self._shown(before, key), "after": self._shown(after, key)}
+            for key in {group_of(key): key for key in items.changed(before, after)}.values()
         }
-        id = side.id if side.kind <= COMPLEX_RELATION else None
-        return Change(
-            KIND_NAMES[side.kind], action_of(before, after), self.label(side.kind, after or before), fields, id
-        )
+        id = item.id if kind <= COMPLEX_RELATION else None
+        return Change(KIND_NAMES[kind], action_of(before, after), self.label(kind, after or before), fields, id)
+
+    def _shown(self, fields: Fields, key: str) -> list[str] | str | None:
+        if not (values := self.values(fields, key)):
+            return None
+        return values if key[0] in (*items.ASPECTS, items.LEG) else values[0]
 
     def _name(self, id: str) -> str:
         return items.scalar(self._resource(id).fields, items.NAME) or id

@@ -2,35 +2,41 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
+from typing import Literal, NamedTuple
 
-from importer.kinds import ASSET, MAPPING, RELATION, RESOURCE_KINDS
+from importer.kinds import ASSET, MAPPING, RELATION
 from importer.report.problem import Problem
 from importer.report.wording import quote
 from importer.sync import guard
-from importer.sync.losses import ASSETS, RESOURCES, Loss
+from importer.sync.losses import Loss
 from importer.tenant import items
 from importer.tenant.describing import Describer, group_of
 from importer.tenant.items import Fields
 from importer.tenant.working_copy import WorkingCopy
 
-Category = tuple[int, str]
-"""A kind of item, and a type's id or a value's key."""
-_ALL_RESOURCES: Category = (-1, RESOURCES)
-_VALUES = -2
+
+class Category(NamedTuple):
+    """Things that the guard counts together."""
+
+    noun: Literal["resources", "assets", "relations", "mappings", "values"]
+    of: str = ""
+    """A type's id or, for values, their key. Empty for all."""
 
 
 class RemovalGuard:
-    def __init__(self, copy: WorkingCopy, words: Describer) -> None:
-        self._copy, self._words = copy, words
+    def __init__(self, copy: WorkingCopy, describer: Describer) -> None:
+        self._copy, self._describer = copy, describer
         self._lost = Counter[Category]()
 
     def note(self, kind: int, before: Fields, after: Fields) -> None:
+        """Count what the change of one item takes away."""
         if before and after:
-            self._lost.update(_values(before) - _values(after))
+            self._lost.update(_value_categories(before) - _value_categories(after))
         elif before:
-            self._lost.update(_categories(kind, before))
+            self._lost.update(_item_categories(kind, before))
         elif after and kind == RELATION:  # it may take another's place
-            self._lost.subtract(_categories(kind, after))
+            self._lost.subtract(_item_categories(kind, after))
 
     def objections(self, who: str, verb: str, max_share: float) -> list[Problem]:
         return [
@@ -39,34 +45,31 @@ class RemovalGuard:
         ]
 
     def _losses(self, verb: str) -> Iterator[Loss]:
-        if max(self._lost.values(), default=0) <= guard.VERY_FEW:
+        if max(self._lost.values(), default=0) <= guard.VERY_FEW:  # then the base need not be counted
             return
-        held = Counter[Category]()
-        for chunk in self._copy.bases():
-            held.update(
-                category for _, kind, fields in chunk for category in (*_categories(kind, fields), *_values(fields))
-            )
-        for category, lost in (+self._lost).items():  # as they were met, so the broad ones come first
-            things, before = self._things(category), max(held[category], lost)
-            yield Loss(
-                things, verb, things, lost, before, before - lost, category == _ALL_RESOURCES or category[0] == ASSET
-            )
+        totals = Counter[Category]()
+        for _, kind, fields in chain.from_iterable(self._copy.bases()):
+            totals.update([*_item_categories(kind, fields), *_value_categories(fields)])
+        for category, lost in self._lost.items():  # as they were met, so the broad ones come first
+            if lost > 0:
+                things, before = self._things(category), max(totals[category], lost)
+                of_resources = category.noun in ("resources", "assets")
+                yield Loss(things, verb, things, lost, before, after=before - lost, of_resources=of_resources)
 
     def _things(self, category: Category) -> str:
-        kind, key = category
-        if kind == _VALUES:
-            return f"values of {self._words.field(ASSET, key)}"
-        if key in (RESOURCES, ASSETS, "mappings"):
-            return key
-        return f"{'relations' if kind == RELATION else ASSETS} of type {quote(self._words.entry(key))}"
+        if category.noun == "values":
+            return f"values of {self._describer.field(ASSET, category.of)}"
+        return f"{category.noun} of type {quote(self._describer.entry(category.of))}" if category.of else category.noun
 
 
-def _categories(kind: int, fields: Fields) -> list[Category]:
-    of_type = (kind, items.scalar(fields, items.TYPE))
-    if kind in RESOURCE_KINDS:
-        return [_ALL_RESOURCES, *([(ASSET, ASSETS), of_type] if kind == ASSET else [])]
-    return [(MAPPING, "mappings") if kind == MAPPING else of_type]
+def _item_categories(kind: int, fields: Fields) -> list[Category]:
+    type = items.scalar(fields, items.TYPE)
+    if kind == ASSET:
+        return [Category("resources"), Category("assets"), Category("assets", type)]
+    if kind == RELATION:
+        return [Category("relations", type)]
+    return [Category("mappings" if kind == MAPPING else "resources")]
 
 
-def _values(fields: Fields) -> set[Category]:
-    return {(_VALUES, group_of(key)) for key in fields if key[0] in items.ASPECTS or key == items.DESCRIPTION}
+def _value_categories(fields: Fields) -> set[Category]:
+    return {Category("values", group_of(key)) for key in fields if key[0] in items.ASPECTS or key == items.DESCRIPTION}

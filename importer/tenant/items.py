@@ -57,7 +57,7 @@ class Item(NamedTuple):
 
 
 class TrackedItem(msgspec.Struct, array_like=True, gc=False):
-    """One item, as each side has it."""
+    """One item three ways: its base, ours in the catalog, and theirs on the tenant."""
 
     id: str
     kind: int
@@ -65,6 +65,7 @@ class TrackedItem(msgspec.Struct, array_like=True, gc=False):
     """What the tenant held at the last pull or push."""
     ours: Fields
     theirs: Fields = {}
+    """Empty until the tenant has been read. It may lack the values that nobody has asked for."""
     sent: Fields | None = None
     """What a push set out to make of it, if that push has not been seen to arrive."""
     row: int = 0
@@ -77,6 +78,13 @@ class TrackedItem(msgspec.Struct, array_like=True, gc=False):
     def is_as_shipped(self) -> bool:
         """A built-in container that nobody has changed, and that the tenant has not been seen to have."""
         return self.is_built_in and not self.version and not self.base
+
+
+class Claim(NamedTuple):
+    """What only one mapping may have: a system maps a resource only once."""
+
+    system: str
+    resource: str
 
 
 def encode(fields: Fields) -> str:
@@ -104,7 +112,12 @@ def pair_of(mapping_id: str) -> tuple[str, str]:
     return msgspec.json.decode(mapping_id, type=tuple[str, str])
 
 
+def claim(mapping: Fields) -> Claim:
+    return Claim(scalar(mapping, SYSTEM), scalar(mapping, TARGET))
+
+
 def changed(one: Fields, other: Fields) -> list[str]:
+    """The keys of the fields that differ."""
     if one == other:
         return []
     return [key for key in one | other if one.get(key) != other.get(key) and key not in STAMPS and key[0] != SPELLING]
@@ -113,13 +126,12 @@ def changed(one: Fields, other: Fields) -> list[str]:
 def with_keys(fields: Fields, source: Fields, keys: Iterable[str]) -> Fields:
     """`fields`, but with these keys as `source` has them."""
     keys = set(keys)
-    return {key: values for key, values in fields.items() if key not in keys} | {
-        key: values for key, values in source.items() if key in keys
-    }
+    kept = {key: values for key, values in fields.items() if key not in keys}
+    return kept | {key: values for key, values in source.items() if key in keys}
 
 
 def spool(item_type: Any) -> Spool[Any]:
-    """With a short tail in memory, since many are open at once."""
+    """A spool that keeps little in memory, since many are open at once."""
     return Spool(item_type, 250)
 
 
@@ -134,11 +146,8 @@ def references(fields: Fields) -> set[str]:
 
 def without(fields: Fields, resources: Container[str]) -> Fields:
     """With no reference to these resources."""
-    return {
-        key: kept
-        for key, values in fields.items()
-        if (kept := [id for id in values if id not in resources] if is_reference(key) else values)
-    }
+    left = {key: [id for id in ids if id not in resources] for key, ids in fields.items() if is_reference(key)}
+    return {key: values for key, values in (fields | left).items() if values}
 
 
 def place(kind: int, fields: Fields) -> str:
@@ -156,8 +165,9 @@ def translated(item: Item, ids: Mapping[str, str]) -> Item:
         key: sorted(ids.get(id, id) for id in values) if is_reference(key) else values
         for key, values in item.fields.items()
     }
-    id = " ".join(ids.get(id, id) for id in item.id.split()) if item.kind == RELATION else ids.get(item.id, item.id)
-    return Item(id, item.kind, fields)
+    if item.kind == RELATION:  # its id is made of its ends and its type
+        return Item(" ".join(ids.get(id, id) for id in item.id.split()), RELATION, fields)
+    return Item(ids.get(item.id, item.id), item.kind, fields)
 
 
 def parked_name(id: str) -> str:
@@ -169,27 +179,28 @@ def is_parked(id: str, fields: Fields) -> bool:
     return scalar(fields, NAME).startswith(f"{id} (being renamed ")
 
 
-def advance_base(side: TrackedItem, goal: Fields) -> Fields:
-    """The base, moved on to `goal` in each field in which the tenant is there."""
-    base, theirs = side.base, side.theirs
+def advance_base(item: TrackedItem, goal: Fields) -> Fields:
+    """The item's base, with each field of `goal` that the tenant is seen to hold."""
+    base, theirs = item.base, item.theirs
     if not theirs:
-        return {} if not goal or side.kind == MAPPING else base
+        # A push may have removed a mapping in order to make it again. Anything else was deleted by someone there.
+        return {} if not goal or item.kind == MAPPING else base
     if goal:
         reached = [key for key in changed(base, goal) if theirs.get(key) == goal.get(key)]
         base = with_keys(base, theirs, [*reached, *(SPELLING + key for key in reached), *STAMPS])
-    return base | {NAME: theirs[NAME]} if is_parked(side.id, theirs) else base
+    return base | {NAME: theirs[NAME]} if is_parked(item.id, theirs) else base
 
 
-def common_base(side: TrackedItem, default_status: str) -> Fields:
+def common_base(item: TrackedItem, default_status: str) -> Fields:
     """What both sides started from, now that the tenant has been read.
 
     That is the stored base, with what has arrived of an unfinished push. Where both sides have made the same resource,
     what we have only by default gives way to the tenant's.
     """
-    if side.theirs and side.is_as_shipped:
-        return side.ours
-    base = side.base
-    if side.theirs and not base and side.kind == ASSET:
-        defaults = {STATUS: [default_status], DISPLAY_NAME: side.ours.get(NAME)}
-        base = {key: values for key, values in side.ours.items() if defaults.get(key) == values}
-    return base if side.sent is None else advance_base(msgspec.structs.replace(side, base=base), side.sent)
+    if item.theirs and item.is_as_shipped:
+        return item.ours
+    base = item.base
+    if item.theirs and not base and item.kind == ASSET:
+        defaults = {STATUS: [default_status], DISPLAY_NAME: item.ours.get(NAME)}
+        base = {key: values for key, values in item.ours.items() if defaults.get(key) == values}
+    return base if item.sent is None else advance_base(msgspec.structs.replace(item, base=base), item.sent)

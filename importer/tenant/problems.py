@@ -10,23 +10,27 @@ _MOST_PROBLEMS = 1000
 
 
 class CappedProblems:
-    """Lists so many of each code, and counts the rest. A message is worded only if it is listed."""
+    """Lists the first problems of each code, and only counts the rest."""
 
     def __init__(self) -> None:
         self._listed: list[Problem] = []
         self._counts = Counter[tuple[str, Severity]]()
 
-    def add(self, code: str, word: Callable[[], str], severity: Severity = "error", hint: Hint | None = None) -> None:
+    def add(
+        self, code: str, message: Callable[[], str], severity: Severity = "error", hint: Hint | None = None
+    ) -> None:
+        """`message` is called only if the problem is listed, since naming a resource takes queries."""
         self._counts[code, severity] += 1
         if self._counts[code, severity] <= _MOST_PROBLEMS:
-            self._listed.append(Problem(code, word(), severity, hint=hint))
+            self._listed.append(Problem(code, message(), severity, hint=hint))
 
     @property
     def has_errors(self) -> bool:
         return any(severity == "error" for _, severity in self._counts)
 
     def all(self) -> list[Problem]:
-        more = ((*key, count - _MOST_PROBLEMS) for key, count in self._counts.items() if count > _MOST_PROBLEMS)
-        return self._listed + [
-            Problem(code, f"and {count:,} more of this kind", severity, count=count) for code, severity, count in more
-        ]
+        problems = list(self._listed)
+        for (code, severity), count in self._counts.items():
+            if (more := count - _MOST_PROBLEMS) > 0:
+                problems.append(Problem(code, f"and {more:,} more of this kind", severity, count=more))
+        return problems

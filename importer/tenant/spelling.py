@@ -23,7 +23,7 @@ def in_our_spelling(item: TrackedItem, found: Fields, *, is_accepted: bool = Fal
     """
     base, sent = item.base, item.sent or {}
     for key, stored in found.items():
-        if base.get(SPELLING + key) == stored:
+        if key in base and base.get(SPELLING + key) == stored:
             found = found | {key: base[key], SPELLING + key: stored}
         is_awaited = key in sent and sent[key] not in (base.get(key), found[key])
         may_have_arrived = is_accepted or found[key] != base.get(key)

@@ -1,7 +1,7 @@
 """The catalog's side: its rows as items, and the base that they are compared with."""
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyroaring import BitMap64
 
@@ -18,6 +18,13 @@ from importer.tenant.items import Item, TrackedItem
 TrackedRow = Resource | Relation | Mapping
 
 
+class _Seen(NamedTuple):
+    """The bases and the sent items that one pass has met, so that it yields no item twice."""
+
+    bases: BitMap64
+    sent: set[str]
+
+
 class WorkingCopy:
     def __init__(self, store: Store, model: Model) -> None:
         self.store, self.model = store, model
@@ -27,39 +34,41 @@ class WorkingCopy:
 
     def changed(self) -> Iterator[list[TrackedItem]]:
         """By the chunk, each item that may differ from its base, or that an unfinished push has sent."""
-        store, seen_bases, seen_sent = self.store, BitMap64(), set[str]()
+        seen = _Seen(BitMap64(), set())
+        for chunk in self._rows_ahead():
+            yield self._with_base_and_sent(chunk, seen)
+        for bases in self.store.each(Base, tracking.bases_behind(self.store) - seen.bases):  # their rows are deleted
+            yield self._with_base_and_sent([TrackedItem(base.id, base.kind, {}, {}) for base in bases], seen)
+        for sent in chunked((id, kind) for id, kind in tracking.all_sent(self.store) if id not in seen.sent):
+            found = self.unchanged([id for id, _ in sent])
+            yield self._with_base_and_sent([found.get(id) or TrackedItem(id, kind, {}, {}) for id, kind in sent], seen)
 
-        def with_stored(found: list[TrackedItem]) -> list[TrackedItem]:
-            """The sides come under our ids, and leave under the tenant's."""
-            theirs = [items.translated(Item(side.id, side.kind, side.ours), self.ids) for side in found]
-            bases = {base.id: base for base in store.find(Base, "id", [item.id for item in theirs])}
-            sent = tracking.sent(store, {side.id for side in found} | {item.id for item in theirs})
-            seen_bases.update([base.pk for base in bases.values()])
-            seen_sent.update(sent)
-            for side, item in zip(found, theirs, strict=True):
-                if text := sent.get(side.id) or sent.get(item.id):
-                    side.sent = items.translated(Item(side.id, side.kind, items.decode(text)), self.ids).fields
-                side.id, side.ours = item.id, item.fields
-                side.base = items.decode(bases[item.id].fields) if item.id in bases else {}
-            return found
+    def _rows_ahead(self) -> Iterator[list[TrackedItem]]:
+        """The rows that have been written since they last equalled their base."""
+        row_class: type[Any]
+        for row_class in (Resource, Mapping, Relation):
+            for rows in self.store.each(row_class, tracking.rows_ahead(self.store, row_class)):
+                yield [
+                    TrackedItem(id, kind, {}, fields, row=row.pk, version=row.job, is_built_in=_is_built_in(row))
+                    for row, (id, kind, fields) in zip(rows, self._items(rows), strict=True)
+                ]
 
-        row: type[Any]
-        for row in (Resource, Mapping, Relation):
-            for rows in store.each(row, tracking.rows_ahead(store, row)):
-                yield with_stored(
-                    [
-                        TrackedItem(id, kind, {}, fields, row=one.pk, version=one.job, is_built_in=_is_built_in(one))
-                        for one, (id, kind, fields) in zip(rows, self._items(rows), strict=True)
-                    ]
-                )
-        for bases in store.each(Base, tracking.bases_behind(store) - seen_bases):
-            yield with_stored([TrackedItem(base.id, base.kind, {}, {}) for base in bases])
-        for chunk in chunked(one for one in tracking.all_sent(store) if one[0] not in seen_sent):
-            unchanged = self.unchanged([id for id, _ in chunk])
-            yield with_stored([unchanged.get(id) or TrackedItem(id, kind, {}, {}) for id, kind in chunk])
+    def _with_base_and_sent(self, chunk: list[TrackedItem], seen: _Seen) -> list[TrackedItem]:
+        """The items come under our ids, and leave under the tenant's."""
+        translated = [items.translated(Item(item.id, item.kind, item.ours), self.ids) for item in chunk]
+        bases = {base.id: base for base in self.store.find(Base, "id", [one.id for one in translated])}
+        sent = tracking.sent(self.store, {item.id for item in chunk} | {one.id for one in translated})
+        seen.bases.update([base.pk for base in bases.values()])
+        seen.sent.update(sent)
+        for item, (id, kind, fields) in zip(chunk, translated, strict=True):
+            if text := sent.get(item.id) or sent.get(id):
+                item.sent = items.translated(Item(item.id, kind, items.decode(text)), self.ids).fields
+            item.id, item.ours = id, fields
+            item.base = items.decode(bases[id].fields) if id in bases else {}
+        return chunk
 
     def unchanged(self, ids: Collection[str]) -> dict[str, TrackedItem]:
-        """Of items that are not among the `changed`, and so equal their base."""
+        """These items, read from their bases alone. That is right for those that are not among the `changed`."""
         found = {}
         for base in self.store.find(Base, "id", ids):
             fields = items.decode(base.fields)
@@ -77,10 +86,13 @@ class WorkingCopy:
         return found | {item.id: items.translated(item, self.ids) for item in self._items(rows)}
 
     def holds(self, ids: Collection[str]) -> set[str]:
+        """Those of these ids that a resource has here."""
         return {id for (id,) in self.store.pluck(Resource, "uuid", ids, "uuid")}
 
     def _items(self, rows: Collection[TrackedRow]) -> list[Item]:
-        uuids = dict(self.store.pluck(Resource, "pk", {pk for row in rows for pk in _needs(row) if pk}, "pk uuid"))
+        uuids = dict(
+            self.store.pluck(Resource, "pk", {pk for row in rows for pk in _referenced_pks(row) if pk}, "pk uuid")
+        )
         return [self._item(row, uuids) for row in rows]
 
     def _item(self, row: TrackedRow, uuids: dict[int, str]) -> Item:
@@ -122,39 +134,37 @@ class WorkingCopy:
         return Item(row.uuid, row.kind, fields)
 
 
-def save_bases(store: Store, sides: Iterable[TrackedItem]) -> None:
-    """Store each side's `base`. Where ours equals it, the row's version is noted, and it is not compared again."""
-    for chunk in chunked(sides):
-        stored = {base.id: base for base in store.find(Base, "id", [side.id for side in chunk])}
-        new, dropped = [], []
-        for side in chunk:
-            old = stored.get(side.id)
+def save_bases(store: Store, tracked: Iterable[TrackedItem]) -> None:
+    """Store each item's `base`. Where ours equals it, the row's version is noted, and it is not compared again."""
+    for chunk in chunked(tracked):
+        stored = {base.id: base for base in store.find(Base, "id", [item.id for item in chunk])}
+        written, dropped = [], []
+        for item in chunk:
+            old = stored.get(item.id)
             # A built-in container that the tenant has lost stays here. An empty base says that it is not new.
-            is_settled = bool(side.row) and (not items.changed(side.base, side.ours) or _is_left_over(side))
-            if side.base or (is_settled and side.is_built_in):
+            is_left_over = item.is_built_in and not item.base and not item.theirs
+            is_settled = bool(item.row) and (is_left_over or not items.changed(item.base, item.ours))
+            if item.base or (is_settled and item.is_built_in):
                 pk = old.pk if old else next(store.pks)
-                version = side.version if is_settled else None
-                row = Base(pk, side.id, side.kind, items.encode(side.base), side.row, version, old.job if old else 0)
-                new += [row] if row != old else []
+                version = item.version if is_settled else None
+                base = Base(pk, item.id, item.kind, items.encode(item.base), item.row, version, old.job if old else 0)
+                if base != old:
+                    written.append(base)
             elif old:
                 dropped.append(old.pk)
         store.delete(Base, dropped)
-        store.replace(new)
+        store.replace(written)
 
 
 def row_type(kind: int) -> type[TrackedRow]:
     return Relation if kind == RELATION else Mapping if kind == MAPPING else Resource
 
 
-def _is_left_over(side: TrackedItem) -> bool:
-    return side.is_built_in and not side.base and not side.theirs
-
-
 def _is_built_in(row: TrackedRow) -> bool:
     return isinstance(row, Resource) and not row.created_in
 
 
-def _needs(row: TrackedRow) -> Iterable[int | None]:
+def _referenced_pks(row: TrackedRow) -> Iterable[int | None]:
     if isinstance(row, Relation):
         return row.source, row.target
     if isinstance(row, Mapping):

@@ -36,10 +36,10 @@ def require_tenant(store: Store, feed: Definition) -> None:
 
 class RoundTrip:
     def __init__(self, catalog: CatalogJobs, feed: Definition, request: JobRequest, on_progress: OnProgress) -> None:
-        from importer.tenant.tenant import Tenant  # which other feeds do without
+        from importer.tenant.verbs import TenantVerbs  # which other feeds do without
 
         self._catalog, self._feed, self._request = catalog, feed, request
-        self._tenant = Tenant(catalog, on_progress)
+        self._tenant = TenantVerbs(catalog, on_progress)
 
     def run(self, apply: Callable[[], Report], done: Report | None) -> Report:
         """`done` is the stored report of a run with this job id. That run may have been killed before its push."""

@@ -21,15 +21,15 @@ MOST_COMMANDS, MOST_RESOURCES, MOST_BYTES = 10_000, 50_000, 20_000_000
 
 
 def files(commands: Iterable[Command]) -> Iterator[bytes]:
-    """One for each job."""
-    parts, resources, size = list[bytes](), 0, 0
+    """The commands as JSON files, each within the limits of one job."""
+    parts: list[bytes] = []
+    resources = size = 0
     for command in commands:
         part = msgspec.json.encode(command)
         lists = (values for field in ("attributes", "relations") for values in command.get(field, {}).values())
-        count = 1 + sum(map(len, lists))
-        if parts and (
-            len(parts) == MOST_COMMANDS or resources + count > MOST_RESOURCES or size + len(part) > MOST_BYTES
-        ):
+        count = 1 + sum(map(len, lists))  # to Collibra, each attribute and relation is a resource too
+        fits = len(parts) < MOST_COMMANDS and resources + count <= MOST_RESOURCES and size + len(part) <= MOST_BYTES
+        if parts and not fits:
             yield b"[" + b",\n".join(parts) + b"]"
             parts, resources, size = [], 0, 0
         parts.append(part)
@@ -60,6 +60,10 @@ def resource(model: Model, item: items.Item, keys: Collection[str], *, is_new: b
         elif key[0] == items.TAG and is_new:  # the list replaces all tags, so it is only for an asset that has none
             body.setdefault("tags", []).extend(values)
     return {"resourceType": KIND_NAMES[kind], "identifier": {"id": id}, **body} if body else None
+
+
+def rename(asset: str, name: str) -> Command:
+    return {"resourceType": "Asset", "identifier": {"id": asset}, "name": name}
 
 
 def _attribute(model: Model, type_id: str, values: list[str]) -> list[Command]:

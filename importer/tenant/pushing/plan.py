@@ -1,8 +1,12 @@
 """What a push would send: the net change since the base, held against what the tenant has now."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import msgspec
 
 from importer.kinds import COMPLEX_RELATION, CONTAINER_KIND, MAPPING, RELATION, RESOURCE_KINDS
 from importer.model.entry import is_provisional
@@ -11,192 +15,255 @@ from importer.report.wording import quote
 from importer.spool import Spool, chunked
 from importer.tenant import items
 from importer.tenant.describing import Describer
-from importer.tenant.items import Fields, TrackedItem
+from importer.tenant.items import Fields, Item, TrackedItem
 from importer.tenant.matching import IdMatcher
 from importer.tenant.problems import CappedProblems
 from importer.tenant.remote.reader import TenantReader
 from importer.tenant.spelling import in_our_spelling
 from importer.tenant.working_copy import WorkingCopy
 
-Step = tuple[TrackedItem, Fields]
-"""An item, and what the tenant is to hold of it."""
-
 PULL = Hint("pull", "`importer pull` merges the tenant's changes")
 DELETE = Hint("delete", "--delete deletes it there, for good")
 
 
+class Step(msgspec.Struct, array_like=True, gc=False):
+    """A change to one item on the tenant, from its base to a goal."""
+
+    item: TrackedItem
+    goal: Fields
+    """Empty to remove the item."""
+
+    @property
+    def keys(self) -> list[str]:
+        """Those of the fields that change."""
+        return items.changed(self.item.base, self.goal)
+
+    @property
+    def is_new(self) -> bool:
+        return not self.item.theirs
+
+    def result(self, ids: dict[str, str]) -> Item:
+        """The item as the tenant is to hold it. `ids` are those that the tenant has given in place of ours."""
+        return items.translated(Item(self.item.id, self.item.kind, self.goal), ids)
+
+
+class Lookup(NamedTuple):
+    """An item to read from the tenant."""
+
+    id: str
+    kind: int
+    keys: list[str]
+    """The fields that matter. Attributes, tags and owners cost further requests, and are read only if named here."""
+    is_expected: bool
+
+
+def look_up(reader: TenantReader, lookups: Iterable[Lookup]) -> None:
+    by_kind: list[Spool[Lookup]] = [items.spool(Lookup) for _ in items.KINDS]
+    holders = defaultdict[str, set[str]](set)
+    for lookup in lookups:
+        by_kind[lookup.kind].append(lookup)
+        for key in lookup.keys:
+            if key[0] in items.ASPECTS and lookup.kind < COMPLEX_RELATION:
+                holders[key[0]].add(lookup.id)
+    for kind, some in enumerate(by_kind):
+        reader.find(kind, (one.id for one in some), expected=(one.id for one in some if one.is_expected))
+    reader.find_values({aspect: ids & reader.present.keys() for aspect, ids in holders.items()})
+
+
 def waiting(copy: WorkingCopy) -> Spool[TrackedItem]:
     """The items that differ from their base, or that an unfinished push has sent."""
-    sides: Spool[TrackedItem] = items.spool(TrackedItem)
-    for chunk in copy.changed():
-        for side in chunk:
-            # The tenant takes no mapping without a resource.
-            is_void = side.is_as_shipped or (side.kind == MAPPING and not side.base and items.TARGET not in side.ours)
-            if side.sent is not None or (items.changed(side.base, side.ours) and not is_void):
-                sides.append(side)
-    return sides
-
-
-def read_touched(reader: TenantReader, touched: Spool[tuple[TrackedItem, list[str]]]) -> None:
-    """Read each item, with those of its values that have these keys."""
-    ids: list[Spool[tuple[str, bool]]] = [Spool(tuple[str, bool]) for _ in items.KINDS]
-    holders = defaultdict[str, set[str]](set)
-    for side, keys in touched:
-        ids[side.kind].append((side.id, bool(side.base)))
-        for aspect in {key[0] for key in keys}.intersection(items.ASPECTS) if side.kind < COMPLEX_RELATION else ():
-            holders[aspect].add(side.id)
-    for kind, some in enumerate(ids):
-        reader.find(kind, (id for id, _ in some), (id for id, is_expected in some if is_expected))
-    reader.find_values({aspect: some & reader.present.keys() for aspect, some in holders.items()})
+    found: Spool[TrackedItem] = items.spool(TrackedItem)
+    for item in chain.from_iterable(copy.changed()):
+        # The tenant takes no mapping without a resource.
+        is_new_orphan = item.kind == MAPPING and not item.base and items.TARGET not in item.ours
+        can_be_sent = not (item.is_as_shipped or is_new_orphan)
+        if item.sent is not None or (can_be_sent and items.changed(item.base, item.ours)):
+            found.append(item)
+    return found
 
 
 class PushPlan:
-    def __init__(self, copy: WorkingCopy, reader: TenantReader, words: Describer, *, deletes: bool) -> None:
-        self._copy, self._reader, self._words, self._deletes = copy, reader, words, deletes
+    """`make` reads what the push will touch, and finds its steps and their conflicts. It writes nothing."""
+
+    def __init__(self, copy: WorkingCopy, reader: TenantReader, describer: Describer, *, deletes: bool) -> None:
+        self._copy, self._reader, self._describer, self._deletes = copy, reader, describer, deletes
         self.problems = CappedProblems()
         self.steps: list[Spool[Step]] = [items.spool(Step) for _ in items.KINDS]
-        """By kind. Each side's base has been moved on to all that the tenant has already."""
+        """By kind. Each item's base has been moved on to all that the tenant has already."""
         self.settled: Spool[TrackedItem] = items.spool(TrackedItem)
-        """The items whose base has moved on, and of which nothing is to be sent."""
+        """The items whose base has moved on, and of which nothing is left to send."""
         self.resumed = 0
-        """How many items an unfinished push has changed."""
+        """How many items an unfinished push has changed without recording it."""
         self.deleted: set[str] = set()
         """The resources that are gone here and not there. Unless the push deletes them, it holds them back."""
         self.parked: dict[str, int] = {}
         """The kind of each resource that has to give up its name before another can take it."""
 
     def __iter__(self) -> Iterator[Step]:
-        return (step for steps in self.steps for step in steps)
+        return chain.from_iterable(self.steps)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.steps))
+
+    def writes(self, *kinds: int) -> Iterator[Step]:
+        """The steps that add or change an item."""
+        return (step for kind in kinds for step in self.steps[kind] if step.goal)
+
+    def removals(self, *kinds: int) -> Iterator[TrackedItem]:
+        return (step.item for kind in kinds for step in self.steps[kind] if not step.goal)
 
     def make(self) -> None:
-        sides = self._matched()
-        self._note_deleted(sides)
-        self._read(sides)
-        compared = self._compared(sides)
-        self._note_deleted(compared)
-        for side in compared:
-            self._add(side, self._goal(side))
+        candidates = self._waiting_under_their_ids()
+        self.deleted = _deleted(candidates)
+        self._read(candidates)
+        candidates = self._with_theirs(candidates)
+        self.deleted = _deleted(candidates)  # an unfinished push may have made or deleted some
+        for item in candidates:
+            self._add(item)
         self._check_references()
-        self._check_names()
+        for kind in CONTAINER_KIND:
+            self._check_names(kind)
 
-    def _matched(self) -> Spool[TrackedItem]:
-        copy, sides = self._copy, waiting(self._copy)
-        containers = {items.scalar(side.ours, items.CONTAINER) for side in sides} - {""}
-        # The real id of one built-in community is not known.
-        shipped = copy.resources([id for id in containers if is_provisional(id)])
-        unknown = [
-            TrackedItem(id, kind, {}, fields) for id, kind, fields in shipped.values() if not copy.unchanged([id])
-        ]
-        IdMatcher(copy, self._reader).match_all(side for some in (unknown, sides) for side in some)
-        return waiting(copy) if copy.ids else sides
+    def _waiting_under_their_ids(self) -> Spool[TrackedItem]:
+        """A resource that is new here may be on the tenant already, and must not be made twice."""
+        copy, candidates = self._copy, waiting(self._copy)
+        containers = {items.scalar(item.ours, items.CONTAINER) for item in candidates} - {""}
+        # The real id of one built-in community is not known, so it is matched like a new one.
+        built_in = copy.resources([id for id in containers if is_provisional(id) and not copy.unchanged([id])])
+        unpulled = [TrackedItem(id, kind, base={}, ours=fields) for id, kind, fields in built_in.values()]
+        IdMatcher(copy, self._reader).match_all(chain(unpulled, candidates))
+        return waiting(copy) if copy.ids else candidates
 
-    def _note_deleted(self, sides: Spool[TrackedItem]) -> None:
-        self.deleted = {side.id for side in sides if side.kind in RESOURCE_KINDS and side.base and not side.ours}
-
-    def _goal(self, side: TrackedItem) -> Fields:
+    def _goal(self, item: TrackedItem) -> Fields:
         """Ours, but for a deletion that is held back, and for what would go with it."""
-        base, ours = side.base, side.ours
-        held = set() if self._deletes else self.deleted & {side.id, *items.references(base)}
+        base, ours = item.base, item.ours
+        held = set() if self._deletes else self.deleted & {item.id, *items.references(base)}
         if not ours:
-            return base if held and (side.id in held or side.kind in (MAPPING, RELATION)) else {}
-        if side.kind == MAPPING and items.TARGET not in ours and (not base or items.TARGET in base):
+            stays = item.id in held or (held and item.kind in (MAPPING, RELATION))
+            return base if stays else {}
+        if item.kind == MAPPING and items.TARGET not in ours and (not base or items.TARGET in base):
             # A mapping is orphaned there only by the deletion of its resource. Otherwise it is removed.
             if items.scalar(base, items.TARGET) not in self.deleted:
                 return {}
-            return items.with_keys(ours, base, [items.TARGET] if held else [])
-        if side.kind == COMPLEX_RELATION and held:
-            legs = [key for key in base if key[0] == items.LEG and set(ours.get(key, ())) <= set(base[key])]
-            kept = {key: [id for id in base[key] if id in held or id in ours.get(key, ())] for key in legs}
-            return ours | {key: assets for key, assets in kept.items() if assets}
+            return items.with_keys(ours, base, [items.TARGET]) if held else ours
+        if item.kind == COMPLEX_RELATION and held:
+            return _with_held_assets(item, held)
         return ours
 
-    def _read(self, sides: Spool[TrackedItem]) -> None:
-        touched: Spool[tuple[TrackedItem, list[str]]] = items.spool(tuple[TrackedItem, list[str]])
+    def _read(self, candidates: Iterable[TrackedItem]) -> None:
+        """Read the items that are to change, and the resources that they come to need."""
+        lookups: Spool[Lookup] = items.spool(Lookup)
         needed = set[str]()
-        for side in sides:
-            goal = self._goal(side)
-            if items.changed(side.base, goal) or side.sent is not None:
-                keys = [key for fields in (goal, side.sent) if fields for key in items.changed(side.base, fields)]
-                touched.append((side, keys))
-                needed |= items.references(goal) - items.references(side.base)
+        for item in candidates:
+            goal = self._goal(item)
+            if items.changed(item.base, goal) or item.sent is not None:
+                keys = [key for fields in (goal, item.sent) if fields for key in items.changed(item.base, fields)]
+                lookups.append(Lookup(item.id, item.kind, keys, is_expected=bool(item.base)))
+                needed |= items.references(goal) - items.references(item.base)
                 if items.NAME in keys:  # to ask whether the name is free
                     needed.update(goal.get(items.CONTAINER, ()))
         by_kind = defaultdict[int, list[str]](list)
         for chunk in chunked(needed):
-            for id, kind, _ in self._copy.resources(self._reader.fetched.unasked(chunk)).values():
-                by_kind[kind].append(id)
+            for resource in self._copy.resources(self._reader.fetched.unasked(chunk)).values():
+                by_kind[resource.kind].append(resource.id)
         for kind, ids in by_kind.items():
-            self._reader.find(kind, ids, ids)
-        read_touched(self._reader, touched)
+            self._reader.find(kind, ids, expected=ids)
+        look_up(self._reader, lookups)
 
-    def _compared(self, sides: Spool[TrackedItem]) -> Spool[TrackedItem]:
+    def _with_theirs(self, candidates: Spool[TrackedItem]) -> Spool[TrackedItem]:
         compared: Spool[TrackedItem] = items.spool(TrackedItem)
-        for chunk in sides.chunks():
-            found = self._reader.fetched.get([side.id for side in chunk])
-            for side in chunk:
-                side.theirs = in_our_spelling(side, found[side.id].fields) if side.id in found else side.base
-                base = items.common_base(side, self._copy.default_status.id)
-                self.resumed += side.sent is not None and bool(items.changed(side.base, base))
-                side.base = base
-                compared.append(side)
+        for chunk in candidates.chunks():
+            found = self._reader.fetched.get([item.id for item in chunk])
+            for item in chunk:
+                item.theirs = in_our_spelling(item, found[item.id].fields) if item.id in found else item.base
+                base = items.common_base(item, self._copy.default_status.id)
+                if item.sent is not None and items.changed(item.base, base):
+                    self.resumed += 1
+                item.base = base
+                compared.append(item)
         return compared
 
-    def _add(self, side: TrackedItem, goal: Fields) -> None:
-        words, base, theirs, keys = self._words, side.base, side.theirs, items.changed(side.base, goal)
-        if side.id in self.deleted and not self._deletes:
-            message = "is deleted here, and stays on the tenant"
-            self.problems.add("held", lambda: f"{words.subject(side)} {message}", "warning", DELETE)
-        if not keys and side.sent is None and not (side.ours and base):
+    def _add(self, item: TrackedItem) -> None:
+        if item.id in self.deleted and not self._deletes:
+            message = partial(self._about, item, "is deleted here, and stays on the tenant")
+            self.problems.add("held", message, "warning", DELETE)
+        step = Step(item, self._goal(item))
+        if not step.keys and item.sent is None and not (item.ours and item.base):
             return
-        if keys and side.id in self._reader.hidden:
-            self.problems.add("conflict", lambda: f"{words.subject(side)} cannot be read on the tenant")
-        elif keys and base and goal and not theirs:
-            if side.kind != MAPPING or items.TARGET in goal:
-                self.problems.add("conflict", lambda: f"{words.subject(side)} was deleted on the tenant", hint=PULL)
-            goal = {}
-        elif goal:
-            for key in keys:
-                if theirs.get(key) not in (base.get(key), goal.get(key)):
-                    self.problems.add("conflict", partial(words.disagreement, side, key), hint=PULL)
-        side.base = items.advance_base(side, goal)
-        if items.changed(side.base, goal):
-            self.steps[side.kind].append((side, goal))
+        if step.keys:
+            self._check_fields(step)
+        item.base = items.advance_base(item, step.goal)
+        if step.keys:
+            self.steps[item.kind].append(step)
         else:
-            self.settled.append(side)
+            self.settled.append(item)
+
+    def _check_fields(self, step: Step) -> None:
+        """The tenant must still hold the base of each field that changes, or else its goal."""
+        item, goal = step.item, step.goal
+        if item.id in self._reader.hidden:
+            self.problems.add("conflict", partial(self._about, item, "cannot be read on the tenant"))
+        elif goal and item.base and not item.theirs:
+            if item.kind != MAPPING or items.TARGET in goal:  # an orphan may just as well be gone
+                self.problems.add("conflict", partial(self._about, item, "was deleted on the tenant"), hint=PULL)
+            step.goal = {}
+        elif goal:
+            for key in step.keys:
+                if item.theirs.get(key) not in (item.base.get(key), goal.get(key)):
+                    self.problems.add("conflict", partial(self._describer.disagreement, item, key), hint=PULL)
 
     def _check_references(self) -> None:
-        present = self._reader.present
-        created = {side.id for kind in RESOURCE_KINDS for side, goal in self.steps[kind] if not side.theirs}
-        for side, goal in self:
-            for id in sorted(items.references(goal) - items.references(side.base)):
-                if id not in present and id not in created:
-                    self.problems.add("conflict", partial(self._lacks, side, id), hint=PULL)
+        """Each resource that a step comes to need must be on the tenant, or be made by this push."""
+        created = {step.item.id for step in self.writes(*RESOURCE_KINDS) if step.is_new}
+        for step in self:
+            for id in sorted(items.references(step.goal) - items.references(step.item.base)):
+                if id not in self._reader.present and id not in created:
+                    self.problems.add("conflict", partial(self._needs, step.item, id), hint=PULL)
 
-    def _lacks(self, side: TrackedItem, id: str) -> str:
-        return f"{self._words.subject(side)} needs {quote(self._words.label_of(id))}, which is not on the tenant"
-
-    def _check_names(self) -> None:
-        for kind in CONTAINER_KIND:
-            leaving = {side.id for side, goal in self.steps[kind] if _new_place(side, goal) or not goal}
-            renamed = (place for side, goal in self.steps[kind] if side.theirs and (place := _new_place(side, goal)))
-            self._reader.find_places(kind, renamed)
-            for chunk in self.steps[kind].chunks():
-                wanted = [(side, items.place(kind, place)) for side, goal in chunk if (place := _new_place(side, goal))]
-                holders = self._reader.fetched.at([place for _, place in wanted])
-                for side, holder in ((side, id) for side, place in wanted for id in holders.get(place, ())):
+    def _check_names(self, kind: int) -> None:
+        """A name that a step needs must be free. If this push frees it, its holder is parked first."""
+        steps = self.steps[kind]
+        leaving = {step.item.id for step in steps if _new_place(step) or not step.goal}
+        # The places of new resources were looked up when they were matched.
+        self._reader.find_places(kind, filter(None, (_new_place(step) for step in steps if not step.is_new)))
+        for chunk in steps.chunks():
+            wanted = [(step.item, items.place(kind, fields)) for step in chunk if (fields := _new_place(step))]
+            holders = self._reader.fetched.at([place for _, place in wanted])
+            for item, place in wanted:
+                for holder in holders.get(place, ()):
                     if holder in leaving:
                         self.parked[holder] = kind
                     else:
                         hint = DELETE if holder in self.deleted else PULL
-                        self.problems.add("conflict", partial(self._name_is_taken, side, holder), hint=hint)
+                        self.problems.add("conflict", partial(self._name_is_taken, item, holder), hint=hint)
 
-    def _name_is_taken(self, side: TrackedItem, holder: str) -> str:
+    def _about(self, item: TrackedItem, predicate: str) -> str:
+        return f"{self._describer.subject(item)} {predicate}"
+
+    def _needs(self, item: TrackedItem, id: str) -> str:
+        return self._about(item, f"needs {quote(self._describer.label_of(id))}, which is not on the tenant")
+
+    def _name_is_taken(self, item: TrackedItem, holder: str) -> str:
         whose = "one that is deleted here" if holder in self.deleted else "another"
-        return f"the name of {self._words.subject(side)} is taken on the tenant, by {whose} ({holder})"
+        return f"the name of {self._describer.subject(item)} is taken on the tenant, by {whose} ({holder})"
 
 
-def _new_place(side: TrackedItem, goal: Fields) -> Fields:
-    """The name and container that a step gives its resource, if it changes what has to be unique."""
-    keys = {items.NAME, items.CONTAINER}.intersection(items.changed(side.base, goal))
-    after = items.with_keys(side.theirs, goal, keys)
-    return after if goal and items.place(side.kind, after) != items.place(side.kind, side.theirs) else {}
+def _deleted(candidates: Iterable[TrackedItem]) -> set[str]:
+    return {item.id for item in candidates if item.kind in RESOURCE_KINDS and item.base and not item.ours}
+
+
+def _with_held_assets(item: TrackedItem, held: set[str]) -> Fields:
+    """Our complex relation, with the assets whose deletion is held back still in their legs, unless we refilled one."""
+    fields = dict(item.ours)
+    for key, assets in item.base.items():
+        ours = set(item.ours.get(key, ()))
+        if key[0] == items.LEG and ours <= set(assets) and (kept := [id for id in assets if id in held or id in ours]):
+            fields[key] = kept
+    return fields
+
+
+def _new_place(step: Step) -> Fields:
+    """The resource with the name and container that a step gives it. Empty if it stays where it is, or is deleted."""
+    kind, before = step.item.kind, step.item.theirs
+    after = items.with_keys(before, step.goal, {items.NAME, items.CONTAINER}.intersection(step.keys))
+    return after if step.goal and items.place(kind, after) != items.place(kind, before) else {}

@@ -7,11 +7,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import httpx
 import msgspec
@@ -27,6 +26,8 @@ from importer.tenant.remote import answers
 
 T = TypeVar("T")
 
+REJECTED = "rejected"
+"""The code of a write that the tenant has refused, and that will therefore never arrive."""
 PAGE = 1000
 TIMEOUT_SECONDS = 120.0
 RETRIES = 4
@@ -66,15 +67,20 @@ def _credentials(url: str, secrets: Secrets) -> auth.Grant | auth.SignIn:
     ways = [("USER", "PASSWORD"), ("CLIENT_ID", "CLIENT_SECRET"), ("TOKEN",)]
     given = [way for way in ways if any(os.environ.get(f"COLLIBRA_{name}", "").strip() for name in way)]
     if len(given) != 1:
-        raise UsageError(f"to sign in to the tenant, set {'only one of these: ' * bool(given)}{_VARIABLES}")
-    *public, secret = ({"env": f"COLLIBRA_{name}"} for name in given[0])
-    try:
-        who, proof = [secrets.reveal(name, is_public=True) for name in public], secrets.reveal(secret)
-    except Fault as fault:
-        raise UsageError(fault.message) from None
+        raise UsageError(f"to sign in to the tenant, set {'only one of these: ' if given else ''}{_VARIABLES}")
+
+    def variable(name: str, *, is_public: bool = False) -> Any:
+        try:
+            return secrets.reveal({"env": f"COLLIBRA_{name}"}, is_public=is_public)
+        except Fault as fault:
+            raise UsageError(fault.message) from None
+
+    if "USER" in given[0]:
+        return auth.basic(variable("USER", is_public=True), variable("PASSWORD"), secrets)
     if "CLIENT_ID" in given[0]:
-        return auth.oauth(httpx.URL(f"{url}/rest/oauth/v2/token"), who[0], proof, secrets, {}, in_body=True)
-    return auth.basic(who[0], proof, secrets) if who else auth.bearer(proof)
+        id, secret = variable("CLIENT_ID", is_public=True), variable("CLIENT_SECRET")
+        return auth.oauth(httpx.URL(f"{url}/rest/oauth/v2/token"), id, secret, secrets, {}, in_body=True)
+    return auth.bearer(variable("TOKEN"))
 
 
 @dataclass(frozen=True)
@@ -92,8 +98,13 @@ class Query(Generic[T]):
     """The page before this one."""
 
 
+class _Page(NamedTuple):
+    results: list[Any]
+    following: Query[Any] | None = None
+
+
 class Api:
-    """Raises `Fault` for whatever goes wrong."""
+    """A tenant's REST API. Paths are those below /rest/2.0. It raises `Fault` for whatever goes wrong."""
 
     def __init__(self, url: str) -> None:
         self.url, self._secrets = url, Secrets()
@@ -126,9 +137,11 @@ class Api:
 
     def read(self, queries: Iterable[Query[Any]]) -> None:
         """Each `take` runs in the caller's thread, while the next pages are on their way."""
-        waiting, running = iter(queries), deque[tuple[Query[Any], Future[tuple[list[Any], Query[Any] | None]]]]()
+        waiting = iter(queries)
+        running: deque[tuple[Query[Any], Future[_Page]]] = deque()
         while True:
-            running += ((one, self._pool.submit(self._page, one)) for one in islice(waiting, _AT_ONCE - len(running)))
+            for query in islice(waiting, _AT_ONCE - len(running)):
+                running.append((query, self._pool.submit(self._page, query)))
             if not running:
                 return
             query, future = running.popleft()
@@ -144,11 +157,11 @@ class Api:
             query.take(results)
             self.on_progress(f"reading {query.path.split('/')[1]}", len(results))
 
-    def _page(self, query: Query[T]) -> tuple[list[T], Query[T] | None]:
+    def _page(self, query: Query[T]) -> _Page:
         shape: Any = query.shape
         if not query.is_paged:
             found = self.get(query.path, shape | list[shape])
-            return found if isinstance(found, list) else [found], None
+            return _Page(found if isinstance(found, list) else [found])
         parameters = {"limit": PAGE, **query.parameters}
         if query.path in _WITH_CURSORS and "offset" not in parameters:
             parameters.setdefault("cursor", "")
@@ -168,8 +181,10 @@ class Api:
         elif page.results and has_more and not parameters.get("cursor"):  # older releases have no cursors
             step = {"offset": offset}
         else:
-            return page.results, None
-        return page.results, replace(query, parameters=query.parameters | step, on_status={}, previous=page.results)
+            return _Page(page.results)
+        return _Page(
+            page.results, replace(query, parameters=query.parameters | step, on_status={}, previous=page.results)
+        )
 
     def write(self, method: str, path: str, body: Any = None) -> None:
         self._write(Request(httpx.URL(self.url + _PREFIX + path), method, json=body), Any)
@@ -186,7 +201,7 @@ class Api:
             list(self._pool.map(remove, chunk))
 
     def run_job(self, path: str, ids: list[str]) -> None:
-        self._succeed(self._write(Request(httpx.URL(self.url + _PREFIX + path), "POST", json=ids), answers.Job))
+        self._await_success(self._write(Request(httpx.URL(self.url + _PREFIX + path), "POST", json=ids), answers.Job))
 
     def run_import(self, commands: bytes, **options: str) -> None:
         """As one transaction. From 2026.07 a tenant continues after an error, unless it is told not to."""
@@ -194,7 +209,7 @@ class Api:
         form = {"fileName": name, "continueOnError": "false", "deleteFile": "true", **options}
         url = httpx.URL(f"{self.url}{_PREFIX}/import/json-job")
         request = Request(url, "POST", form=form, files={"file": (name, commands, "application/json")})
-        self._succeed(self._write(request, answers.Job), is_import=True)
+        self._await_success(self._write(request, answers.Job), is_import=True)
 
     def await_own_jobs(self) -> None:
         """A job of an unfinished push may still be running, and the answer that held its id may never have come."""
@@ -204,10 +219,10 @@ class Api:
         with tolerating(400, 403, 404, 405):  # older releases do not list jobs, and a user may not be allowed to
             self.read([Query("/jobs", answers.Job, jobs.extend, {"states": _UNFINISHED, **mine})])
         for job in jobs:
-            self._finished(job)
+            self._await_end(job)
 
-    def _succeed(self, job: answers.Job, *, is_import: bool = False) -> None:
-        job = self._finished(job)
+    def _await_success(self, job: answers.Job, *, is_import: bool = False) -> None:
+        job = self._await_end(job)
         if job.result == "SUCCESS":  # the state COMPLETED covers skipped commands and aborted jobs too
             return
         reasons = []
@@ -216,9 +231,9 @@ class Api:
                 errors = self.get(f"/import/results/{job.id}/errors", answers.Page[answers.CommandError], {"limit": 10})
                 reasons = [error.error_message for error in errors.results if error.error_message]
         said = "; ".join(reasons) or job.message or "it gives no reason"
-        raise Fault("rejected", f"the tenant's job {job.id} ended as {job.result or job.state}: {self._safe(said)}")
+        raise Fault(REJECTED, f"the tenant's job {job.id} ended as {job.result or job.state}: {self._safe(said)}")
 
-    def _finished(self, job: answers.Job) -> answers.Job:
+    def _await_end(self, job: answers.Job) -> answers.Job:
         began, pause = time.monotonic(), _FIRST_POLL_SECONDS
         while job.state in _UNFINISHED or (job.state is None and job.result in (None, "NOT_SET")):
             if (waited := time.monotonic() - began) > _LONGEST_JOB_HOURS * 3600:
@@ -226,7 +241,7 @@ class Api:
             self.on_progress("waiting for the tenant's job", 0)
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_POLL_SECONDS)
-            with tolerating(*[404] * (waited < _JOB_APPEARS_SECONDS)):
+            with tolerating(404) if waited < _JOB_APPEARS_SECONDS else nullcontext():
                 job = self.get(f"/jobs/{job.id}", answers.Job)
         return job
 
@@ -235,6 +250,7 @@ class Api:
 
     def _write(self, request: Request, shape: Any) -> Any:
         self._announce_write(request.url.path.rpartition(_PREFIX)[2])
+        # A PATCH only sets values, so it does no harm if it arrives twice.
         return self._send(replace(request, is_repeatable=request.method == "PATCH"), shape)
 
     def _send(self, request: Request, shape: Any) -> Any:
@@ -243,11 +259,11 @@ class Api:
             content = self._authenticator.send(self._client, request).content or b"null"
             if _MAY_BE_UNSTORABLE.search(content):
                 content = _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], content)
-            return msgspec.json.Decoder(shape, float_hook=Decimal).decode(content)
+            return msgspec.json.decode(content, type=shape)
         except StatusError as error:
             failure = StatusError(f"{what}: {error.message}{self._reason(error.content)}", error.status, b"")
             if request.method != "GET" and error.status != 401:
-                failure.code = "rejected"
+                failure.code = REJECTED
             raise failure from None
         except Fault as fault:
             raise Fault(UNREACHABLE, f"{what}: {self._safe(fault.message)}") from None
@@ -264,12 +280,13 @@ class Api:
         return f" (it says: {self._safe(said)})" if said else ""
 
     def _safe(self, text: str) -> str:
-        """A tenant may repeat what it was sent."""
+        """The tenant's own text, fit for a message: it may repeat a secret that it was sent."""
         return printable(self._secrets.hide(text))[:2000]
 
 
 @contextmanager
 def tolerating(*statuses: int) -> Iterator[None]:
+    """Like `suppress`, for answers with these statuses."""
     try:
         yield
     except StatusError as error:

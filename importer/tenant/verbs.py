@@ -25,15 +25,17 @@ from importer.tenant import items
 from importer.tenant.describing import Describer, action_of
 from importer.tenant.pulling.merge import Prefer
 from importer.tenant.pulling.pull import Pull, PullOptions, communities_of
-from importer.tenant.pushing.plan import waiting
-from importer.tenant.pushing.push import Push, PushOptions, described
+from importer.tenant.pushing.plan import Step, waiting
+from importer.tenant.pushing.push import Push, PushOptions, changes_of
 from importer.tenant.remote.api import Api, tenant_url
 from importer.tenant.remote.fetched import FetchedItems
 from importer.tenant.working_copy import WorkingCopy
 from importer.views.plan import listed_changes
 
 
-class Tenant:
+class TenantVerbs:
+    """Connects, takes the locks and records the job. `Pull` and `Push` do the work."""
+
     def __init__(self, catalog: CatalogJobs, on_progress: OnProgress) -> None:
         self._catalog, self._database, self._on_progress = catalog, catalog.database, on_progress
         self._progress = Progress("", 0, 0.0)
@@ -52,10 +54,10 @@ class Tenant:
             raise UsageError(f'prefer is "tenant" or "local", not {quote(prefer)}')
         communities = [communities] if isinstance(communities, str) else communities
         options = PullOptions(communities, model_only, prefer, force, _share(max_share))
-        with ExitStack() as resources:
-            api = self._connect(url, request, resources)
-            request = replace(request, subject=api.url + " (the model)" * model_only)
-            pull = Pull(api, resources.enter_context(closing(FetchedItems())), options)
+        with ExitStack() as cleanup:
+            api = self._connect(url, request, cleanup)
+            request = replace(request, subject=f"{api.url} (the model)" if model_only else api.url)
+            pull = Pull(api, cleanup.enter_context(closing(FetchedItems())), options)
             try:
                 with self._database.read() as store:
                     if done := replay(store, request):
@@ -84,13 +86,13 @@ class Tenant:
         """`objections` sees the very snapshot that is about to be sent, and may refuse it."""
         options = PushOptions(delete, force, _share(max_share))
         report = Report(request.id, dry_run=request.dry_run, changes=[])
-        with ExitStack() as resources:
-            api = self._connect(None, request, resources)
+        with ExitStack() as cleanup:
+            api = self._connect(None, request, cleanup)
             request = replace(request, subject=api.url)
-            started, store = now(), resources.enter_context(self._database.read())
+            started, store = now(), cleanup.enter_context(self._database.read())
             if done := replay(store, request):
                 return done
-            push = Push(api, store, options, report, resources)
+            push = Push(api, store, options, report, cleanup)
             try:
                 push.prepare()
             except Fault as fault:
@@ -121,22 +123,25 @@ class Tenant:
         return report
 
     def _begin(self, push: Push, request: JobRequest) -> None:
-        if push.is_resuming:  # what is known of the unfinished push is about to be overwritten
+        """Store what is about to be sent. That replaces what an unfinished push has stored, so it is settled first."""
+        if push.is_resuming:
             settling = self._catalog.request("push", f"{request.subject} (what had arrived)", False, None)
-            self._catalog.perform(settling, lambda job: push.save_start(job.store))
+            self._catalog.perform(settling, lambda job: push.save_resumed(job.store))
         with self._database.write(on_wait=lambda: self._announce("waiting for another job", 0)) as store:
             push.save_intent(store)
 
     def status(self, limit: int | None) -> dict[str, Any]:
         with self._database.read() as store:
             tenant, copy = tracking.tenant(store), WorkingCopy(store, stored_model(store))
-            sides = waiting(copy) if tenant else ()
+            candidates = waiting(copy) if tenant else ()
+
+            def steps() -> Iterator[Step]:
+                return (Step(item, item.ours) for item in candidates if items.changed(item.base, item.ours))
+
             summary = empty_summary()
-            for side in sides:
-                if items.changed(side.base, side.ours):
-                    summary[KIND_NAMES[side.kind]][action_of(side.base, side.ours)] += 1
-            steps = ((side, side.ours) for side in sides if items.changed(side.base, side.ours))
-            changes, _ = described(Describer(copy, copy.model), islice(steps, limit))
+            for step in steps():
+                summary[KIND_NAMES[step.item.kind]][action_of(step.item.base, step.goal)] += 1
+            changes, _ = changes_of(islice(steps(), limit), Describer(copy, copy.model))
             pull, push = (jobs.last_kept(store, verb=verb) for verb in ("pull", "push"))
             return {
                 "tenant": tenant and tenant.url,
@@ -148,16 +153,17 @@ class Tenant:
                 "changes": [change.to_dict() for change in changes],
             }
 
-    def _connect(self, url: str | None, request: JobRequest, resources: ExitStack) -> Api:
+    def _connect(self, url: str | None, request: JobRequest, cleanup: ExitStack) -> Api:
         """Also waits for any other pull or push of this catalog, which would read or send the same things."""
-        api = resources.enter_context(closing(Api(self._address(url))))
+        api = cleanup.enter_context(closing(Api(self._address(url))))
         api.on_progress = self._announce
         if not request.dry_run:
-            resources.enter_context(self._database.turn(lambda: self._announce("waiting for another pull or push", 0)))
-            self._address(api.url if url else None)
+            cleanup.enter_context(self._database.turn(lambda: self._announce("waiting for another pull or push", 0)))
+            self._address(api.url if url else None)  # again: the pull that we waited for may have been the first
         return api
 
     def _address(self, given: str | None) -> str:
+        """The tenant's URL. One that is given must be the one that the catalog tracks, if it tracks any."""
         url = None if given is None else tenant_url(given)
         with self._database.read() as store:
             tracked = tracking.tenant(store)
@@ -188,11 +194,12 @@ class _ChangesOfJob:
 
 
 def _share(given: float | None) -> float:
-    Policy(max_share=given)  # refuses a wrong one
+    Policy(max_share=given)  # raises for a share that is out of range
     return DEFAULT_MAX_SHARE if given is None else given
 
 
 def _hold_to_plan(report: Report, expect: str | None) -> None:
+    """Refuse a push whose changes are not those of the dry run that was approved."""
     if expect not in (None, report.plan):
         message = (
             f"the changes are not those of plan {expect}, since the catalog or the tenant has changed"
