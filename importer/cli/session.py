@@ -81,7 +81,7 @@ class Session:
                 TextColumn("{task.description}", markup=False),
                 BarColumn(),
                 TaskProgressColumn(),
-                TextColumn("{task.fields[commands]:,} commands"),
+                TextColumn("{task.fields[commands]:,} read"),
                 TimeElapsedColumn(),
             ]
             bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
