@@ -29,6 +29,7 @@ class Session:
     verbose: int
     log_format: str
     review: Review = field(default_factory=Review)
+    progress_unit: str = "commands"
     _bar: ExitStack = field(default_factory=ExitStack)
     _update: Callable[..., None] | None = None
 
@@ -81,7 +82,7 @@ class Session:
                 TextColumn("{task.description}", markup=False),
                 BarColumn(),
                 TaskProgressColumn(),
-                TextColumn("{task.fields[commands]:,} read"),
+                TextColumn("{task.fields[commands]:,} " + self.progress_unit),
                 TimeElapsedColumn(),
             ]
             bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)

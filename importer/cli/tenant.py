@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from importer.cli import options, output
-from importer.cli.session import verb
+from importer.cli.session import current, verb
 from importer.errors import UNREACHABLE
 from importer.report.change import ACTIONS, Change
 from importer.report.report import Report
@@ -62,6 +62,7 @@ def pull(
     """
     if communities and everything:
         raise click.UsageError("give --community or --all, not both")
+    current().progress_unit = "read"
     report = catalog.pull(url, communities=communities if communities or everything else None, **settings)
     if not report.dry_run:
         report.changes = None  # `importer jobs JOB` lists them
@@ -82,6 +83,7 @@ def push(catalog: "Catalog", as_json: bool, **settings: Any) -> None:
       importer push --expect 5f2c81d0a3b94e6c8d7f1e2a3b4c5d6e
       importer undo last && importer push
     """
+    current().progress_unit = "read"
     try:
         report = catalog.push(**settings)
     except KeyboardInterrupt:
