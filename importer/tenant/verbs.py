@@ -1,13 +1,13 @@
 """The verbs pull, push and status."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any, get_args
 
 from importer.changes.change_set import ChangeSet
-from importer.errors import InputError, UsageError
+from importer.errors import CatalogError, InputError, UsageError
 from importer.jobs.job import CatalogJobs, Job, JobRequest, now
 from importer.jobs.runner import replay
 from importer.kinds import KIND_NAMES
@@ -107,6 +107,7 @@ class TenantVerbs:
             report.plan, is_approved = None, report.ok
             if is_approved and push.has_steps:
                 self._begin(push, request)
+                cleanup.enter_context(_after_first_write())
                 self._advance(0.3)
                 push.send()
 
@@ -191,6 +192,16 @@ class _ChangesOfJob:
         with self._catalog.database.read() as store:
             [job] = jobs.latest(store, uuid=self._job)
             return iter(listed_changes(ChangeSet(store, job.number), job.started)[0])
+
+
+@contextmanager
+def _after_first_write() -> Iterator[None]:
+    """A catalog's error says that its job has changed nothing, which is then no longer true of the tenant."""
+    try:
+        yield
+    except (CatalogError, OSError) as error:
+        message = "the push could not be recorded, and may have arrived; the next push finishes it"
+        raise CatalogError(f"{message}: {error.__cause__ or error}") from error
 
 
 def _share(given: float | None) -> float:

@@ -128,6 +128,16 @@ class Story:
             side.jobs.append(report.job)
         side.note_edit()
 
+    def contest(self):
+        """Each side gives one asset another description. By chance alone that is too rare for a few seeds."""
+        shared = sorted({id for id, field, _ in self.ours.facts & self.theirs.facts if field == "domain"})
+        for id in self.random.sample(shared, min(len(shared), 1)):
+            for side in (self.ours, self.theirs):
+                command = {"resourceType": "Asset", "identifier": {"id": id}, **text(f"n{next(self.numbers)}")}
+                side.jobs.append(ok(side.catalog.run([command])).job)
+                self.names.setdefault(id, set()).add(side.catalog.show(id=id)["identifier"]["name"])
+                side.note_edit()
+
     def unexplained(self, lost, report):
         """Those that are about no resource that a conflict names."""
         said = " ".join(problem.message for problem in report.problems if problem.code == "replaced")
@@ -185,6 +195,9 @@ def test_both_sides_come_to_agree_and_no_edit_is_lost_without_a_conflict(tenant,
             story.push(delete=story.random.random() < 0.5, may_fail=story.random.random() < 0.4)
         else:
             story.pull()
+    if story.pull():
+        story.contest()
+        story.push(delete=False)
     if story.pull():
         ok(story.push(delete=True))
         assert story.ours.facts == story.theirs.facts

@@ -305,6 +305,24 @@ def test_a_domain_is_not_deleted_while_what_was_moved_is_still_in_it(tenant, lit
     assert tenant.agrees_with(lite)
 
 
+def test_a_column_that_a_steward_has_annotated_outlives_the_source_until_it_is_merged(tenant, lite):
+    tenant.cloned(lite, BASE)
+    ok(lite.sync("s", [external("old")]))
+    ok(lite.push())
+    tenant.run(asset("old", **text("mine", of="Note")))
+    ok(lite.sync("s", [external("new")], force=True))
+    assert (lite.push(delete=True).exit_code, lite.pull().exit_code) == (3, 3)
+    ok(lite.pull(prefer="tenant"))
+    job = ok(lite.merge(id_of(lite, "old"), id_of(lite, "new")))
+    ok(lite.push(delete=True))
+    assert (names(tenant.catalog), values(show(tenant.catalog, "new"), "Note")) == (["new"], ["mine"])
+    ok(lite.undo(job.job))
+    lite.prune_history(keep=1)
+    ok(lite.push())
+    assert values(show(tenant.catalog, "old"), "Note") == ["mine"]
+    assert tenant.agrees_with(lite)
+
+
 def test_the_guard_weighs_deletions(tenant, lite):
     tenant.cloned(lite, tables(24))
     ok(lite.run(remove(asset(f"t{n}")) for n in range(12)))

@@ -11,7 +11,8 @@ from itertools import count
 import httpx
 import pytest
 
-from importer import Catalog
+from importer import Catalog, CatalogError
+from importer.tenant.pushing.push import Push
 from importer.tenant.remote import api
 from tests.support import (
     BASE,
@@ -185,6 +186,20 @@ def test_what_the_tenant_has_refused_is_a_stewards_work_if_it_turns_up_later(ten
     tenant.run(*wanted)
     assert changes(ok(lite.push(delete=True))) == {}
     assert changes(ok(lite.pull())) == {"Asset": {"added": 1, "updated": 1}}
+
+
+def test_a_push_that_cannot_be_recorded_does_not_claim_to_have_changed_nothing(tenant, lite, monkeypatch):
+    def fill_the_disk(*_):
+        raise OSError("disk full")
+
+    tenant.cloned(lite, BASE)
+    ok(lite.run([asset("a")]))
+    with monkeypatch.context() as patch, pytest.raises(CatalogError, match=r"may have arrived.*it: disk full"):
+        patch.setattr(Push, "save_outcome", fill_the_disk)
+        lite.push()
+    ok(lite.push())
+    assert len(tenant.proxy.writes) == 1
+    assert tenant.agrees_with(lite)
 
 
 def test_a_user_who_may_not_list_jobs_can_resume(tenant, lite):
