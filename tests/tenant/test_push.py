@@ -271,7 +271,7 @@ GAINS = {
 def test_a_resource_that_has_gained_anything_is_not_deleted(tenant, lite):
     tenant.cloned(lite, tables(2))
     comments = [{"baseResource": {"id": id_of(lite, name)}, "createdOn": at} for name, at in (("t0", 2**50), ("t1", 1))]
-    answer = httpx.Response(200, json={"results": comments})
+    answer = httpx.Response(200, json={"results": comments, "total": 2})
     tenant.proxy.interfere = lambda request: answer if request.what == "GET /comments" else None
     ok(lite.delete(community="C", domain="D", recursive=True))
     tenant.run(*(command for some in GAINS.values() for command in some))
