@@ -95,7 +95,7 @@ def test_a_missing_file_and_a_folder(lite, tmp_path):
     report = lite.run(tmp_path / "gone.json", tmp_path, BASE)
     assert [problem.message for problem in report.errors] == [
         "cannot read it: no such file or directory",
-        "cannot read it: is a directory",
+        "this folder has no command file or table",
     ]
     assert list(lite.export()) == []
 

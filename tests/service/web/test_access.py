@@ -52,8 +52,8 @@ def test_every_page_wants_its_scope(site, scope):
                 assert (page.status == 403 and "lacks the scope" in page.text) != is_allowed, (method, path)
 
 
-def test_every_form_wants_the_token_of_its_own_session(site, visitor):
-    with Visitor(site) as other:
+def test_every_form_wants_the_token_of_its_own_session(site):
+    with Visitor(site, "catalog:write", "tenant:write") as visitor, Visitor(site) as other:
         for path in (path for method, path in all_routes() if method == "POST"):
             for token in ("", other.csrf):
                 page = visitor.post(path, csrf=token)
