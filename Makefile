@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/importer --db build/demo.db
+# One worker more than there are cores, since many tests wait for a server.
+PARALLEL = -n $(shell expr $$(nproc 2>/dev/null || echo 2) + 1) --dist worksteal
 
 .PHONY: demo test test-lowest lint stress bench bench-service bench-feed
 
@@ -32,7 +34,7 @@ demo: .venv/.runtime
 # The tests start hundreds of processes, and under PYTHONDONTWRITEBYTECODE each would compile the source anew.
 test: .venv/.dev
 	$(BIN)/python -m compileall -q importer
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest $(PARALLEL)
 
 # Pins each dependency to its floor in pyproject.toml.
 .venv-lowest/.installed: pyproject.toml
@@ -43,7 +45,7 @@ test: .venv/.dev
 
 test-lowest: .venv-lowest/.installed
 	.venv-lowest/bin/python -m compileall -q importer
-	.venv-lowest/bin/pytest -n auto $(ARGS)
+	.venv-lowest/bin/pytest $(PARALLEL) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

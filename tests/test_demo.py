@@ -26,7 +26,7 @@ def test_the_demo_pushes_and_undoes_and_leaves_nothing_behind_even_if_it_fails(t
         shutil.copytree(folder, clone / folder.name)
     shutil.copy(ROOT / "Makefile", clone)
     programs = Path(sys.executable).parent
-    command = ["make", "demo", "--old-file=.venv/.runtime", f"BIN={programs}"]
+    command = ["make", "demo", "--no-print-directory", "--old-file=.venv/.runtime", f"BIN={programs}"]
     if is_broken:
         (clone / "fixtures" / "warehouse-next-night.json").write_text("[")
         command = ["scripts/demo-tenant.sh"]
