@@ -1,3 +1,4 @@
+import gc
 import os
 from itertools import count
 
@@ -61,3 +62,8 @@ def catalog(url):
 def lite(tmp_path):
     """An empty SQLite catalog, for tests that the database makes no difference to."""
     return Catalog(tmp_path / "catalog.db")
+
+
+def pytest_collection_finish():
+    """Each job builds a model, and the garbage collections that this sets off need not walk every loaded module."""
+    gc.freeze()

@@ -1,4 +1,3 @@
-import gc
 import shutil
 
 import pytest
@@ -46,11 +45,3 @@ def mariadb_server():
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr("importer.remote.client._FIRST_WAIT", 0.001)
-
-
-@pytest.fixture(scope="package", autouse=True)
-def frozen_heap():
-    """Each run builds a model, and the collections that this sets off need not walk every loaded module."""
-    gc.freeze()
-    yield
-    gc.unfreeze()
