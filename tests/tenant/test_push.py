@@ -268,6 +268,24 @@ GAINS = {
 }
 
 
+@pytest.mark.parametrize(("answer", "exit_code"), [("a comment", 3), (503, 1)])
+def test_one_resource_without_comments_does_not_clear_the_others(tenant, lite, answer, exit_code):
+    tenant.cloned(lite, tables(2))
+    first, second = sorted(id_of(lite, name) for name in ("t0", "t1"))
+    comments = {"total": 1, "results": [{"baseResource": {"id": second}, "createdOn": 2**50}]}
+
+    def interfere(request):
+        if request.what == "GET /comments":
+            if request.query["baseResourceId"] == [first]:
+                return httpx.Response(404)
+            return httpx.Response(503) if answer == 503 else httpx.Response(200, json=comments)
+
+    tenant.proxy.interfere = interfere
+    for id in (first, second):
+        ok(lite.delete(id=id))
+    assert (lite.push(delete=True).exit_code, tenant.proxy.writes) == (exit_code, [])
+
+
 def test_a_resource_that_has_gained_anything_is_not_deleted(tenant, lite):
     tenant.cloned(lite, tables(2))
     comments = [{"baseResource": {"id": id_of(lite, name)}, "createdOn": at} for name, at in (("t0", 2**50), ("t1", 1))]

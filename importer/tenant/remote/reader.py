@@ -179,10 +179,13 @@ class TenantReader:
         def take(remarks: list[answers.Remark]) -> None:
             found.update(one.base_resource.id for one in remarks if one.base_resource and (one.created_on or 0) > since)
 
-        with tolerating(404, 501):  # a server may keep none
-            filters = [{"baseResourceId": id} for id in sorted(resources)]
-            filters = [{}] if self._prefers_list(path, len(filters)) else filters
-            self._api.read(Query(path, answers.Remark, take, one) for one in filters)
+        # A server may keep none, or a resource may be gone. That says nothing about the other resources.
+        has_none = _MAY_BE_GONE | {501: lambda: None}
+        filters: list[dict[str, str]] = []
+        with tolerating(*has_none):
+            is_listed = self._prefers_list(path, len(resources))
+            filters = [{}] if is_listed else [{"baseResourceId": id} for id in sorted(resources)]
+        self._api.read(Query(path, answers.Remark, take, one, on_status=has_none) for one in filters)
         return found & resources
 
     def find_values(self, holders: Mapping[str, Set[str]], *, one_by_one: bool = False) -> None:
