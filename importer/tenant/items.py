@@ -80,7 +80,7 @@ class TrackedItem(msgspec.Struct, array_like=True, gc=False):
         return self.is_built_in and not self.version and not self.base
 
 
-class Claim(NamedTuple):
+class MappingSlot(NamedTuple):
     """What only one mapping may have: a system maps a resource only once."""
 
     system: str
@@ -112,8 +112,8 @@ def pair_of(mapping_id: str) -> tuple[str, str]:
     return msgspec.json.decode(mapping_id, type=tuple[str, str])
 
 
-def claim(mapping: Fields) -> Claim:
-    return Claim(scalar(mapping, SYSTEM), scalar(mapping, TARGET))
+def slot_of(mapping: Fields) -> MappingSlot:
+    return MappingSlot(scalar(mapping, SYSTEM), scalar(mapping, TARGET))
 
 
 def changed(one: Fields, other: Fields) -> list[str]:

@@ -58,18 +58,18 @@ class PushChecks:
 
     def check_mappings(self) -> None:
         """A system maps a resource only once, so no mapping that stays may hold the resource that another is to get."""
-        wanted: dict[items.Claim, TrackedItem] = {}
+        wanted: dict[items.MappingSlot, TrackedItem] = {}
         leaving = set[str]()
         for step in self._plan.steps[MAPPING]:
             if not step.goal or items.TARGET in step.keys:
                 leaving.add(step.item.id)
-                if (claim := items.claim(step.goal)).resource in self._reader.present:
-                    wanted[claim] = step.item
+                if (slot := items.slot_of(step.goal)).resource in self._reader.present:
+                    wanted[slot] = step.item
         if not wanted:
             return
-        self._reader.find_mappings({claim.resource for claim in wanted}, {claim.system for claim in wanted})
+        self._reader.find_mappings({slot.resource for slot in wanted}, {slot.system for slot in wanted})
         for found in self._fetched():
-            if found.kind == MAPPING and found.id not in leaving and (ours := wanted.get(items.claim(found.fields))):
+            if found.kind == MAPPING and found.id not in leaving and (ours := wanted.get(items.slot_of(found.fields))):
                 self._conflict(partial(self._is_mapped_otherwise, ours, found))
 
     def check_deletions(self, last_pull: int) -> None:

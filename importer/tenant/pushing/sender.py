@@ -111,8 +111,8 @@ class Sender:
         plan = self._plan
         # A system maps a resource only once, so a mapping that is in another's way is removed and made again.
         moved = [step for step in plan.writes(MAPPING) if not step.is_new and items.TARGET in step.keys]
-        wanted = {items.claim(step.goal) for step in moved if items.TARGET in step.goal}
-        in_the_way = {step.item.id: step.item for step in moved if items.claim(step.item.theirs) in wanted}
+        wanted = {items.slot_of(step.goal) for step in moved if items.TARGET in step.goal}
+        in_the_way = {step.item.id: step.item for step in moved if items.slot_of(step.item.theirs) in wanted}
 
         def is_made(step: Step) -> bool:
             return step.is_new or step.item.id in in_the_way
