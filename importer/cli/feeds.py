@@ -32,6 +32,7 @@ def feed() -> None:
 @click.option("--name", help="The feed's name; by default, the source's.")
 @click.option("--token", metavar="VARIABLE", help="The environment variable with a REST source's bearer token.")
 @click.option("--records", metavar="EXPRESSION", help="Where a document or an answer has the records.")
+@click.option("--targets", is_flag=True, help="Spell out the source type's standard targets, to edit them.")
 @verb
 def init(catalog: "Catalog", source: str, **settings: Any) -> None:
     """Print a working feed, inferred from a database's URL, a REST URL or a file.

@@ -59,14 +59,15 @@ class Feeds:
         name: str | None = None,
         token: str | None = None,
         records: str | None = None,
+        targets: bool = False,
     ) -> str:
-        """The text of a feed file for a URL or a path."""
+        """The text of a feed file for a URL or a path. With `targets`, even standard targets are spelled out."""
         from importer.feeds.manage.init import init
 
         with self._database.read() as store:
             model = stored_model(store)
         with faults_as_errors():
-            return init(Address(source, token, records), model, depth, name)
+            return init(Address(source, token, records), model, depth, name, spells_targets=targets)
 
     def schema(self) -> Data:
         """The JSON Schema of a feed file, with every source type that is installed."""

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from importer import InputError
+from importer.feeds.definition.definition import Definition
 from importer.feeds.definition.schema import _checker
 from importer.feeds.plugin.discovery import source_type
 from tests.feeds.support import COLUMNS, messages, table, target
@@ -213,3 +214,37 @@ def test_a_plugins_definitions_do_not_replace_those_of_others(install, lite, fol
     accepts, written = jsonschema.Draft202012Validator(lite.feeds.schema()).is_valid, yaml.safe_load(feed.read_text())
     assert accepts(written) and not accepts(written | {"source": {"type": "mine", "n": {"type": "link"}}})
     assert accepts(written | {"source": {"type": "rest", "url": "http://x", "paging": {"type": "link"}}})
+
+
+STANDARD = (
+    "@classmethod",
+    "def standard_targets(cls, domain):",
+    "    return [{'name': 'table', 'key': ['id'], 'set': {'name': '{name}', 'type.name': 'Table', 'domain': domain}}]",
+    "@classmethod",
+    "def recognize(cls, address): return Draft({}, 'mine')",
+)
+
+
+def test_a_domain_stands_for_the_standard_targets(lite, tmp_path, install):
+    install(ONE_RECORD, *STANDARD)
+    short, long = (yaml.safe_load(lite.feeds.init("anything", targets=spelled)) for spelled in (False, True))
+    assert (short.keys() - long.keys(), long.keys() - short.keys()) == ({"domain"}, {"targets"})
+
+    short["domain"]["name"] = short["commands"][1]["identifier"]["name"] = "{braces}"
+    short["targets"] = [target("twin", set={"name": "{name}2", "domain": {**short["domain"], "name": "{{braces}}"}})]
+    (feed := tmp_path / "feed.yaml").write_text(yaml.safe_dump(short))
+    ok(lite.feeds.run(feed))
+    assert names(lite) == ["a", "a2"]
+
+
+def test_a_type_without_standard_targets_needs_targets(lite, tmp_path):
+    start = "feed: f\nsystem: S\nsource: {type: jsonl, path: a}\n"
+    for rest, message in (("", '"targets"'), ("domain: {name: D, community: {name: C}}", "no standard targets")):
+        (feed := tmp_path / "feed.yaml").write_text(start + rest)
+        assert message in messages(lite.feeds.run(feed))
+
+
+def test_a_feed_overrides_the_sync_defaults_of_its_type(folder, install):
+    install(ONE_RECORD, "sync_defaults = {'mode': 'mirror', 'edits': 'keep'}")
+    feed = Definition.read(folder.feed(source={"type": "mine"}, edits="repair"))
+    assert (feed.mode, feed.edits) == ("mirror", "repair")

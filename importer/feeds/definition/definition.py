@@ -40,7 +40,7 @@ class Definition:
         self.source_type = source_type(self.source["type"])
         self.is_stream = self.source_type.is_stream
         self.commands: list[Data] = raw.get("commands", [])
-        sync = raw.get("sync", {})
+        sync = self.source_type.sync_defaults | raw.get("sync", {})
         self.mode: str = sync.get("mode", "upsert")
         self.on_missing: str = sync.get("onMissing", "remove")
         self.edits: Edits = sync.get("edits", "newest")
@@ -49,7 +49,10 @@ class Definition:
         self.pushes: bool = sync.get("push", False)
         self.webhook: Any = sync.get("webhook")
         faults: list[Fault] = []
-        self.roots = [Target(one, self.system, f"/targets/{n}", None, faults) for n, one in enumerate(raw["targets"])]
+        placed = [(one, "/domain") for one in self._standard_targets()]
+        placed += [(one, f"/targets/{n}") for n, one in enumerate(raw.get("targets", ()))]
+        self.raw_targets = [one for one, _ in placed]
+        self.roots = [Target(one, self.system, place, None, faults) for one, place in placed]
         self.targets = [target for root in self.roots for target in root.family()]
         self.cursor: Expression | None = None
         self.has_latest = bool(sync.get("latest"))
@@ -74,6 +77,15 @@ class Definition:
     def fail(self, *faults: Fault) -> None:
         if faults:
             raise InputError(*sorted(map(self.document.problem, faults), key=lambda problem: problem.line or 0))
+
+    def _standard_targets(self) -> list[Data]:
+        if "domain" not in self.document.data:
+            return []
+        targets = self.source_type.standard_targets(_as_constant(self.document.data["domain"]))
+        if targets is None:
+            message = f'the source type {quote(self.source["type"])} has no standard targets; give "targets" instead'
+            self.fail(Fault("schema", message, "/domain"))
+        return targets or []
 
     def _contradictions(self) -> Iterator[Fault]:
         if self.mode == "mirror" and (self.cursor or self.is_stream):
@@ -122,6 +134,13 @@ class Definition:
                 elif keys[name] not in (0, count):
                     message = f"the key of {quote(name)} has {plural(keys[name], 'part')}, and ref() gives {count}"
                     yield Fault("bad-value", message, expression.where)
+
+
+def _as_constant(value: Any) -> Any:
+    """In a target's `set`, a single brace would start a placeholder."""
+    if isinstance(value, dict):
+        return {name: _as_constant(member) for name, member in value.items()}
+    return value.replace("{", "{{").replace("}", "}}")
 
 
 def overlap_of(setting: int | str | None) -> Overlap:

@@ -21,7 +21,7 @@ from importer.report.wording import listing, printable, quote
 _COMMUNITY = "Data"
 
 
-def init(address: Address, model: Model, depth: int, name: str | None) -> str:
+def init(address: Address, model: Model, depth: int, name: str | None, *, spells_targets: bool) -> str:
     """Raises `Fault` or `InputError`."""
     if name is not None and name != _slug(name):
         raise UsageError("a feed's name has up to 36 letters, digits, hyphens and underscores")
@@ -48,8 +48,9 @@ def init(address: Address, model: Model, depth: int, name: str | None) -> str:
             {"resourceType": "Community", "identifier": {"name": _COMMUNITY}},
             {"resourceType": "Domain", "identifier": domain, "type": {"name": source.domain_type}},
         ],
-        "targets": targets,
     }
+    is_short = not spells_targets and source.standard_targets(domain)
+    feed |= {"domain": domain} if is_short else {"targets": targets}
     text = yaml.dump(feed, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)
     return text + "".join(f"# {printable(line)}\n" for note in notes for line in note.splitlines())
 

@@ -38,6 +38,8 @@ class FeedSource(ABC):
     """`feed init` asks it only about addresses that no specific type has recognized."""
     domain_type = "Data Asset Domain"
     """Of the domain that `feed init` creates."""
+    sync_defaults: ClassVar[Data] = {}
+    """What its feeds' `sync` holds, unless they say otherwise."""
     fixed_fields_note: ClassVar[str | None] = None
     """If its records' fields are its own, and not the user's columns: what the feed's page says about them."""
 
@@ -66,9 +68,14 @@ class FeedSource(ABC):
         """For `feed init`: the settings that read this address, if it is of this type."""
         return None
 
+    @classmethod
+    def standard_targets(cls, domain: Data) -> list[Data] | None:
+        """The targets that a feed gets by giving a `domain`, without spelling them out."""
+        return None
+
     def default_targets(self, domain: Data) -> list[Data] | None:
         """For `feed init`, which otherwise infers targets from a sample."""
-        return None
+        return self.standard_targets(domain)
 
     def without_url_secret(self, prefix: str) -> tuple[Data, str]:
         """For `feed init`, if `url` holds a secret: settings that do not, and what the user must do."""

@@ -135,7 +135,7 @@ class Configuration:
         """A hash of all that decides a record's commands. When it changes, the cursor starts over."""
         raw, assignments = self.feed.document.data, self.assignments
         defaults = {name: one.target for name, one in assignments.defaults.items() if name in self.columns}
-        parts = [raw["source"], raw["targets"], raw.get("sync", {}).get("cursor"), assignments.choices, defaults]
+        parts = [raw["source"], self.feed.raw_targets, raw.get("sync", {}).get("cursor"), assignments.choices, defaults]
         parts += [raw["sync"]["latest"]] if self.feed.has_latest else []
         return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
 
