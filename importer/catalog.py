@@ -133,6 +133,12 @@ class Catalog:
             else:
                 yield Snapshot(store, self._models.committed(store), self._tag_counter)
 
+    @contextmanager
+    def snapshot_for(self, selector: Selector) -> Iterator[Snapshot]:
+        """A snapshot in which to look for what a person has named."""
+        with self.snapshot() as snapshot:
+            yield snapshot
+
     @property
     def feeds(self) -> "Feeds":
         """The verbs of `importer feed`."""
@@ -326,23 +332,26 @@ class Catalog:
         with self.database.read() as store:
             return (table if isinstance(table, Table) else Table(table)).template(stored_model(store))
 
-    def show(self, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
+    def show(self, name: str | None = None, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
         """One resource's command, with its `id`."""
-        with self.snapshot() as snapshot:
-            return snapshot.resources.command(Selector(**selection))
+        selector = Selector(name=name, **selection)
+        with self.snapshot_for(selector) as snapshot:
+            return snapshot.resources.command(selector)
 
-    def details(self, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
+    def details(self, name: str | None = None, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
         """One resource for people: its fields, its relations in both directions, and its mappings."""
-        with self.snapshot() as snapshot:
-            return snapshot.resources.details(Selector(**selection))
+        selector = Selector(name=name, **selection)
+        with self.snapshot_for(selector) as snapshot:
+            return snapshot.resources.details(selector)
 
-    def history(self, **selection: Unpack[SelectorArguments]) -> list[dict[str, Any]]:
+    def history(self, name: str | None = None, **selection: Unpack[SelectorArguments]) -> list[dict[str, Any]]:
         """Who changed a resource, when and how, oldest first."""
-        with self.snapshot() as snapshot:
+        selector = Selector(name=name, **selection)
+        with self.snapshot_for(selector) as snapshot:
             return [
                 {key: value for key, value in job.to_dict().items() if key not in ("commands", "summary", "errors")}
                 | {"changes": [change.to_dict() for change in changes]}
-                for job, changes in snapshot.history.timeline(Selector(**selection))
+                for job, changes in snapshot.history.timeline(selector)
             ]
 
     def delete(
@@ -356,6 +365,8 @@ class Catalog:
     ) -> Report:
         """Delete a resource and, if `recursive`, its contents. Their mappings stay."""
         selector = Selector(**selection)
+        if selector.short_name:
+            raise UsageError("to delete an asset, give its full name and its domain, or its id")
         return self.perform(
             self.request("delete", str(selector), dry_run, job_id, expect=expect, given=(selector, recursive)),
             lambda job: deletion.delete_requested(

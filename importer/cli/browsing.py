@@ -72,6 +72,7 @@ def _destination(path: str | None) -> Iterator[TextIO]:
 
 
 @click.command()
+@click.argument("name", required=False)
 @options.selection
 @click.option("--history", is_flag=True, help="Tell who changed it, when and how.")
 @options.as_json
@@ -79,8 +80,11 @@ def _destination(path: str | None) -> Iterator[TextIO]:
 def show(catalog: "Catalog", history: bool, as_json: bool, **selection: Any) -> None:
     """Show one resource.
 
+    NAME is an asset's name, its display name or the end of its name. If only one asset has it, it needs no domain.
+
     \b
     Examples:
+      importer show customers.email
       importer show --community Data --domain Warehouse --asset sales.orders
       importer show --external DWH sales.orders --history
     """

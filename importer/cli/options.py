@@ -74,6 +74,27 @@ selection = together(
 )
 
 
+def answer_format(*more: str) -> Decorator:
+    """`--json` and `--format` for a question, which gets them as one argument, `format`."""
+
+    def or_json(context: click.Context, parameter: click.Parameter, format: str) -> str:
+        return "json" if context.meta["json"] else format
+
+    def note(context: click.Context, parameter: click.Parameter, is_given: bool) -> None:
+        context.meta["json"] = is_given
+
+    return together(
+        click.option("--json", is_flag=True, is_eager=True, expose_value=False, callback=note, help="Print JSON."),
+        click.option(
+            "--format",
+            type=click.Choice(["text", "json", "csv", *more]),
+            default="text",
+            callback=or_json,
+            help="How to print the answer. csv is for a spreadsheet.",
+        ),
+    )
+
+
 def list_mode(what: str) -> Decorator:
     return click.option(
         f"--{what}",

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import msgspec
@@ -49,6 +49,15 @@ def array(items: Iterable[Any]) -> None:
         sys.stdout.write(opening + msgspec.json.format(msgspec.json.encode(item), indent=0).decode())
         opening = ",\n"
     print("[]" if opening == "[\n" else "\n]")
+
+
+def csv(columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
+    """A CSV file of any length, whose cells stay text in a spreadsheet."""
+    from importer.views.tables.answers import csv_text
+
+    for text in csv_text(columns, records):
+        current().end_progress()
+        sys.stdout.buffer.write(text.encode())
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

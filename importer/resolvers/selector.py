@@ -13,7 +13,9 @@ from importer.report.wording import quote
 from importer.resolvers.cache import Cache
 from importer.resolvers.faults import Missing
 from importer.resolvers.resources import Resolver
+from importer.resolvers.short_names import asset_called
 from importer.resolvers.suggestions import Suggester
+from importer.store import lookups
 from importer.store.rows import Resource
 from importer.store.store import Store
 
@@ -36,20 +38,27 @@ class Selector:
     community: str | None = None
     domain: str | None = None
     asset: str | None = None
+    name: str | None = None
+    """An asset's name as a person would type it, or its id. The community and the domain narrow it down."""
 
     def __post_init__(self) -> None:
-        by_name = any(name is not None for name in (self.community, self.domain, self.asset))
+        by_name = any(name is not None for name in (self.community, self.domain, self.asset, self.name))
         if (self.id is not None) + (self.external is not None) + by_name != 1:
             raise UsageError(
                 "name one resource: by id, by external system and entity, or by community, domain and asset"
             )
         if self.external is not None and (isinstance(self.external, str) or len(self.external) != 2):
             raise UsageError("external is a system and an entity")
-        if self.asset is not None and self.domain is None:
-            raise UsageError("an asset's name needs its domain")
+        if self.asset is not None and self.name is not None:
+            raise UsageError("name the asset once")
         if self.id is not None and not UUID.fullmatch(str(self.id)):
             raise UsageError(f"{quote(self.id)} is not a UUID")
-        require_storable(self.community, self.domain, self.asset, *(self.external or ()))
+        require_storable(self.community, self.domain, self.asset, self.name, *(self.external or ()))
+
+    @property
+    def short_name(self) -> str | None:
+        """The asset's name, unless it has to be exact."""
+        return self.name or (self.asset if self.domain is None else None)
 
     def _reference(self) -> tuple[int | None, Ref]:
         if self.id is not None:
@@ -57,7 +66,7 @@ class Selector:
         if self.external is not None:
             return None, Ref(pair=(self.external[1], self.external[0]))
         kind, ref = COMMUNITY, None
-        for level, name in ((COMMUNITY, self.community), (DOMAIN, self.domain), (ASSET, self.asset)):
+        for level, name in ((COMMUNITY, self.community), (DOMAIN, self.domain), (ASSET, self.asset or self.name)):
             if name is not None:
                 kind, ref = level, Ref(name, ref)
         assert ref is not None
@@ -67,6 +76,8 @@ class Selector:
         return describe(*self._reference())
 
     def find(self, store: Store) -> Resource:
+        if name := self.short_name:
+            return self._find_by_short_name(store, name)
         try:
             return Resolver(Cache(store)).require(*self._reference(), "")
         except Missing as missing:
@@ -74,6 +85,14 @@ class Selector:
             raise InputError(Problem("not-found", message)) from None
         except Fault as fault:
             raise InputError(Problem(fault.code, fault.message, hint=fault.hint)) from None
+
+    def _find_by_short_name(self, store: Store, name: str) -> Resource:
+        if UUID.fullmatch(name) and (with_id := store.find(Resource, "uuid", [name.lower()])):
+            return with_id[0]
+        if self.community is None and self.domain is None:
+            return asset_called(store, name, None)
+        place = Selector(community=self.community, domain=self.domain)
+        return asset_called(store, name, lookups.domains_in(store, place.find(store)), f" in {place}")
 
 
 def require_storable(*texts: str | None) -> None:

@@ -92,6 +92,13 @@ def pks_of(store: Store, *ids: str) -> set[int]:
     return {pk for (pk,) in store.pluck(Resource, "uuid", ids, "pk")}
 
 
+def domains_in(store: Store, container: Resource) -> set[int]:
+    """The domain itself, or those at any level below the community."""
+    if container.kind == DOMAIN:
+        return {container.pk}
+    return _children(store, DOMAIN, _subcommunities(store, [container.pk]))
+
+
 def _subcommunities(store: Store, roots: Collection[int]) -> set[int]:
     """These communities, or 0 for the top, and all below them."""
     found, level = set(roots), roots
