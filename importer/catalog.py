@@ -471,7 +471,11 @@ class Catalog:
         if (keep is None and older_than is None) or (keep or 0) < 0 or (older_than and older_than.days < 0):
             raise UsageError("say which history to prune: how many jobs to keep, or how old")
         with self._writing(commit=not dry_run) as store:
-            return prune(store, keep or 0, older_than, expect)
+            pruned = prune(store, keep or 0, older_than, expect)
+        if not dry_run:
+            self._on_progress(Progress("giving space back", 0, 1.0))
+            pruned.freed = self.database.shrink(lambda: self._on_progress(Progress(WAITING, 0, 1.0)))
+        return pruned
 
     # The verbs that only the service has.
 

@@ -77,7 +77,7 @@ def undo(catalog: "Catalog", job: str, as_json: bool, **settings: Any) -> None:
 @options.as_json
 @verb
 def prune(catalog: "Catalog", older_than: int | None, dry_run: bool, as_json: bool, **settings: Any) -> None:
-    """Drop old jobs' changes. Their reports stay; they cannot be undone.
+    """Drop old jobs' changes, and give their space back. Their reports stay; they cannot be undone.
 
     \b
     Example:
@@ -86,10 +86,13 @@ def prune(catalog: "Catalog", older_than: int | None, dry_run: bool, as_json: bo
     age = None if older_than is None else timedelta(days=older_than)
     count = catalog.prune_history(older_than=age, dry_run=dry_run, **settings)
     if as_json:
-        output.document({"pruned": count, "dryRun": dry_run} | ({"plan": count.plan} if dry_run else {}))
+        output.document(
+            {"pruned": count, "dryRun": dry_run} | ({"plan": count.plan} if dry_run else {"freedBytes": count.freed})
+        )
     else:
         history = f"the history of {plural(count, 'job')}"
-        output.line(f"Would prune {history}. Plan {count.plan}" if dry_run else f"Pruned {history}.")
+        freed = f", and freed {count.freed / 1e6:,.1f} MB" if count.freed >= 10**5 else ""
+        output.line(f"Would prune {history}. Plan {count.plan}" if dry_run else f"Pruned {history}{freed}.")
     output.exit_with(0, has_changes=bool(count))
 
 

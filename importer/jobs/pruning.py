@@ -14,6 +14,8 @@ class Pruned(int):
 
     plan: str
     """Their checksum, for `expect`."""
+    freed = 0
+    """How many bytes the database gave back."""
 
 
 def prune(store: Store, keep: int, older_than: timedelta | None, expect: str | None) -> Pruned:

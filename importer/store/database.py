@@ -28,14 +28,17 @@ class Database:
         """A snapshot of the catalog or, where there is none, of an empty one. An older format is upgraded first."""
         with self._translating_errors():
             while self.dialect.exists():
-                with self.dialect.engine.connect() as connection, connection.begin():
-                    self.dialect.begin_read(connection)
+                with self._reading() as connection:
                     revision = self._revision(connection)
                     if revision == FORMAT.revision:
                         yield Store(connection, self.dialect)
                         return
                 if revision is None:
                     break
+                if self.dialect.is_read_only:
+                    with self.write(commit=False) as store:
+                        yield store
+                    return
                 with self._writing(self.dialect, commit=True):
                     pass
             with self._writing(SQLite(None), commit=False) as store:
@@ -45,8 +48,10 @@ class Database:
     def write(self, *, commit: bool = True, on_wait: Callable[[], None] = lambda: None) -> Iterator[Store]:
         """The write transaction. Unless it is to `commit`, it neither creates nor alters a catalog."""
         with self._translating_errors():
+            if commit and self.dialect.is_read_only:
+                raise CatalogError(f"cannot write the catalog {self.dialect.label}: it or its folder is read-only")
             revision = self._stored_revision()
-            dialect = self.dialect if revision or commit else SQLite(None)
+            dialect = self.dialect if commit else self.dialect.for_dry_run() if revision else SQLite(None)
             # Committed apart, so that a job that is killed leaves a catalog that opens, and readers need not wait.
             if commit and revision != FORMAT.revision:
                 with dialect.engine.connect() as connection:
@@ -61,6 +66,21 @@ class Database:
         """One pull or push at a time. They wait for the network, and so cannot hold the write lock."""
         with self._translating_errors(), self.dialect.turn(on_wait):
             yield
+
+    def shrink(self, on_wait: Callable[[], None]) -> int:
+        """Give back the space that pruned history took, and say how many bytes. A failure changes nothing."""
+        try:
+            with self._translating_errors():
+                return self.dialect.shrink([past for _, past in tables.VERSIONS.values()], on_wait)
+        except CatalogError as error:
+            log.warning("space_not_given_back", reason=str(error))
+            return 0
+
+    @contextmanager
+    def _reading(self) -> Iterator[sa.Connection]:
+        with self.dialect.for_reading() as dialect, dialect.engine.connect() as connection, connection.begin():
+            dialect.begin_read(connection)
+            yield connection
 
     @contextmanager
     def _writing(self, dialect: Dialect, commit: bool, on_wait: Callable[[], None] = lambda: None) -> Iterator[Store]:
@@ -95,8 +115,7 @@ class Database:
     def _stored_revision(self) -> str | None:
         if not self.dialect.exists():
             return None
-        with self.dialect.engine.connect() as connection, connection.begin():
-            self.dialect.begin_read(connection)
+        with self._reading() as connection:
             return self._revision(connection)
 
     def _revision(self, connection: sa.Connection) -> str | None:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,6 +19,18 @@ class Dialect(ABC):
     def exists(self) -> bool:
         """Whether connecting would find a database, not make one."""
 
+    @property
+    def is_read_only(self) -> bool:
+        """Whether it is known, without trying, that this process cannot write."""
+        return False
+
+    def for_reading(self) -> AbstractContextManager["Dialect"]:
+        return nullcontext(self)
+
+    def for_dry_run(self) -> "Dialect":
+        """Where a transaction that will be rolled back can write."""
+        return self
+
     @abstractmethod
     def prepare(self, connection: sa.Connection) -> None:
         """Ready a database that has no catalog yet, or refuse it. Runs outside any transaction."""
@@ -34,6 +46,10 @@ class Dialect(ABC):
     @abstractmethod
     def turn(self, on_wait: Callable[[], None]) -> AbstractContextManager[None]:
         """A second lock, which holds up no job and ends with its process."""
+
+    @abstractmethod
+    def shrink(self, histories: Sequence[sa.Table], on_wait: Callable[[], None]) -> int:
+        """Give the space of these tables' deleted rows back, and say how many bytes. No reader waits meanwhile."""
 
     @abstractmethod
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None: ...

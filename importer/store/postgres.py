@@ -27,6 +27,8 @@ _WRITE_SETTINGS = (
     "tcp_keepalives_count = 3",
     "tcp_user_timeout = 60000",
 )
+_ROW_OVERHEAD: sa.ColumnElement[int] = sa.literal(48)  # bytes, for its header, its pointer and padding
+_TABLE_OVERHEAD = 2**17
 
 
 class PostgreSQL(Dialect):
@@ -65,6 +67,25 @@ class PostgreSQL(Dialect):
             connection.exec_driver_sql("; ".join(f"SET LOCAL {setting}" for setting in _WRITE_SETTINGS))
             yield
 
+    def shrink(self, histories: Sequence[sa.Table], on_wait: Callable[[], None]) -> int:
+        """VACUUM FULL would lock readers out, and a plain one only cuts off a table's empty end.
+
+        The oldest rows went, so the rest are at the end. If they fit well before it, they are moved there first.
+        """
+        names = [table.name for table in histories]
+        size = sa.select(*map(sa.func.pg_total_relation_size, names))
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as vacuuming:
+            before = sum(vacuuming.execute(size).one())
+            vacuuming.exec_driver_sql(f"VACUUM {', '.join(names)}")
+            if sparse := [table.name for table in histories if vacuuming.scalar(_is_sparse(table))]:
+                with self.engine.begin() as moving:
+                    while not self.try_begin_write(moving):
+                        on_wait()
+                    for name in sparse:
+                        moving.exec_driver_sql(f"WITH t AS (DELETE FROM {name} RETURNING *) INSERT INTO {name} TABLE t")
+                vacuuming.exec_driver_sql(f"VACUUM {', '.join(sparse)}")
+            return int(max(before - sum(vacuuming.execute(size).one()), 0))
+
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
         with driver(connection).cursor().copy(f"COPY {table.name} FROM STDIN (FORMAT BINARY)") as copy:
             copy.set_types([_type_name(column) for column in table.columns])
@@ -97,6 +118,12 @@ class PostgreSQL(Dialect):
     def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:
         array = sa.literal(_array(pks), sa.Text)
         return column == sa.any_(sa.cast(array, sa.ARRAY(sa.BigInteger)))
+
+
+def _is_sparse(table: sa.Table) -> sa.Select[bool]:
+    """Whether its rows take less than half of its space."""
+    row = sum((sa.func.coalesce(sa.func.pg_column_size(column), 0) for column in table.columns), _ROW_OVERHEAD)
+    return sa.select(2 * sa.func.sum(row) + _TABLE_OVERHEAD < sa.func.pg_table_size(table.name))
 
 
 def _array(pks: Collection[int]) -> str:

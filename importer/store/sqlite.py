@@ -1,5 +1,6 @@
 """SQLite: a file, or a nameless scratch database."""
 
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,31 +13,57 @@ import msgspec
 import sqlalchemy as sa
 
 from importer.errors import CatalogError
-from importer.store import tables
+from importer.store import read_only, tables
 from importer.store.dialect import Dialect, driver
 
 _PATIENCE_MS = 60_000  # for the brief locks of recovery and checkpoints
 _MOMENT_MS = 250
+_WORTH_REWRITING = 0.05  # the share of the file that is free
 
 
 class SQLite(Dialect):
     errors = (sqlite3.Error,)
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, connect: read_only.Connect | None = None) -> None:
+        self._open = connect or self._open_for_writing
         self.path = path and path.absolute()
         self.label = str(path or "scratch catalog")
         self.engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.NullPool)
 
-    def _connect(self) -> sqlite3.Connection:
+    def _open_for_writing(self) -> sqlite3.Connection:
         # By default the driver begins transactions itself, too late for savepoints and DDL.
-        connection = sqlite3.connect(
+        return sqlite3.connect(
             self.path or "", isolation_level=None, timeout=_PATIENCE_MS / 1000, check_same_thread=False
         )
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = self._open()
         connection.executescript("PRAGMA cache_size=-49152; PRAGMA synchronous=FULL")
         return connection
 
     def exists(self) -> bool:
         return self.path is not None and self.path.exists()
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.path is not None and read_only.is_read_only(self.path)
+
+    @contextmanager
+    def for_reading(self) -> Iterator[Dialect]:
+        if self.path is None or not self.is_read_only:
+            yield self
+            return
+        with read_only.opened(self.path, self.label) as connect:
+            yield SQLite(Path(self.label), connect)
+
+    def for_dry_run(self) -> Dialect:
+        return SQLite(Path(self.label), self._private_copy) if self.is_read_only else self
+
+    def _private_copy(self) -> sqlite3.Connection:
+        copy = SQLite(None)._open()
+        with self.for_reading() as readable, readable.engine.connect() as connection:
+            driver(connection).backup(copy)
+        return copy
 
     def prepare(self, connection: sa.Connection) -> None:
         self._refuse_foreign(connection)
@@ -70,6 +97,28 @@ class SQLite(Dialect):
             while not _unless_busy(connection, "BEGIN IMMEDIATE"):
                 on_wait()
             yield
+
+    def shrink(self, histories: Sequence[sa.Table], on_wait: Callable[[], None]) -> int:
+        """VACUUM is one transaction. It writes what is kept twice: to a temporary file, and to the log."""
+        assert self.path is not None
+        with closing(self._connect()) as connection:
+
+            def size(pages: str) -> int:
+                [[size]] = connection.execute(f"SELECT {pages} * page_size FROM pragma_{pages}, pragma_page_size")
+                return int(size)
+
+            before, free = size("page_count"), size("freelist_count")
+            if free < before * _WORTH_REWRITING:
+                return 0
+            if shutil.disk_usage(self.path).free < (needed := 2 * (before - free)):
+                raise CatalogError(f"rewriting {self.label} needs {needed / 1e6:,.0f} MB of free disk space")
+            connection.execute(f"PRAGMA busy_timeout={_MOMENT_MS}")
+            try:
+                while not _unless_busy(connection, "VACUUM"):
+                    on_wait()
+            finally:  # if a reader still needs the old pages, the file shrinks at the first checkpoint after it
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            return max(before - size("page_count"), 0)
 
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
         # OR FAIL spares SQLite a statement journal; any failure rolls back the whole job anyway.
