@@ -141,6 +141,8 @@ class Author(NamedTuple):
     """The resources, relations and mappings that its source still lists."""
     owns: BitMap64
     """Those that it created, adopted or shares with their creator."""
+    precedence: int = 0
+    """See `importer.ownership.precedence`."""
 
     @property
     def base(self) -> int:

@@ -32,6 +32,9 @@ class SyncSettings(msgspec.Struct, frozen=True):
     system: str = ""
     exceptions: dict[str, str] = {}
     """Another `on_missing` for the entities of `system` whose id starts with this key and a colon."""
+    precedence: int = 0
+    match: bool | list[str] = False
+    """Of a feed: whether it looks for its assets among those of other syncs, or the names of those syncs."""
 
 
 class Peak(NamedTuple):
@@ -90,7 +93,7 @@ class State(msgspec.Struct):
 
     @property
     def author(self) -> Author:
-        return Author(self.slot, self.all_held - self.absent, self.owned)
+        return Author(self.slot, self.all_held - self.absent, self.owned, self.settings.precedence)
 
     def release(self, pks: BitMap64) -> None:
         for pks_held in (self.owned, self.absent, self.inherited, self.enriched, *self.held):

@@ -122,7 +122,8 @@ class Syncs(QueryGroup):
 
     def _edits(self, name: str) -> Iterator[EditedField]:
         state = self._state(name)
-        return edits_of(self._store, state.author, state.resources - state.absent)
+        peers = [peer.author for peer in self._states.values() if peer.name != name]
+        return edits_of(self._store, state.author, peers, state.resources - state.absent)
 
     def _describe_kept(self, name: str, pks: list[int]) -> Iterator[Data]:
         peers = [peer.author for peer in self._states.values() if peer.name != name]

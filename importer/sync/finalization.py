@@ -28,8 +28,10 @@ class Finalization:
 
     def __init__(self, job: Job, state: State, peers: Sequence[State], listed: BitMap64, missing: BitMap64) -> None:
         self._job, self._store, self._state, self._peers = job, job.store, state, peers
-        self._retracted = missing & state.enriched
-        """Enriched assets that are missing. Only the sync's values on them are withdrawn."""
+        higher = (peer for peer in peers if peer.settings.precedence > state.settings.precedence)
+        outranked = union(peer.held[ASSET] - peer.absent - peer.enriched for peer in higher)
+        self._retracted = missing & (state.enriched | outranked)
+        """Missing assets that it only enriches, or that a sync of higher precedence lists. Only its values go."""
         self._listed, self._missing = listed | self._retracted, missing
         self._authors = [peer.author for peer in peers]
         self._elsewhere = union(peer.author.lists - peer.enriched for peer in peers)

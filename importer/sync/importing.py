@@ -18,6 +18,7 @@ from importer.ownership.state import OPEN, State, Takeover, listed_by
 from importer.readers.folder import JobInput
 from importer.report.problem import Problem
 from importer.report.wording import quote
+from importer.resolvers.aliases import Aliases
 from importer.spool import below, union
 from importer.store import versions
 from importer.store.rows import Mapping, Resource
@@ -37,6 +38,8 @@ class SyncInput:
     upsert: Upsert | None = None
     enriched: BitMap64 = field(default_factory=BitMap64)
     """The assets that the commands only add values to."""
+    aliases: Aliases = field(default_factory=Aliases)
+    """For resources that the sync has not listed yet, and that exist under another name."""
 
 
 class SyncImport:
@@ -65,6 +68,10 @@ class SyncImport:
         replaceable = state.owned - continued
         deletes = not {settings.on_missing, *settings.exceptions.values()}.isdisjoint(DELETING)
         peers = [peer.author for peer in self._peers]
+        aliases = find_aliases(store, author, peers, self._maybe_renamed(), state.enriched)
+        resources = store.get(Resource, list(given.aliases.values()))
+        for alias, pk in given.aliases.items():
+            aliases.add(alias, resources[pk])
         return ThreeWay(
             author=author,
             peers=peers,
@@ -72,7 +79,7 @@ class SyncImport:
             attributes=given.policy.attributes,
             adopts=given.policy.adopt,
             purges=settings.on_missing == "purge",
-            aliases=find_aliases(store, author, peers, self._maybe_renamed(), state.enriched),
+            aliases=aliases,
             continued=continued,
             unknown=upsert.unknown if upsert else {},
             records_ends=upsert is not None,

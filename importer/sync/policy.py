@@ -36,6 +36,8 @@ class Policy:
     edits: Edits | None = None
     adopt: bool = False
     attributes: ListMode = "replace"
+    precedence: int = 0
+    match: bool | list[str] = False
 
     def __post_init__(self) -> None:
         kind, _, status = (self.on_missing or "").partition(":")
@@ -54,6 +56,8 @@ class Policy:
             last_time.max_share if self.max_share is None else float(self.max_share),
             self.system,
             dict(self.exceptions),
+            self.precedence,
+            self.match,
         )
 
 

@@ -35,7 +35,8 @@ def revert_edits(job: Job, sync: str, selector: Selector, field: str | None) -> 
     if sync not in known:
         raise unknown_sync(sync, list(known))
     state, resource, namer = known[sync], selector.find(store), Namer(store, job.model)
-    edits = edits_of(store, state.author, BitMap64([resource.pk]) & state.author.lists)
+    peers = [peer.author for peer in known.values() if peer.name != sync]
+    edits = edits_of(store, state.author, peers, BitMap64([resource.pk]) & state.author.lists)
     if not (wanted := [edit for edit in edits if field in (None, field_of(namer, resource.kind, edit.key))]):
         where = f" in {quote(field)}" if field else ""
         raise InputError(Problem("not-found", f"{selector} does not differ{where} from what sync {quote(sync)} states"))

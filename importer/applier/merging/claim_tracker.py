@@ -24,10 +24,13 @@ from importer.ownership.claims import (
     standing_claims,
     values_of,
 )
+from importer.ownership.precedence import Precedence, precedences
 from importer.resolvers.cache import Index
 from importer.resolvers.resources import Legs
 from importer.spool import union
 from importer.store.rows import Claim, Mapping, Resource, same
+
+_NO_PRECEDENCE = Precedence()
 
 
 class ClaimTracker:
@@ -38,7 +41,11 @@ class ClaimTracker:
         self._store, self._cache = workspace.store, workspace.resolver.cache
         self._base = policy.author.base
         self._claims: Index[int, Claim | None] = Index(partial(policy.author.claims, workspace.store))
-        self._of_peers: Index[int, list[Claimed]] = Index(partial(standing_claims, workspace.store, policy.peers))
+        binding = [peer for peer in policy.peers if peer.precedence >= policy.author.precedence]
+        self._of_peers: Index[int, list[Claimed]] = Index(partial(standing_claims, workspace.store, binding))
+        ranked = [peer for peer in policy.peers if peer.precedence != policy.author.precedence]
+        self._precedences: Index[int, Precedence] = Index(partial(precedences, workspace.store, policy.author, ranked))
+        self._has_ranked_peers = bool(ranked)
         self._shared = union(peer.lists for peer in policy.peers)
         self._is_final = policy.is_last and not workspace.options.continue_on_error
         """Whether the job states all or nothing. The values that it replaces then need not be kept as `earlier`."""
@@ -55,6 +62,7 @@ class ClaimTracker:
         if not self._cache.by_pk:
             self._claims.clear()
             self._of_peers.clear()
+            self._precedences.clear()
 
     def claimed(self, pk: int) -> Claimed:
         return Claimed.of(self._claims[pk])
@@ -64,7 +72,15 @@ class ClaimTracker:
         return resource.pk not in self._outcome.listed[resource.kind] and (resource.pk not in self._policy.continued)
 
     def ours_alone(self, pk: int, claimed: Claimed) -> Values:
-        return claimed.owned.difference(*(peer.stated for peer in self._peers_of(pk)))
+        """The values that the author may replace at will."""
+        return (claimed.owned | self.precedence(pk).yielding).difference(*(peer.stated for peer in self._peers_of(pk)))
+
+    def precedence(self, pk: int) -> Precedence:
+        if not self._has_ranked_peers:
+            return _NO_PRECEDENCE
+        if pk not in self._precedences:
+            self._precedences.load(self._cache.by_pk)
+        return self._precedences[pk]
 
     def _peers_of(self, pk: int) -> list[Claimed]:
         if pk not in self._shared:
@@ -160,11 +176,12 @@ class ClaimTracker:
         pk, model = resource.pk, self._workspace.model
         had, has = values_of(before), values_of(resource)
         defaults = defaults_of(before, model, claimed.said)
-        if had - has - defaults - self.ours_alone(pk, claimed):
+        precedence = self.precedence(pk)
+        if had - has - defaults - self.ours_alone(pk, claimed) - precedence.lapsed:
             self._outcome.overruled.add(pk)
         # A default has to be owned once it is stated, or once a rename has left it behind.
         owned = claimed.owned | (has - had) | (defaults - defaults_of(resource, model, given))
-        owned |= given & set().union(*(peer.owned for peer in self._peers_of(pk)))
+        owned |= given & precedence.yielding.union(*(peer.owned for peer in self._peers_of(pk)))
         owned |= self._taken_on_request(given, has, pk, command)
         # A value that an edit replaced stays owned: its absence reveals the edit, and an undo may bring it back.
         written = keys_in(has - had)

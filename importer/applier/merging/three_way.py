@@ -77,8 +77,11 @@ class ThreeWayMerger(Merger):
             raise Fault("conflict", message, "/identifier")
 
     def accepts(self, resource: Resource, key: str, stored: object, given: object) -> bool:
-        if not given or (not stored and key != CONTAINER) or self._policy.edits == "repair":
+        if not given or (not stored and key != CONTAINER):
             return bool(given)
+        precedence = self.claims.precedence(resource.pk)
+        if key in precedence.reserved or self._policy.edits == "repair":
+            return key not in precedence.reserved
         claimed = self.claims.claimed(resource.pk)
         if not stored and key not in keys_in(claimed.said):  # otherwise, someone has made it a root community
             return True
@@ -86,8 +89,9 @@ class ThreeWayMerger(Merger):
         # To state the default is nothing new from an author that has left the field out so far.
         is_new = (claimed.said | defaults).isdisjoint({(key, str(given)), (key, UNKNOWN)})
         is_new &= bool(str(given).strip()) and not self._deleted(key, under(key, claimed.said))
-        ours = self.claims.ours_alone(resource.pk, claimed) | defaults
-        return (key, str(stored)) in ours or (self._policy.edits == "newest" and is_new)
+        is_new &= key not in precedence.inherited or key in keys_in(claimed.said)
+        value, ours = (key, str(stored)), self.claims.ours_alone(resource.pk, claimed) | defaults
+        return value in ours or (is_new and (self._policy.edits == "newest" or value in precedence.lapsed))
 
     def adds(self, key: str) -> bool:
         return key[0] != facts.ATTRIBUTE or self._adds_attributes
@@ -99,6 +103,9 @@ class ThreeWayMerger(Merger):
             self._edit_kept[key].add(pk)
         if not stored or key == facts.TAGS or not (given or is_leg) or (is_pooled and pk not in self._edit_kept[key]):
             return given + stored
+        precedence = self.claims.precedence(pk)
+        if key in precedence.reserved:
+            return stored
         has_no_edit = not is_pooled and not is_leg and (given == stored or self.claims.has_only_our_facts(resource))
         if has_no_edit or self._policy.edits == "repair":
             self._edit_kept[key].discard(pk)
@@ -109,7 +116,9 @@ class ThreeWayMerger(Merger):
         deleted = self._deleted(key, taken_away)
         was_replaced = bool(taken_away - deleted) or (is_leg and self._overfills(key, (present - ours) | stated))
         merge = ListMerge(stated, under(key, claimed.said), present, ours, was_replaced)
-        if merge.edit and stated and (adds or deleted or not merge.new_values or self._policy.edits == "keep"):
+        is_new = bool(merge.new_values) and (key not in precedence.inherited or bool(merge.said))
+        may_replace = self._policy.edits != "keep" or merge.edit <= under(key, precedence.lapsed)
+        if merge.edit and stated and (adds or deleted or not (is_new and may_replace)):
             self._edit_kept[key].add(pk)
             return list(merge.with_edit_kept(adds=adds))
         self._edit_kept[key].discard(pk)

@@ -1,6 +1,6 @@
 """Edits: where the catalog differs from what a sync last stated. Finding them, and reverting them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pyroaring import BitMap64
@@ -10,6 +10,7 @@ from importer.errors import InputError
 from importer.model import facts
 from importer.model.model import Model
 from importer.ownership.claims import FIELDS, Author, Claimed, Values, field_values, keys_in, values_of
+from importer.ownership.precedence import precedences
 from importer.report.problem import Problem
 from importer.store import queries
 from importer.store.rows import Resource
@@ -23,13 +24,16 @@ class EditedField(NamedTuple):
     present: Values
 
 
-def edits_of(store: Store, author: Author, resources: BitMap64) -> Iterator[EditedField]:
+def edits_of(store: Store, author: Author, peers: Sequence[Author], resources: BitMap64) -> Iterator[EditedField]:
+    """The value of a sync with a higher precedence is no edit."""
     for chunk in store.each(Resource, resources):
-        claims = author.claims(store, [resource.pk for resource in chunk])
+        pks = [resource.pk for resource in chunk]
+        claims, ranks = author.claims(store, pks), precedences(store, author, peers, pks)
         for resource in chunk:
             claim = claims.get(resource.pk)
             if claim and (claim.stated != resource.facts or not field_values(claim) <= field_values(resource)):
-                yield from _edits(resource, Claimed.of(claim))
+                edits = _edits(resource, Claimed.of(claim))
+                yield from (edit for edit in edits if edit.key not in ranks[resource.pk].reserved)
 
 
 def _edits(resource: Resource, claimed: Claimed) -> Iterator[EditedField]:

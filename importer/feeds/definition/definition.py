@@ -45,6 +45,9 @@ class Definition:
         self.on_missing: str = sync.get("onMissing", "remove")
         self.edits: Edits = sync.get("edits", "newest")
         self.adopt: bool = sync.get("adopt", False)
+        self.match: bool | list[str] = sync.get("match", False)
+        """Whether it looks for its assets among those of other feeds, or the names of those feeds."""
+        self.precedence = int(sync.get("precedence", 0))
         self.max_share: float = sync.get("maxShare", DEFAULT_MAX_SHARE)
         self.pushes: bool = sync.get("push", False)
         self.webhook: Any = sync.get("webhook")

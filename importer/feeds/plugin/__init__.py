@@ -2,8 +2,9 @@
 
 from importer.errors import UNREACHABLE
 from importer.feeds.plugin.address import Address, Draft
+from importer.feeds.plugin.names import full_name
 from importer.feeds.plugin.records import Record, SkipRisk
 from importer.feeds.plugin.source import FeedSource, FileSource
 from importer.report.problem import Fault
 
-__all__ = ["UNREACHABLE", "Address", "Draft", "Fault", "FeedSource", "FileSource", "Record", "SkipRisk"]
+__all__ = ["UNREACHABLE", "Address", "Draft", "Fault", "FeedSource", "FileSource", "Record", "SkipRisk", "full_name"]

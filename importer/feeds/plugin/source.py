@@ -73,6 +73,11 @@ class FeedSource(ABC):
         """The targets that a feed gets by giving a `domain`, without spelling them out."""
         return None
 
+    @classmethod
+    def database_name(cls, settings: Data) -> str | None:
+        """The name of the database, if it lists the tables of just one. Feeds with `match` find its domain by this."""
+        return None
+
     def default_targets(self, domain: Data) -> list[Data] | None:
         """For `feed init`, which otherwise infers targets from a sample."""
         return self.standard_targets(domain)

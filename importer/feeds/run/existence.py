@@ -7,6 +7,7 @@ from importer.applier.options import Options
 from importer.commands.checker import Checker
 from importer.commands.command import ResourceCommand
 from importer.commands.reference import Ref, describe
+from importer.feeds.expressions.expression import Data
 from importer.feeds.expressions.keys import identifier
 from importer.feeds.run.staging import Staging
 from importer.jobs.job import Job
@@ -24,6 +25,25 @@ from importer.store.store import Store
 def resources_of(store: Store, system: str, entities: list[str]) -> dict[str, int]:
     pairs = {(entity, system) for entity in entities}
     return {entity: pk for entity, pk in store.pluck(Mapping, "entity system", pairs, "entity resource") if pk}
+
+
+def mapping_command(system: str, entity: str, **fields: object) -> Data:
+    return {"resourceType": "Mapping", "identifier": identifier(system, entity), **fields}
+
+
+def apply_mappings(job: Job, commands: list[Data]) -> None:
+    """Mapping commands that a run needs ahead of its own. The user wrote none, so the report does not speak of them."""
+    if commands:
+        report, known, count = job.report, len(job.report.problems), job.report.commands
+        job.apply([Objects(commands)], [], Options())
+        report.problems[known:] = [problem for problem in report.problems[known:] if problem.code != "portability"]
+        report.commands = count
+
+
+def rekey(job: Job, system: str, moves: list[tuple[str, str]]) -> None:
+    """Pass resources from old entity ids to new ones, which have no resource but may have an orphan."""
+    apply_mappings(job, [mapping_command(system, new, syncAction="REMOVE") for _, new in moves])
+    apply_mappings(job, [mapping_command(system, old, **identifier(system, new)) for old, new in moves])
 
 
 class ExistenceChecks:
@@ -50,16 +70,7 @@ class ExistenceChecks:
             present = resources_of(self._job.store, self._system, [entity for move in chunk for entity in move])
             moves = [(old, new) for old, new in chunk if old in present and new not in present]
             self._staging.forget_moves(old for old, _ in set(chunk) - set(moves))
-            orphans = [self._mapping(new, syncAction="REMOVE") for _, new in moves]
-            rekeyed = [self._mapping(old, **identifier(self._system, new)) for old, new in moves]
-            if moves:
-                problems, known = self._job.report.problems, len(self._job.report.problems)
-                self._job.apply([Objects(orphans), Objects(rekeyed)], [], Options())
-                # The user wrote no REMOVE.
-                problems[known:] = [problem for problem in problems[known:] if problem.code != "portability"]
-
-    def _mapping(self, entity: str, **fields: str) -> dict[str, object]:
-        return {"resourceType": "Mapping", "identifier": identifier(self._system, entity), **fields}
+            rekey(self._job, self._system, moves)
 
     def _find_enriched(self) -> None:
         marked = marks.marked(self._job.store)

@@ -10,6 +10,7 @@ from importer.feeds.run.children import ChildTracker
 from importer.feeds.run.configuration import Configuration, last_commit, state_of
 from importer.feeds.run.confirmation import Confirmation
 from importer.feeds.run.existence import ExistenceChecks
+from importer.feeds.run.matching import Matching
 from importer.feeds.run.problems import ReadProblems
 from importer.feeds.run.source_pass import SourcePass, resolve_keys
 from importer.feeds.run.staging import Staging
@@ -84,16 +85,28 @@ class FeedRun:
         errors = [problem for problem in self._problems if problem.severity == "error"]
         job.report.problems += [problem for problem in self._problems if problem.severity != "error"]
         upsert, existence = None, ExistenceChecks(job, feed.system, staging)
-        errors = errors or existence.settle()
+        matching = Matching(job, feed, staging, config.last_commit)
+        errors = errors or existence.settle() or matching.settle()
         if not self._is_confirmed and feed.mode == "mirror":
             upsert = Upsert(is_first=True)  # it answers only for the records that were read
         elif feed.mode == "upsert" and not errors:
             upsert = ChildTracker(store, feed, pk).update(staging, job.model)
             upsert.is_first = config.state is None
         exceptions = {target.name: target.on_missing for target in feed.targets if target.on_missing}
-        policy = Policy(feed.on_missing, self._force, feed.max_share, feed.system, exceptions, feed.edits, feed.adopt)
+        policy = Policy(
+            feed.on_missing,
+            self._force,
+            feed.max_share,
+            feed.system,
+            exceptions,
+            feed.edits,
+            feed.adopt,
+            precedence=feed.precedence,
+            match=feed.match,
+        )
         sources: list[Source] = [_PlainCommands(feed), staging.commands(source.file or feed.name)]
-        Synchronization(job, feed.name).full(SyncInput(sources, errors, Options(), policy, upsert, existence.enriched))
+        given = SyncInput(sources, errors, Options(), policy, upsert, existence.enriched, matching.aliases)
+        Synchronization(job, feed.name).full(given)
         if job.is_kept:
             cursor = source_pass.cursor.state if source_pass.cursor and self._is_confirmed else config.cursor
             cursor = {} if cursor.get("mark") is None else cursor | {"fingerprint": self._fingerprint(job)}

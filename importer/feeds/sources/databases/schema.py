@@ -10,9 +10,10 @@ from pathlib import Path
 import yaml
 
 from importer.feeds.expressions.expression import Data
-from importer.feeds.plugin import Address, Draft
+from importer.feeds.plugin import Address, Draft, full_name
 from importer.feeds.sources.databases.base import SourceTable
 from importer.feeds.sources.databases.source import DatabaseSource, database_url
+from importer.remote.secrets import Secrets
 from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, quote
 
@@ -42,6 +43,15 @@ class SchemaSource(DatabaseSource):
         if backend.startswith("postgres"):  # a partition repeats its table's columns, and comes and goes by the month
             settings["partitions"] = False
         return Draft(settings, file.stem)
+
+    @classmethod
+    def database_name(cls, settings: Data) -> str | None:
+        url = database_url(Secrets().reveal(settings["url"], is_public=True))
+        if not url.database:
+            return None
+        if url.get_backend_name() in _FILE_SIGNATURES:
+            return Path(url.database.removeprefix("md:")).stem
+        return url.database.partition("/")[0]  # Snowflake's URL goes on with a schema
 
     def default_targets(self, domain: Data) -> list[Data]:
         document = yaml.safe_load(Path(__file__).with_name("schema_targets.yaml").read_bytes())
@@ -74,7 +84,7 @@ def _record(schema: str, schema_comment: str | None, table: SourceTable) -> Data
         "schema": schema,
         "schemaComment": schema_comment,
         "name": table.name,
-        "fullName": _full_name(schema, table.name),
+        "fullName": full_name(schema, table.name),
         "kind": "view" if table.is_view else "table",
         "comment": table.comment,
         "partitionOf": table.partition_of,
@@ -83,7 +93,7 @@ def _record(schema: str, schema_comment: str | None, table: SourceTable) -> Data
         "columns": [
             {
                 "name": column.name,
-                "fullName": _full_name(schema, table.name, column.name),
+                "fullName": full_name(schema, table.name, column.name),
                 "position": position,
                 "type": column.type,
                 "nullable": column.nullable and column.name not in table.primary_key,
@@ -94,11 +104,6 @@ def _record(schema: str, schema_comment: str | None, table: SourceTable) -> Data
             for position, column in enumerate(table.columns, 1)
         ],
     }
-
-
-def _full_name(*names: str) -> str:
-    """Quoted where it must be, or the table "a.b" would be named like the column b of table a."""
-    return ".".join('"' + name.replace('"', '""') + '"' if "." in name or '"' in name else name for name in names)
 
 
 def _foreign_keys(schema: str, table: SourceTable) -> list[Data]:

@@ -1,0 +1,165 @@
+"""Matching a feed's domains and assets with those of other feeds, so that one table is one asset.
+
+Each feed keeps its own system and keys. Matching only points the feed's mappings at resources that exist, before its
+commands are applied. It goes by the names that the others have stated, so a steward's rename or move hides nothing.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
+
+from pyroaring import BitMap64
+
+from importer.feeds.definition.definition import Definition
+from importer.feeds.expressions.expression import Data
+from importer.feeds.mapping.scratch import scratch
+from importer.feeds.run.domain_matching import DomainMatching
+from importer.feeds.run.existence import apply_mappings, mapping_command, rekey, resources_of
+from importer.feeds.run.spellings import Entity, Known, Spellings
+from importer.feeds.run.staging import Staging
+from importer.jobs.job import Job
+from importer.kinds import ASSET, DOMAIN
+from importer.ownership.state import State, states
+from importer.report.problem import Fault, Problem
+from importer.report.wording import listing, plural, quote
+from importer.resolvers.aliases import Aliases
+from importer.spool import Spool, chunked, union
+from importer.store import queries
+from importer.store.rows import Mapping, Resource, Sync
+
+_TABLES = """
+CREATE TABLE ours (domain INTEGER, folded TEXT, name TEXT, entity TEXT, asset INTEGER);
+CREATE TABLE theirs (domain INTEGER, folded TEXT, name TEXT, asset INTEGER, precedence INTEGER)
+"""
+# A table sorts before its columns. Of the syncs that know an asset, the one that decides its name comes last.
+_BY_FOLDED_NAME = """
+SELECT domain, folded, name, entity, asset, NULL AS precedence FROM ours
+UNION ALL SELECT domain, folded, name, NULL, asset, precedence FROM theirs ORDER BY domain, folded, precedence
+"""
+_OUR_OWN = -(2**31)
+"""The precedence of the names that the feed itself stated in earlier runs."""
+_MOST_WARNINGS = 20
+
+
+class Matching:
+    def __init__(self, job: Job, feed: Definition, staging: Staging, last_commit: int) -> None:
+        self._job, self._store, self._feed, self._staging = job, job.store, feed, staging
+        self._last_commit = last_commit
+        self.aliases = Aliases()
+        """For the communities and domains that the feed identifies by name, and that exist under another."""
+
+    def settle(self) -> list[Problem]:
+        """Returns the errors."""
+        feed, database = self._feed, None
+        with suppress(Fault):
+            database = feed.source_type.database_name(feed.source)
+        if not feed.match and not database:
+            return []
+        known = states(self._store)
+        own = known.pop(feed.name, None) or State(0, feed.name, 0)
+        peers = [peer for peer in known.values() if _meet(feed, peer)]
+        if not feed.match and not peers:
+            return []
+        domains = DomainMatching(self._job, feed, database, own, peers, self.aliases)
+        if errors := domains.settle(self._domain_commands()):
+            return errors
+        self._own, self._all_peers = own, list(known.values())
+        self._peers = [peer for peer in peers if peer.held[DOMAIN].intersect(domains.found)]
+        if self._peers or (feed.match and own.held[ASSET]):
+            self._match_assets(domains)
+        return []
+
+    def _commands(self, resource_type: str) -> Iterator[Data]:
+        commands = self._staging.commands(self._feed.name).read(self._job.model, [])
+        return (command for command in commands if command["resourceType"] == resource_type)
+
+    def _domain_commands(self) -> Iterator[Data]:
+        yield from (command for command in self._feed.commands if command.get("resourceType") == "Domain")
+        if any(target.template.fields.get("resourceType") == "Domain" for target in self._feed.targets):
+            yield from self._commands("Domain")
+
+    def _match_assets(self, domains: DomainMatching) -> None:
+        self._names, self._mapped = scratch(self, _TABLES), BitMap64()
+        has_new_entities = self._note_ours(domains)
+        syncs = self._store.find(Sync, "pk", [peer.pk for peer in self._peers])
+        if not (has_new_entities or domains.has_moved or any(sync.job > self._last_commit for sync in syncs)):
+            return
+        for peer in self._peers:
+            self._note_theirs(peer, peer.held[ASSET], peer.settings.precedence)
+        if self._feed.mode == "mirror":  # an upsert cannot tell that the old spelling has gone
+            self._note_theirs(self._own, self._own.held[ASSET] - self._mapped, _OUR_OWN)
+        matches: Spool[tuple[Entity, int]] = Spool(tuple[Entity, int])
+        spellings = Spellings(self._feed.precedence, self._mapped, self._was_shared)
+        for (domain, _), group in groupby(self._names.execute(_BY_FOLDED_NAME), itemgetter(0, 1)):
+            ours, theirs = [], {}
+            for _, _, name, entity, asset, precedence in group:
+                if entity:
+                    ours.append(Entity(name, entity, asset))
+                else:
+                    theirs[asset] = Known(name, asset, precedence)
+            for entity, asset in spellings.match(domain, ours, theirs) if ours else ():
+                matches.append((entity, asset))
+        for chunk in matches.chunks():
+            self._map(chunk)
+        self._warn(spellings)
+
+    def _note_ours(self, domains: DomainMatching) -> bool:
+        """Returns whether some entity has no asset yet."""
+        has_new_entities = False
+        named = (
+            (domains.find(command["domain"]), command["name"], command["identifier"]["externalEntityId"])
+            for command in self._commands("Asset")
+            if "name" in command and "domain" in command and command.get("syncAction") != "UPDATE"
+        )
+        for chunk in chunked(named):
+            assets = resources_of(self._store, self._feed.system, [entity for _, _, entity in chunk])
+            rows = [(domain, name.lower(), name, key, assets.get(key, 0)) for domain, name, key in chunk if domain]
+            self._names.executemany("INSERT INTO ours VALUES (?, ?, ?, ?, ?)", rows)
+            self._mapped.update(assets.values())
+            has_new_entities |= any(not row[-1] for row in rows)
+            self._job.pulse()
+        return has_new_entities
+
+    def _note_theirs(self, sync: State, assets: BitMap64, precedence: int) -> None:
+        author = sync.author
+        for chunk in chunked(queries.existing(self._store, Resource, assets - sync.enriched)):
+            claims = author.claims(self._store, chunk).items()
+            rows = [(claim.parent, claim.name.lower(), claim.name, pk, precedence) for pk, claim in claims]
+            self._names.executemany("INSERT INTO theirs VALUES (?, ?, ?, ?, ?)", rows)
+            self._job.pulse()
+
+    def _was_shared(self, asset: int) -> bool:
+        return any(peer.author.claims(self._store, [asset]) for peer in self._peers)
+
+    def _map(self, matches: list[tuple[Entity, int]]) -> None:
+        """A system maps an asset once, so one that the feed knows by another key passes to the new key."""
+        store, system = self._store, self._feed.system
+        assets = store.get(Resource, [asset for _, asset in matches])
+        former = {one.resource: one for one in store.find(Mapping, "resource system", [(pk, system) for pk in assets])}
+        of_others = union(peer.author.lists for peer in self._all_peers) if former else BitMap64()
+        links, moves = [], []
+        for entity, asset in matches:
+            if asset not in former:
+                links.append(mapping_command(system, entity.id, asset={"id": assets[asset].uuid}))
+            elif self._feed.mode == "mirror" and not entity.asset and former[asset].pk not in of_others:
+                moves.append((former[asset].entity, entity.id))
+        apply_mappings(self._job, links)
+        rekey(self._job, system, moves)
+
+    def _warn(self, spellings: Spellings) -> None:
+        for ours, theirs in spellings.ambiguous[:_MOST_WARNINGS]:
+            message = (
+                f"{listing(map(quote, ours))} here and {listing(map(quote, theirs))} in the catalog differ only in"
+                " letter case, and it is not clear which is which, so they stay separate assets; to join two, spell"
+                " the name in the source exactly as the database does"
+            )
+            self._job.warn("ambiguous", message)
+        if (more := len(spellings.ambiguous) - _MOST_WARNINGS) > 0:
+            self._job.warn("ambiguous", f"the same holds for {plural(more, 'more name')}")
+
+
+def _meet(feed: Definition, peer: State) -> bool:
+    """Whether one of the two looks for the other, and neither has ruled the other out."""
+    wishes = ((feed.match, peer.name), (peer.settings.match, feed.name))
+    return any(match for match, _ in wishes) and all(isinstance(match, bool) or name in match for match, name in wishes)

@@ -1,0 +1,275 @@
+"""Feeds that describe one warehouse meet on the same assets."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+import yaml
+
+from tests.feeds.support import messages
+from tests.support import changes, codes, ok, values
+
+IN_DATABASE = {"domain": "{ref('database', database)}"}
+DATABASE = {
+    "resourceType": "Domain",
+    "name": "{database}",
+    "community": {"name": "Data"},
+    "type.name": "Physical Data Dictionary",
+}
+COLUMN = {
+    "name": "{_parent.schema}.{_parent.name}.{name}",
+    "displayName": "{name}",
+    "type.name": "Column",
+    "attributes.Technical Data Type": "{type}",
+    "relations.ColumnIsPartOfTable:TARGET": "{_parent._ref}",
+}
+TABLE = {
+    "name": "{schema}.{name}",
+    "displayName": "{name}",
+    "type.name": "Database View",
+    "attributes.Description": "about {name}",
+    "relations.SchemaContainsTable:SOURCE": "{ref('schema', database, schema)}",
+}
+TARGETS = [
+    {"name": "database", "key": ["database"], "set": DATABASE},
+    {"name": "schema", "key": ["database", "schema"], "set": {"name": "{schema}", "type.name": "Schema"} | IN_DATABASE},
+    {
+        "name": "table",
+        "key": ["database", "schema", "name"],
+        "set": TABLE | IN_DATABASE,
+        "targets": [
+            {
+                "name": "column",
+                "each": "columns",
+                "key": ["_parent.database", "_parent.schema", "_parent.name", "name"],
+                "set": COLUMN | {"domain": "{ref('database', _parent.database)}"},
+            }
+        ],
+    },
+]
+
+
+class Site:
+    """A warehouse's `schema` feed as `feed init` prints it, and feeds that tell of its tables."""
+
+    def __init__(self, catalog, folder):
+        self.catalog, self.folder = catalog, folder
+
+    def warehouse(self, *tables, file="wh.db", name=None, type="INTEGER"):
+        path = self.folder.path / file
+        path.parent.mkdir(exist_ok=True)
+        path.unlink(missing_ok=True)
+        with closing(sqlite3.connect(path)) as connection:
+            for table in tables:
+                connection.execute(f"CREATE TABLE {table} (ID {type})")
+        feed = path.with_suffix(".yaml")
+        feed.write_text(self.catalog.feeds.init(str(path), name=name))
+        return feed
+
+    def told(self, *tables, feed="models", type="int", columns=("id",), **sync):
+        """Each table is database.schema.name."""
+        records = [dict(zip(("database", "schema", "name"), table.split("."), strict=True)) for table in tables]
+        listed = {"columns": [{"name": name, "type": type} for name in columns]}
+        self.folder.records([record | listed for record in records], f"{feed}.jsonl")
+        document = {
+            "feed": feed,
+            "system": feed,
+            "source": {"type": "jsonl", "path": f"{feed}.jsonl"},
+            "sync": {"mode": "mirror", "match": True, "precedence": -1, "edits": "keep"} | sync,
+            "commands": [{"resourceType": "Community", "identifier": {"name": "Data"}}],
+            "targets": TARGETS,
+        }
+        path = self.folder.path / f"{feed}.yaml"
+        path.write_text(yaml.safe_dump(document))
+        return path
+
+    def exact(self, *tables, **settings):
+        """Stands for a database in which letter case tells names apart."""
+        return self.told(*tables, feed="exact", precedence=0, edits="newest", **settings)
+
+    def run(self, *feeds):
+        """Without a warning. Afterwards, another run of each changes nothing."""
+        for feed in feeds:
+            report = ok(self.catalog.feeds.run(feed))
+            assert [problem for problem in report.problems if problem.code != "kept"] == []
+        for feed in feeds:
+            assert changes(ok(self.catalog.feeds.run(feed))) == {}
+        return report
+
+    def assets(self):
+        commands = (one["identifier"] for one in self.catalog.export() if one["resourceType"] == "Asset")
+        return sorted(f"{one['domain']['name']}>{one['name']}" for one in commands)
+
+    def show(self, name, domain="wh"):
+        return self.catalog.show(community="Data", domain=domain, asset=name)
+
+    def mapped(self, entity, system="models"):
+        return self.catalog.show(external=(system, entity))["identifier"]["name"]
+
+    def edit(self, entity, system, **fields):
+        identifier = {"externalSystemId": system, "externalEntityId": entity}
+        ok(self.catalog.run([{"resourceType": "Asset", "identifier": identifier, **fields}]))
+
+
+@pytest.fixture
+def site(lite, folder):
+    return Site(lite, folder)
+
+
+either_order = pytest.mark.parametrize("step", [1, -1], ids=["warehouse first", "warehouse last"])
+ORDERS = ["wh>main", "wh>main.ORDERS", "wh>main.ORDERS.ID"]
+
+
+@either_order
+def test_one_asset_for_each_thing_with_the_warehouses_name_and_types(catalog, folder, step):
+    site = Site(catalog, folder)
+    site.run(*[site.warehouse("ORDERS"), site.told("WH.MAIN.orders")][::step])
+    assert site.assets() == ORDERS
+    table = site.show("main.ORDERS")
+    assert (table["type"]["name"], table["displayName"]) == ("Table", "ORDERS")
+    assert values(table, "Description") == ["about orders"]
+    assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["INTEGER"]
+    assert catalog.describe_sync("models")["edits"] == []
+
+
+@either_order
+def test_a_new_type_counts_only_from_the_warehouse(site, step):
+    site.run(*[site.warehouse("ORDERS"), site.told("wh.main.orders", type="INTEGER", edits="newest")][::step])
+    site.run(site.told("wh.main.orders", type="text", edits="newest"))
+    assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["INTEGER"]
+    site.run(site.warehouse("ORDERS", type="BIGINT"), site.told("wh.main.orders", type="INTEGER"))
+    assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["BIGINT"]
+
+
+@either_order
+@pytest.mark.parametrize("first_to_drop", ["warehouse", "models"])
+def test_a_table_stays_until_both_drop_it(site, step, first_to_drop):
+    site.run(*[site.warehouse("ORDERS", "A"), site.told("wh.main.orders", "wh.main.a")][::step])
+    if first_to_drop == "models":
+        site.run(site.told("wh.main.a"), site.warehouse("ORDERS", "A"))
+        assert values(site.show("main.ORDERS"), "Description") == []
+    else:
+        site.run(site.warehouse("A"), site.told("wh.main.orders", "wh.main.a", type="text"))
+        assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["text"]
+    assert site.assets() == sorted([*ORDERS, "wh>main.A", "wh>main.A.ID"])
+    site.run(site.warehouse("A"), site.told("wh.main.a"))
+    assert site.assets() == ["wh>main", "wh>main.A", "wh>main.A.ID"]
+
+
+@pytest.mark.parametrize("with_warehouse", [True, False])
+def test_a_change_of_case_keeps_the_asset(site, with_warehouse):
+    others = [site.warehouse("ORDERS")] * with_warehouse
+    site.run(*others, site.told("wh.main.orders"))
+    site.edit("column:wh:main:orders:id", "models", tags=["pii"])
+    report = site.run(site.told("WH.main.ORDERS", columns=["ID"]), *others)
+    assert [name.lower() for name in site.assets()] == [name.lower() for name in ORDERS]
+    assert site.show("main.ORDERS.ID", "wh" if with_warehouse else "WH")["tags"] == ["pii"]
+    assert report.problems == []
+
+
+def test_a_change_of_case_in_the_warehouse_keeps_the_asset(site):
+    site.run(site.warehouse("Orders"), site.told("wh.main.orders"))
+    site.run(site.warehouse("ORDERS"), site.told("wh.main.orders"))
+    assert site.assets() == ORDERS
+
+
+@either_order
+def test_stewards_renames_hide_nothing_and_stay(site, step):
+    first, second = [site.warehouse("ORDERS"), site.told("wh.main.orders")][::step]
+    site.run(first)
+    ids = [site.catalog.show(community="Data", **where)["id"] for where in ({}, {"domain": "wh"})]
+    ok(
+        site.catalog.run(
+            [
+                {"resourceType": "Community", "identifier": {"id": ids[0]}, "name": "Office"},
+                {"resourceType": "Domain", "identifier": {"id": ids[1]}, "name": "Lake"},
+            ]
+        )
+    )
+    system, column = ("wh", "column:main:ORDERS:ID") if step == 1 else ("models", "column:wh:main:orders:id")
+    site.edit(column, system, name="Number", attributes={"Technical Data Type": [{"value": "serial"}]})
+    site.run(second, first)
+    assert site.assets() == ["Lake>Number", "Lake>main", "Lake>main.ORDERS"]
+    found = site.catalog.show(community="Office", domain="Lake", asset="Number")
+    assert values(found, "Technical Data Type") == ["serial"]
+
+
+@either_order
+def test_undo_takes_the_second_feed_back(site, step):
+    first, second = [site.warehouse("ORDERS"), site.told("WH.MAIN.orders")][::step]
+    site.run(first)
+    before = list(site.catalog.export())
+    ok(site.catalog.undo(ok(site.catalog.feeds.run(second)).job))
+    assert list(site.catalog.export()) == before
+    site.run(first, second)
+    assert site.assets() == ORDERS
+
+
+@either_order
+def test_names_that_differ_only_in_case_stay_apart(site, step):
+    exact = site.exact("wh.s.Orders", "wh.s.orders", columns=["ID", "x"])
+    site.run(*[exact, site.told("wh.s.orders")][::step])
+    assert len(site.assets()) == 7
+    assert site.mapped("column:wh:s:orders:id") == "s.orders.ID"
+    site.run(site.exact("wh.s.Orders", columns=["ID", "x"]), site.told("wh.s.orders", columns=["id", "X"]))
+    assert (site.mapped("table:wh:s:orders"), site.mapped("column:wh:s:orders:X")) == ("s.orders", "s.orders.X")
+
+
+def test_a_match_gives_way_to_the_exact_spelling(site):
+    site.run(site.exact("wh.s.Orders"), site.told("wh.s.orders"))
+    assert site.mapped("table:wh:s:orders") == "s.Orders"
+    site.run(site.exact("wh.s.Orders", "wh.s.orders"), site.told("wh.s.orders"))
+    assert (site.mapped("table:wh:s:orders"), site.mapped("column:wh:s:orders:id")) == ("s.orders", "s.orders.id")
+    assert len(site.assets()) == 5
+
+
+def test_a_name_that_could_mean_two_assets_joins_neither(site):
+    site.run(site.exact("wh.s.Orders", "wh.s.orders"))
+    report = ok(site.catalog.feeds.run(site.told("wh.s.ORDERS")))
+    assert [problem.code for problem in report.problems] == ["ambiguous"]
+    assert '"s.ORDERS" here and "s.Orders" and "s.orders" in the catalog' in messages(report)
+    assert site.mapped("table:wh:s:ORDERS") == "s.ORDERS"
+    site.run(site.told("wh.s.orders"))
+    assert len(site.assets()) == 5
+
+
+@either_order
+def test_two_databases_stay_apart(site, step):
+    site.run(*[site.warehouse("ORDERS"), site.told("wh.main.orders", "raw.main.orders")][::step])
+    assert site.assets() == ["raw>main", "raw>main.orders", "raw>main.orders.id", *ORDERS]
+
+
+@either_order
+def test_the_warehouses_feed_may_have_any_name(site, step):
+    site.run(*[site.warehouse("ORDERS", name="prod"), site.told("wh.main.orders")][::step])
+    assert site.assets() == [name.replace("wh>", "prod>") for name in ORDERS]
+
+
+def test_two_warehouses_with_one_database_name_need_a_choice(site):
+    site.run(site.warehouse("ORDERS"), site.warehouse("ORDERS", file="dev/wh.db", name="dev"))
+    report = site.catalog.feeds.run(site.told("wh.main.orders"))
+    assert (codes(report), changes(report)) == (["ambiguous"], {})
+    assert '"dev" (of feed "dev") or "wh" (of feed "wh")' in messages(report)
+    assert "`sync: {match: [" in messages(report)
+    for chosen, other in (("dev", "wh"), ("wh", "dev")):
+        site.run(site.told("wh.main.orders", match=[chosen]))
+        assert len(site.assets()) == 6
+        assert values(site.show("main.ORDERS", chosen), "Description") == ["about orders"]
+        assert values(site.show("main.ORDERS", other), "Description") == []
+
+
+def test_a_second_warehouse_takes_nothing_from_the_first(site):
+    models = site.told("wh.main.orders")
+    site.run(models, site.warehouse("ORDERS"))
+    site.run(site.warehouse("ORDERS", file="dev/wh.db", name="dev"))
+    report = ok(site.catalog.feeds.run(models))
+    assert (changes(report), len(site.assets())) == ({}, 6)
+    assert 'until then, it stays in "wh"' in messages(report)
+
+
+def test_three_feeds_and_an_upsert(site):
+    events = site.told("WH.Main.Orders", feed="events", type="long", mode="upsert", precedence=-2)
+    site.run(events, site.told("wh.main.orders"))
+    assert values(site.show("main.orders.id"), "Technical Data Type") == ["int"]
+    site.run(site.warehouse("ORDERS"), events)
+    assert site.assets() == ORDERS
