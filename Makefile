@@ -4,7 +4,7 @@ DEMO := $(BIN)/importer --db build/demo.db
 # One worker more than there are cores, since many tests wait for a server.
 PARALLEL = -n $(shell expr $$(nproc 2>/dev/null || echo 2) + 1) --dist worksteal
 
-.PHONY: demo test test-lowest lint stress bench bench-service bench-feed
+.PHONY: demo test test-lowest lint stress bench bench-service bench-feed dbt-fixture
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -63,3 +63,12 @@ bench: .venv/.dev .venv-peers/.installed
 
 bench-service bench-feed: bench-%: .venv/.dev
 	$(BIN)/python -m benchmarks --write $*
+
+# dbt has its own environment, which no test needs.
+.venv-dbt/.installed:
+	$(PYTHON) -m venv .venv-dbt
+	.venv-dbt/bin/pip install --quiet 'dbt-core~=1.11.0' dbt-duckdb
+	touch $@
+
+dbt-fixture: .venv-dbt/.installed
+	.venv-dbt/bin/python scripts/build-dbt-fixture.py

@@ -24,6 +24,7 @@ ASSETS = {
     "sql": ["Kettle", "Teapot"],
     "schema": ["orders", "products"],
     "cdc": ["General ledger"],
+    "dbt": 55,  # test_dbt.py names them
 }
 
 
@@ -42,10 +43,11 @@ def test_each_source_has_a_working_example(lite, tmp_path, server, monkeypatch, 
     server.answer = warehouse
     monkeypatch.setenv("DWH_TOKEN", "a-token")
     feed = tmp_path / "feed.yaml"
-    feed.write_text(EXAMPLES[type].replace("https://dwh.example.com", server.url), encoding="utf-8")
+    example = EXAMPLES[type].replace("https://dwh.example.com", server.url).replace("../dbt", str(FIXTURES / "dbt"))
+    feed.write_text(example, encoding="utf-8")
 
     assert ok(lite.feeds.run(feed)).problems == []
-    assert names(lite) == ASSETS[type]
+    assert ASSETS[type] in (names(lite), len(names(lite)))
     assert changes(ok(lite.feeds.run(feed))) == {}
 
 

@@ -19,6 +19,7 @@ from importer.readers.json_file import open_text
 from importer.readers.json_scanner import TOO_DEEP
 from importer.readers.origin import Origin
 from importer.remote.secrets import Secrets
+from importer.report.hint import Hint
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote
 
@@ -52,6 +53,7 @@ class FeedSource(ABC):
         self.remembered: Data = {}
         """What earlier runs gave to `remember`."""
         self.to_remember: Data = {}
+        self.reset_hint: Hint | None = None
         self.since: Any = None
         """Where the feed's cursor starts. Records below it may be left out."""
         self.cursor_column: str | None = None
@@ -120,6 +122,12 @@ class FeedSource(ABC):
 
     def error(self, code: str, message: str, line: int | None = None) -> InputError:
         return InputError(Problem(code, self.secrets.hide(message), file=self.file, line=line))
+
+    def refusal(self, message: str) -> InputError:
+        """For a source that contradicts what it remembers. The error says that `feed reset` is the way out."""
+        error = self.error("conflict", message)
+        error.problems[0].hint = self.reset_hint
+        return error
 
     def warn(self, message: str, line: int | None = None) -> None:
         self.warnings.append(Problem("skipped", self.secrets.hide(message), "warning", file=self.file, line=line))

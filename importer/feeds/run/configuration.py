@@ -168,6 +168,7 @@ class Configuration:
         mapped = [column for column, choice in assignments.choices.items() if choice.target or choice.is_key]
         columns = {*mapped, *assignments.defaults, *named}
         source.remembered = json.loads(self.state.cursor).get("remembered", {}) if self.state else {}
+        source.reset_hint = self.reset_hint
         source.expect(self.model, columns, reads_all=any(one.auto or one.targets for one in feed.roots))
         return source
 

@@ -4,7 +4,7 @@ Values are built here, and not by `ijson.items`, which has no limit on nesting a
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
@@ -47,6 +47,24 @@ class JsonStream:
     def pieces(self, route: Route) -> Iterator[Any]:
         """Documents that each hold a few of the values at the route's end, and nothing off the route."""
         yield from self._follow(route, next(self._events))
+        self._finish()
+
+    def sections(self, split: Collection[str], whole: Collection[str]) -> Iterator[tuple[str, str | None, Any]]:
+        """Some members of a document that is an object, as (name, None, value).
+
+        One of those to `split` comes as an empty object, followed by its own members as (name, key, value).
+        """
+        opening = next(self._events)
+        if opening[0] != "start_map":
+            raise Fault("schema", "this is no JSON object")
+        for name, first in self._distinct_members(opening):
+            if name in split and first[0] == "start_map":
+                yield name, None, {}
+                yield from ((name, key, self._value(event)) for key, event in self._distinct_members(first))
+            elif name in whole:
+                yield name, None, self._value(first)
+            else:
+                self._skip(first)
         self._finish()
 
     def outline(self, most: int = 200, depth: int = 7) -> Any:
@@ -107,7 +125,7 @@ class JsonStream:
                 others |= {name: None} if len(others) < 500 else {}
                 continue
             if is_found:
-                raise Fault("conflict", f"the key {quote(name)} is repeated, so it is unclear which to read")
+                raise _repeated(name)
             is_found = True
             for piece in self._follow(route, first):
                 yield {step: piece} if isinstance(step, str) else [*[None] * step, piece]
@@ -121,7 +139,7 @@ class JsonStream:
             if first[0] != "start_array":
                 self._skip(first)
             elif name in arrays:
-                raise Fault("conflict", f"the key {quote(name)} is repeated, so it is unclear which to read")
+                raise _repeated(name)
             elif arrays:
                 arrays[name] = self._skip(first)
             else:
@@ -135,6 +153,14 @@ class JsonStream:
             if event[0] in _CLOSING:
                 return
             yield (event[1], next(self._events)) if opening[0] == "start_map" else (index, event)
+
+    def _distinct_members(self, opening: Event) -> Iterator[tuple[Any, Event]]:
+        seen = set()
+        for name, first in self._members(opening):
+            if name in seen:
+                raise _repeated(name)
+            seen.add(name)
+            yield name, first
 
     def _value(self, event: Event) -> Any:
         self._value_start = self._offset
@@ -244,6 +270,10 @@ class _Screen:
         if b"0" * (_MOST_DIGITS + 1) in recent and re.search(rb"(^|[:,\[\s-])0{%d}0" % _MOST_DIGITS, recent):
             raise Fault("limit", f"a number has more digits than the limit of {_MOST_DIGITS:,}")
         self._last_bytes = recent[-_MOST_DIGITS:]
+
+
+def _repeated(key: str) -> Fault:
+    return Fault("conflict", f"the key {quote(key)} is repeated, so it is unclear which to read")
 
 
 def _float(number: Decimal) -> float:

@@ -1,0 +1,1 @@
+"""The artifacts of a dbt project. See docs/feeds-dbt.md."""
