@@ -1,5 +1,6 @@
 """The `importer` command. Heavy imports wait until a verb runs, so that `--help` answers at once."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -46,6 +47,7 @@ for module in (importing, syncing, tenant, browsing, history, model, tables, fee
 
 def main() -> None:
     gc.set_threshold(25_000)  # above what a chunk allocates; far higher, and spent queries would pile up
+    atexit.register(gc.freeze)  # or the last collections take a quarter of a short command's time
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # JSON is UTF-8 whatever the locale, and no name may crash the output.
     for stream in (sys.stdout, sys.stderr):
