@@ -64,6 +64,10 @@ def lite(tmp_path):
     return Catalog(tmp_path / "catalog.db")
 
 
+def pytest_configure():
+    gc.set_threshold(25_000)  # as the command line does
+
+
 def pytest_collection_finish():
     """Each job builds a model, and the garbage collections that this sets off need not walk every loaded module."""
     gc.freeze()

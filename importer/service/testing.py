@@ -61,8 +61,10 @@ class Server:
         import httpx
 
         defaults: dict[str, Any] = {"base_url": f"{self.url}/rest/2.0", "auth": self.auth, "timeout": 60}
+        # It trusts this server alone. Loading the public certificates takes longer than most requests.
+        defaults["verify"] = context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if self.certificate:
-            defaults["verify"] = context = ssl.create_default_context(cafile=self.certificate)
+            context.load_verify_locations(self.certificate)
             context.check_hostname = False  # it is our own process, whatever names the certificate has
             context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         return httpx.Client(**defaults | options, trust_env=False)

@@ -70,7 +70,8 @@ class Proxy:
         self.requests, self.unpublished = [], []
         self.interfere = lambda request: None
         """Returns the answer, NO_ANSWER, or None to pass the request on."""
-        proxy, self._upstream = self, httpx.Client(base_url=upstream, trust_env=False, timeout=120)
+        # It is plain HTTP, so there is no need to load certificates.
+        proxy, self._upstream = self, httpx.Client(base_url=upstream, trust_env=False, timeout=120, verify=False)
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"

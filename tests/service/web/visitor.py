@@ -115,7 +115,7 @@ class Visitor(Reader):
     """Signed in to a real server, with a community of its own."""
 
     def __init__(self, server, *scopes):
-        super().__init__(httpx.Client(base_url=server.url, follow_redirects=True, timeout=60, trust_env=False))
+        super().__init__(server.client(base_url=server.url, auth=None, follow_redirects=True))
         self.server, self.name = server, f"v{uuid.uuid4().hex[:12]}"
         self.base = [support.community(self.name), support.domain("D", self.name)]
         self.secret = server.create_key(self.name, *(scopes or ["catalog:write"]))
