@@ -215,10 +215,11 @@ def test_names_that_differ_only_in_case_stay_apart(site, step):
     assert (site.mapped("table:wh:s:orders"), site.mapped("column:wh:s:orders:X")) == ("s.orders", "s.orders.X")
 
 
-def test_a_match_gives_way_to_the_exact_spelling(site):
-    site.run(site.exact("wh.s.Orders"), site.told("wh.s.orders"))
+@pytest.mark.parametrize("mode", ["mirror", "upsert"])
+def test_a_match_gives_way_to_the_exact_spelling(site, mode):
+    site.run(site.exact("wh.s.Orders"), site.told("wh.s.orders", mode=mode))
     assert site.mapped("table:wh:s:orders") == "s.Orders"
-    site.run(site.exact("wh.s.Orders", "wh.s.orders"), site.told("wh.s.orders"))
+    site.run(site.exact("wh.s.Orders", "wh.s.orders"), site.told("wh.s.orders", mode=mode))
     assert (site.mapped("table:wh:s:orders"), site.mapped("column:wh:s:orders:id")) == ("s.orders", "s.orders.id")
     assert len(site.assets()) == 5
 
@@ -264,7 +265,7 @@ def test_a_second_warehouse_takes_nothing_from_the_first(site):
     site.run(site.warehouse("ORDERS", file="dev/wh.db", name="dev"))
     report = ok(site.catalog.feeds.run(models))
     assert (changes(report), len(site.assets())) == ({}, 6)
-    assert 'until then, it stays in "wh"' in messages(report)
+    assert 'until then, its tables are in "wh"' in messages(report)
 
 
 def test_three_feeds_and_an_upsert(site):
@@ -273,3 +274,22 @@ def test_three_feeds_and_an_upsert(site):
     assert values(site.show("main.orders.id"), "Technical Data Type") == ["int"]
     site.run(site.warehouse("ORDERS"), events)
     assert site.assets() == ORDERS
+
+
+def test_an_upsert_does_not_wait_for_the_choice_of_a_warehouse(site):
+    site.run(site.warehouse("ORDERS", "A"), site.warehouse("ORDERS", "A", file="dev/wh.db", name="dev"))
+    for _ in range(2):
+        report = ok(site.catalog.feeds.run(site.told("wh.main.orders", "wh.main.a", mode="upsert")))
+        assert 'until then, its tables are in "wh (models)"' in messages(report)
+        assert len(site.assets()) == 15
+    for table in ("orders", "a"):
+        site.run(site.told(f"wh.main.{table}", mode="upsert", match=["dev"]))
+    assert len(site.assets()) == 10
+    assert values(site.show("main.A", "dev"), "Description") == ["about a"]
+
+
+def test_a_warehouse_that_match_leaves_out_is_not_joined_by_its_name(site):
+    site.run(site.warehouse("orders"))
+    report = site.catalog.feeds.run(site.told("wh.main.orders", match=["dev"]))
+    assert (codes(report), changes(report)) == (["conflict"], {})
+    assert '"match" names "dev", which has not run' in messages(report)

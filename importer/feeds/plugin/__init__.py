@@ -2,9 +2,20 @@
 
 from importer.errors import UNREACHABLE
 from importer.feeds.plugin.address import Address, Draft
-from importer.feeds.plugin.names import full_name
+from importer.feeds.plugin.names import DatabaseName, full_name
 from importer.feeds.plugin.records import Record, SkipRisk
 from importer.feeds.plugin.source import FeedSource, FileSource
 from importer.report.problem import Fault
 
-__all__ = ["UNREACHABLE", "Address", "Draft", "Fault", "FeedSource", "FileSource", "Record", "SkipRisk", "full_name"]
+__all__ = [
+    "UNREACHABLE",
+    "Address",
+    "DatabaseName",
+    "Draft",
+    "Fault",
+    "FeedSource",
+    "FileSource",
+    "Record",
+    "SkipRisk",
+    "full_name",
+]

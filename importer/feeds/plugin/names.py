@@ -1,4 +1,12 @@
-"""The names that all sources give a database's tables and columns, so that their feeds meet on the same assets."""
+"""How sources name databases, tables and columns, so that their feeds meet on the same assets."""
+
+from typing import NamedTuple
+
+
+class DatabaseName(NamedTuple):
+    name: str
+    host: str = ""
+    """Chooses among databases of one name. Another host does not rule one out, since a server has many names."""
 
 
 def full_name(*names: str) -> str:

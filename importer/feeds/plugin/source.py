@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 from importer.errors import UNREACHABLE, InputError
 from importer.feeds.expressions.expression import Data, as_record
 from importer.feeds.plugin.address import Address, Draft
+from importer.feeds.plugin.names import DatabaseName
 from importer.feeds.plugin.records import Record, SkipRisk
 from importer.model.model import Model
 from importer.readers.json_file import open_text
@@ -60,6 +61,8 @@ class FeedSource(ABC):
         self.skip_risk = SkipRisk.NONE
         self.row_key: list[str] = []
         """The primary key of a change stream's rows, if it is known."""
+        self.databases: dict[str, DatabaseName] = {}
+        """For `match`, by the name of a domain that its records give: the database, if there is more to tell."""
 
     @abstractmethod
     def records(self) -> Iterable[Any]:
@@ -76,8 +79,8 @@ class FeedSource(ABC):
         return None
 
     @classmethod
-    def database_name(cls, settings: Data) -> str | None:
-        """The name of the database, if it lists the tables of just one. Feeds with `match` find its domain by this."""
+    def database_name(cls, settings: Data) -> DatabaseName | None:
+        """The database, if it lists the tables of just one. Feeds with `match` find its domain by this."""
         return None
 
     def default_targets(self, domain: Data) -> list[Data] | None:

@@ -1,6 +1,6 @@
 """Finding the domain in which other feeds keep the same database. Only assets within one domain are matched."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -14,12 +14,13 @@ from importer.commands.reference import Ref
 from importer.errors import InputError
 from importer.feeds.definition.definition import Definition
 from importer.feeds.expressions.expression import Data
+from importer.feeds.plugin import DatabaseName, FeedSource
 from importer.feeds.run.configuration import definition_of
-from importer.feeds.run.existence import apply_mappings, mapping_command, rekey
+from importer.feeds.run.existence import apply_ahead, mapping_command, rekey
 from importer.jobs.job import Job
 from importer.kinds import COMMUNITY, DOMAIN
 from importer.ownership.aliases import find_aliases
-from importer.ownership.state import State, states
+from importer.ownership.state import State
 from importer.report.problem import Fault, Problem
 from importer.report.wording import listing, quote
 from importer.resolvers.aliases import Aliases
@@ -29,23 +30,32 @@ from importer.resolvers.resources import Resolver
 from importer.store import feeds
 from importer.store.rows import Resource
 
+_LONGEST_STEM = 200  # so that the name, with a feed's, fits a domain's limit
+
+
+class Syncs(NamedTuple):
+    own: State
+    peers: list[State]
+    """Those with which the feed may share assets."""
+    others: list[State]
+    """All but its own."""
+
 
 class _StatedDomain(NamedTuple):
     domain: Resource
     name: str
     community: int
-    sync: State
-    database: str | None
+    sync: str
+    database: DatabaseName | None
     """If the sync is a feed that reads one database into this domain."""
 
 
 class DomainMatching:
-    def __init__(
-        self, job: Job, feed: Definition, database: str | None, own: State, peers: list[State], aliases: Aliases
-    ) -> None:
+    def __init__(self, job: Job, feed: Definition, source: FeedSource, syncs: Syncs, aliases: Aliases) -> None:
         """It adds to `aliases` those that the feed's commands will need."""
-        self._job, self._store, self._feed, self._database = job, job.store, feed, database
-        self._own, self._peers, self._aliases = own, peers, aliases
+        self._job, self._store, self._feed, self._syncs, self._aliases = job, job.store, feed, syncs, aliases
+        self._database, self._databases = source.database_name(source.settings), source.databases
+        self._peers = {peer.name for peer in syncs.peers}
         self._checker = Checker(job.model, [])
         self._by_identifier: dict[bytes, int] = {}
         self.found = BitMap64()
@@ -56,17 +66,17 @@ class DomainMatching:
     def settle(self, commands: Iterable[Data]) -> list[Problem]:
         """Takes the feed's Domain commands, and returns the errors."""
         self._resolver = self._new_resolver()
-        checked = [one for command in commands if (one := self._check(command))]
-        stated = [(one, self._resolver.peek(DOMAIN, one.subject)) for one in checked]
-        self.found.update(domain.pk for _, domain in stated if domain)
-        self._names = {one.name or one.subject.name for one in checked}
+        checked = [(given, command) for given in commands if (command := self._check(given))]
+        domains = [self._resolver.peek(DOMAIN, command.subject) for _, command in checked]
+        self.found.update(domain.pk for domain in domains if domain)
+        self._names = {command.name or command.subject.name for _, command in checked}
         errors = []
-        for command, current in stated:
+        for (given, command), current in zip(checked, domains, strict=True):
             try:
                 if (match := self._match(command, current)) and match.pk not in self.found:
                     self._take(command, current, match)
             except Fault as fault:
-                errors.append(Problem(fault.code, fault.message, file=self._feed.document.name))
+                errors += self._keep_apart(given, current, fault)
         self._resolver = self._new_resolver()
         return errors
 
@@ -86,10 +96,10 @@ class DomainMatching:
 
     def _new_resolver(self) -> Resolver:
         """One that knows containers by the names that the feed has stated for them."""
-        own, peers = self._own, [peer.author for peer in self._peers]
+        own, peers = self._syncs.own, [peer.author for peer in self._syncs.others]
         aliases = find_aliases(self._store, own.author, peers, own.held[COMMUNITY] | own.held[DOMAIN], BitMap64())
         resolver = Resolver(Cache(self._store), aliases)
-        for peer in self._peers:
+        for peer in self._syncs.peers:
             for alias, pk in find_aliases(self._store, peer.author, [], peer.held[COMMUNITY], BitMap64()).items():
                 if isinstance(alias, tuple) and not resolver.peek(COMMUNITY, Ref(alias[0])):
                     self._aliases.add(alias, resolver.get(pk))
@@ -103,58 +113,85 @@ class DomainMatching:
         return community.pk if community else 0
 
     def _match(self, command: ResourceCommand, current: Resource | None) -> Resource | None:
+        """Raises a `Fault` if it is not clear which warehouse is meant."""
         name, community = command.name or command.subject.name, self._community(command)
         if not name or command.subject.id or (current and (self._database or not command.subject.pair)):
             return None
-        database = self._database or name
-        others = list(self._unread_domains() if self._database else self._stated_domains)
-        found = _named(database, [(one.database, one) for one in others if one.database], self._names - {name})
-        within = [(one.name, one) for one in others if one.community == community]
+        database = self._database or self._databases.get(name) or DatabaseName(name)
+        # Two feeds that each read a database may read two warehouses, so they never meet.
+        found = [] if self._database else self._readers_of(database)
         if not found and not current:
-            found = _named(name, within, self._names - {name}) or _named(database, within, self._names - {name})
-        if len(found) < 2:
-            return next((one.domain for one in found), None)
-        places = listing(sorted(f"{quote(one.domain.name)} (of feed {quote(one.sync.name)})" for one in found), "or")
-        message = f"database {quote(database)} could be the one in the domain {places}"
-        if self._database:
-            raise Fault("ambiguous", f"{message}; give this feed's domain the name of the right one")
-        message += f"; name the right feed in this one, as in `sync: {{match: [{found[0].sync.name}]}}`"
-        if current is None:
-            raise Fault("ambiguous", message)
-        self._job.warn("ambiguous", f"{message}; until then, it stays in {quote(current.name)}")
-        return None
+            read = {one.domain.pk for one in self._stated_domains if one.database}
+            within = [(one.name, one) for one in self._stated_domains if one.community == community]
+            if command.subject.pair:
+                _refuse_taken(name, [one for spelling, one in within if spelling == name and one.database])
+            within = [(spelling, one) for spelling, one in within if one.domain.pk not in read and self._may_share(one)]
+            found = self._named(name, within) or (self._named(database.name, within) if self._database else [])
+        if len(found) > 1:
+            places = listing(sorted(f"{quote(one.domain.name)} (of feed {quote(one.sync)})" for one in found), "or")
+            advice = f"name the right feed in this one, as in `sync: {{match: [{found[0].sync}]}}`"
+            advice = "give this feed's domain the name of the right one" if self._database else advice
+            raise Fault("ambiguous", f"database {quote(database.name)} could be in the domain {places}; {advice}")
+        return found[0].domain if found else None
 
-    def _unread_domains(self) -> Iterator[_StatedDomain]:
-        """Those that no feed reads a database into. Two such feeds may read two warehouses, so they never meet."""
-        read = BitMap64()
-        for sync in states(self._store).values():
-            if sync.name != self._feed.name and self._database_of(sync):
-                read |= sync.held[DOMAIN]
-        return (one for one in self._stated_domains if one.domain.pk not in read)
+    def _may_share(self, domain: _StatedDomain) -> bool:
+        return domain.sync in self._peers or (domain.sync == self._feed.name and self._feed.mode == "mirror")
+
+    def _readers_of(self, database: DatabaseName) -> list[_StatedDomain]:
+        """The domains into which peers read a database of this name: on its host, or else on one that is not ours."""
+        readers = [(one.database, one) for one in self._stated_domains if one.database and self._may_share(one)]
+        hosts = {one.host.lower() for one in self._databases.values() if one.name == database.name and one.host}
+        on_host = [(read.name, one) for read, one in readers if read.host.lower() in hosts & {database.host.lower()}]
+        elsewhere = [(read.name, one) for read, one in readers if read.host.lower() not in hosts]
+        return self._named(database.name, on_host) or self._named(database.name, elsewhere)
+
+    def _named(self, name: str, domains: list[tuple[str, _StatedDomain]]) -> list[_StatedDomain]:
+        """Those with exactly this name, or else with it in a case that none of the feed's other domains has."""
+        found = [one for spelling, one in domains if spelling == name] or [
+            one for spelling, one in domains if spelling.lower() == name.lower() and spelling not in self._names
+        ]
+        return list({one.domain.pk: one for one in found}.values())
 
     @cached_property
     def _stated_domains(self) -> list[_StatedDomain]:
         found = []
-        for sync in [*self._peers, *([self._own] if self._feed.mode == "mirror" else [])]:
+        for sync in [*self._syncs.others, self._syncs.own]:
             claims = sync.author.claims(self._store, sync.held[DOMAIN])
-            database = self._database_of(sync) if sync is not self._own else None
+            database = self._database_of(sync) if sync is not self._syncs.own else None
             for pk, domain in self._store.get(Resource, list(claims)).items():
-                found.append(_StatedDomain(domain, claims[pk].name, claims[pk].parent, sync, database))
+                found.append(_StatedDomain(domain, claims[pk].name, claims[pk].parent, sync.name, database))
         return found
 
-    def _database_of(self, sync: State) -> str | None:
+    def _database_of(self, sync: State) -> DatabaseName | None:
+        """From the stored text, so that a feed need not have run since an upgrade."""
         if len(sync.held[DOMAIN] - sync.absent) == 1 and (row := feeds.find_feed(self._store, sync.name)):
             with suppress(InputError, Fault):  # its source type, or the variable that holds its URL, may be missing
                 feed = definition_of(row)
                 return feed.source_type.database_name(feed.source)
         return None
 
+    def _keep_apart(self, command: Data, current: Resource | None, fault: Fault) -> list[Problem]:
+        """Returns the error, unless the run can go on with no wrong match.
+
+        Events cannot wait for someone to choose, so an upsert gets a domain of its own. That needs `edits: keep`, under
+        which the feed leaves the domain's name alone.
+        """
+        feed = self._feed
+        if not current and not (feed.mode == "upsert" and feed.edits == "keep" and "name" in command):
+            return [Problem(fault.code, fault.message, file=feed.document.name)]
+        name = current.name if current else f"{command['name'][:_LONGEST_STEM]} ({feed.name})"
+        if not current:
+            communities = [one for one in feed.commands if one.get("resourceType") == "Community"]
+            apply_ahead(self._job, [*communities, command | {"name": name}])
+        self._job.warn(fault.code, f"{fault.message}; until then, its tables are in {quote(name)}")
+        return []
+
     def _take(self, command: ResourceCommand, current: Resource | None, domain: Resource) -> None:
         if command.subject.pair:
             entity, system = command.subject.pair
             former = in_system(self._resolver, domain.pk, system)
             if former is None:
-                apply_mappings(self._job, [mapping_command(system, entity, domain={"id": domain.uuid})])
+                apply_ahead(self._job, [mapping_command(system, entity, domain={"id": domain.uuid})])
             elif self._feed.mode == "mirror" and current is None:
                 rekey(self._job, system, [(former.entity, entity)])
             else:
@@ -167,8 +204,8 @@ class DomainMatching:
         self.has_moved |= current is not None
 
 
-def _named(name: str, domains: list[tuple[str, _StatedDomain]], rivals: set[str | None]) -> list[_StatedDomain]:
-    """Those with exactly this name, or else with it in any case. `rivals` are the names of the feed's other domains."""
-    found = [one for spelling, one in domains if spelling == name]
-    found = found or [one for spelling, one in domains if spelling.lower() == name.lower() and spelling not in rivals]
-    return list({one.domain.pk: one for one in found}.values())
+def _refuse_taken(name: str, readers: list[_StatedDomain]) -> None:
+    """A domain would join the one that has its name, though that is known to be another database's."""
+    for one in readers:
+        message = f"the domain {quote(name)} is that of feed {quote(one.sync)}, which reads another database"
+        raise Fault("conflict", f"{message}; run the feed that reads this one first, or give this domain another name")

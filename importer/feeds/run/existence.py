@@ -31,8 +31,8 @@ def mapping_command(system: str, entity: str, **fields: object) -> Data:
     return {"resourceType": "Mapping", "identifier": identifier(system, entity), **fields}
 
 
-def apply_mappings(job: Job, commands: list[Data]) -> None:
-    """Mapping commands that a run needs ahead of its own. The user wrote none, so the report does not speak of them."""
+def apply_ahead(job: Job, commands: list[Data]) -> None:
+    """Commands that a run needs ahead of its own. The user wrote none, so the report does not speak of them."""
     if commands:
         report, known, count = job.report, len(job.report.problems), job.report.commands
         job.apply([Objects(commands)], [], Options())
@@ -42,8 +42,8 @@ def apply_mappings(job: Job, commands: list[Data]) -> None:
 
 def rekey(job: Job, system: str, moves: list[tuple[str, str]]) -> None:
     """Pass resources from old entity ids to new ones, which have no resource but may have an orphan."""
-    apply_mappings(job, [mapping_command(system, new, syncAction="REMOVE") for _, new in moves])
-    apply_mappings(job, [mapping_command(system, old, **identifier(system, new)) for old, new in moves])
+    apply_ahead(job, [mapping_command(system, new, syncAction="REMOVE") for _, new in moves])
+    apply_ahead(job, [mapping_command(system, old, **identifier(system, new)) for old, new in moves])
 
 
 class ExistenceChecks:

@@ -5,7 +5,6 @@ commands are applied. It goes by the names that the others have stated, so a ste
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 
@@ -14,19 +13,20 @@ from pyroaring import BitMap64
 from importer.feeds.definition.definition import Definition
 from importer.feeds.expressions.expression import Data
 from importer.feeds.mapping.scratch import scratch
-from importer.feeds.run.domain_matching import DomainMatching
-from importer.feeds.run.existence import apply_mappings, mapping_command, rekey, resources_of
+from importer.feeds.plugin import FeedSource
+from importer.feeds.run.domain_matching import DomainMatching, Syncs
+from importer.feeds.run.existence import apply_ahead, mapping_command, rekey, resources_of
 from importer.feeds.run.spellings import Entity, Known, Spellings
 from importer.feeds.run.staging import Staging
 from importer.jobs.job import Job
 from importer.kinds import ASSET, DOMAIN
 from importer.ownership.state import State, states
-from importer.report.problem import Fault, Problem
-from importer.report.wording import listing, plural, quote
+from importer.report.problem import Problem
+from importer.report.wording import did_you_mean, listing, plural, quote
 from importer.resolvers.aliases import Aliases
 from importer.spool import Spool, chunked, union
 from importer.store import queries
-from importer.store.rows import Mapping, Resource, Sync
+from importer.store.rows import Mapping, Resource, Sync, name_key
 
 _TABLES = """
 CREATE TABLE ours (domain INTEGER, folded TEXT, name TEXT, entity TEXT, asset INTEGER);
@@ -43,30 +43,31 @@ _MOST_WARNINGS = 20
 
 
 class Matching:
-    def __init__(self, job: Job, feed: Definition, staging: Staging, last_commit: int) -> None:
-        self._job, self._store, self._feed, self._staging = job, job.store, feed, staging
+    def __init__(self, job: Job, feed: Definition, source: FeedSource, staging: Staging, last_commit: int) -> None:
+        self._job, self._store, self._feed, self._source, self._staging = job, job.store, feed, source, staging
         self._last_commit = last_commit
         self.aliases = Aliases()
         """For the communities and domains that the feed identifies by name, and that exist under another."""
+        self.left = BitMap64()
+        """The assets that its entities had, and have left for a better match."""
 
     def settle(self) -> list[Problem]:
-        """Returns the errors."""
-        feed, database = self._feed, None
-        with suppress(Fault):
-            database = feed.source_type.database_name(feed.source)
-        if not feed.match and not database:
+        """Returns the errors. A feed that reads a database takes part unasked, once another feed looks for it."""
+        feed, source = self._feed, self._source
+        if not feed.match and not source.database_name(source.settings):
             return []
         known = states(self._store)
         own = known.pop(feed.name, None) or State(0, feed.name, 0)
-        peers = [peer for peer in known.values() if _meet(feed, peer)]
-        if not feed.match and not peers:
+        self._syncs = syncs = Syncs(own, [one for one in known.values() if _meet(feed, one)], list(known.values()))
+        if not feed.match and not syncs.peers:
             return []
-        domains = DomainMatching(self._job, feed, database, own, peers, self.aliases)
+        for name in [] if isinstance(feed.match, bool) else [name for name in feed.match if name not in known]:
+            self._job.warn("not-found", f'"match" names {quote(name)}, which has not run{did_you_mean(name, known)}')
+        domains = DomainMatching(self._job, feed, source, syncs, self.aliases)
         if errors := domains.settle(self._domain_commands()):
             return errors
-        self._own, self._all_peers = own, list(known.values())
-        self._peers = [peer for peer in peers if peer.held[DOMAIN].intersect(domains.found)]
-        if self._peers or (feed.match and own.held[ASSET]):
+        self._peers = [peer for peer in syncs.peers if peer.held[DOMAIN].intersect(domains.found)]
+        if self._peers or (feed.match and feed.mode == "mirror" and own.held[ASSET]):
             self._match_assets(domains)
         return []
 
@@ -81,14 +82,13 @@ class Matching:
 
     def _match_assets(self, domains: DomainMatching) -> None:
         self._names, self._mapped = scratch(self, _TABLES), BitMap64()
-        has_new_entities = self._note_ours(domains)
-        syncs = self._store.find(Sync, "pk", [peer.pk for peer in self._peers])
-        if not (has_new_entities or domains.has_moved or any(sync.job > self._last_commit for sync in syncs)):
+        is_unsettled, own = self._note_ours(domains), self._syncs.own
+        if not (is_unsettled or domains.has_moved or self._have_peers_changed()):
             return
         for peer in self._peers:
             self._note_theirs(peer, peer.held[ASSET], peer.settings.precedence)
         if self._feed.mode == "mirror":  # an upsert cannot tell that the old spelling has gone
-            self._note_theirs(self._own, self._own.held[ASSET] - self._mapped, _OUR_OWN)
+            self._note_theirs(own, own.held[ASSET] - self._mapped, _OUR_OWN)
         matches: Spool[tuple[Entity, int]] = Spool(tuple[Entity, int])
         spellings = Spellings(self._feed.precedence, self._mapped, self._was_shared)
         for (domain, _), group in groupby(self._names.execute(_BY_FOLDED_NAME), itemgetter(0, 1)):
@@ -104,22 +104,37 @@ class Matching:
             self._map(chunk)
         self._warn(spellings)
 
+    def _have_peers_changed(self) -> bool:
+        """Whether one lists other things than when the feed last ran. An upsert read other records then anyway."""
+        syncs = self._store.find(Sync, "pk", [peer.pk for peer in self._peers])
+        return self._feed.mode == "mirror" and any(sync.job > self._last_commit for sync in syncs)
+
     def _note_ours(self, domains: DomainMatching) -> bool:
-        """Returns whether some entity has no asset yet."""
-        has_new_entities = False
+        """Returns whether some entity has no asset yet, or seems to have the wrong one."""
+        is_unsettled = False
         named = (
             (domains.find(command["domain"]), command["name"], command["identifier"]["externalEntityId"])
             for command in self._commands("Asset")
-            if "name" in command and "domain" in command and command.get("syncAction") != "UPDATE"
+            if isinstance(command.get("name"), str) and "domain" in command and "syncAction" not in command
         )
         for chunk in chunked(named):
             assets = resources_of(self._store, self._feed.system, [entity for _, _, entity in chunk])
             rows = [(domain, name.lower(), name, key, assets.get(key, 0)) for domain, name, key in chunk if domain]
             self._names.executemany("INSERT INTO ours VALUES (?, ?, ?, ?, ?)", rows)
             self._mapped.update(assets.values())
-            has_new_entities |= any(not row[-1] for row in rows)
+            places = {(name_key(name), domain): asset for domain, _, name, _, asset in rows}
+            is_unsettled = is_unsettled or not all(places.values()) or self._are_misplaced(places)
             self._job.pulse()
-        return has_new_entities
+        return is_unsettled
+
+    def _are_misplaced(self, assets: dict[tuple[str, int], int]) -> bool:
+        """Whether an upsert's name belongs to another asset than its own, or is now stated for another domain."""
+        if self._feed.mode == "mirror":
+            return False
+        namesakes = self._store.pluck(Resource, "name_key scope", assets, "name_key scope pk")
+        claims = self._syncs.own.author.claims(self._store, assets.values())
+        has_moved = any(pk in claims and claims[pk].parent != domain for (_, domain), pk in assets.items())
+        return has_moved or any(assets[name, domain] != pk for name, domain, pk in namesakes)
 
     def _note_theirs(self, sync: State, assets: BitMap64, precedence: int) -> None:
         author = sync.author
@@ -137,14 +152,15 @@ class Matching:
         store, system = self._store, self._feed.system
         assets = store.get(Resource, [asset for _, asset in matches])
         former = {one.resource: one for one in store.find(Mapping, "resource system", [(pk, system) for pk in assets])}
-        of_others = union(peer.author.lists for peer in self._all_peers) if former else BitMap64()
+        of_others = union(peer.author.lists for peer in self._syncs.others) if former else BitMap64()
         links, moves = [], []
         for entity, asset in matches:
             if asset not in former:
                 links.append(mapping_command(system, entity.id, asset={"id": assets[asset].uuid}))
+                self.left.update([entity.asset] if entity.asset else [])
             elif self._feed.mode == "mirror" and not entity.asset and former[asset].pk not in of_others:
                 moves.append((former[asset].entity, entity.id))
-        apply_mappings(self._job, links)
+        apply_ahead(self._job, links)
         rekey(self._job, system, moves)
 
     def _warn(self, spellings: Spellings) -> None:

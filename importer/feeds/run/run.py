@@ -85,13 +85,14 @@ class FeedRun:
         errors = [problem for problem in self._problems if problem.severity == "error"]
         job.report.problems += [problem for problem in self._problems if problem.severity != "error"]
         upsert, existence = None, ExistenceChecks(job, feed.system, staging)
-        matching = Matching(job, feed, staging, config.last_commit)
+        matching = Matching(job, feed, source, staging, config.last_commit)
         errors = errors or existence.settle() or matching.settle()
         if not self._is_confirmed and feed.mode == "mirror":
             upsert = Upsert(is_first=True)  # it answers only for the records that were read
         elif feed.mode == "upsert" and not errors:
             upsert = ChildTracker(store, feed, pk).update(staging, job.model)
             upsert.is_first = config.state is None
+            upsert.deleted |= matching.left
         exceptions = {target.name: target.on_missing for target in feed.targets if target.on_missing}
         policy = Policy(
             feed.on_missing,

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from importer.feeds.expressions.expression import Data
-from importer.feeds.plugin import Address, Draft, full_name
+from importer.feeds.plugin import Address, DatabaseName, Draft, full_name
 from importer.feeds.sources.databases.base import SourceTable
 from importer.feeds.sources.databases.source import DatabaseSource, database_url
 from importer.remote.secrets import Secrets
@@ -45,13 +45,13 @@ class SchemaSource(DatabaseSource):
         return Draft(settings, file.stem)
 
     @classmethod
-    def database_name(cls, settings: Data) -> str | None:
+    def database_name(cls, settings: Data) -> DatabaseName | None:
         url = database_url(Secrets().reveal(settings["url"], is_public=True))
         if not url.database:
             return None
         if url.get_backend_name() in _FILE_SIGNATURES:
-            return Path(url.database.removeprefix("md:")).stem
-        return url.database.partition("/")[0]  # Snowflake's URL goes on with a schema
+            return DatabaseName(Path(url.database.removeprefix("md:")).stem)
+        return DatabaseName(url.database.partition("/")[0], url.host or "")  # Snowflake's URL goes on with a schema
 
     def default_targets(self, domain: Data) -> list[Data]:
         document = yaml.safe_load(Path(__file__).with_name("schema_targets.yaml").read_bytes())
