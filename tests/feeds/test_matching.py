@@ -293,3 +293,9 @@ def test_a_warehouse_that_match_leaves_out_is_not_joined_by_its_name(site):
     report = site.catalog.feeds.run(site.told("wh.main.orders", match=["dev"]))
     assert (codes(report), changes(report)) == (["conflict"], {})
     assert '"match" names "dev", which has not run' in messages(report)
+
+
+@either_order
+def test_a_feed_that_is_named_after_the_database_meets_it(site, step):
+    site.run(*[site.warehouse("ORDERS", file="copy.db", name="wh"), site.told("WH.main.orders")][::step])
+    assert site.assets() == ORDERS

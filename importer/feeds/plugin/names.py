@@ -6,7 +6,7 @@ from typing import NamedTuple
 class DatabaseName(NamedTuple):
     name: str
     host: str = ""
-    """Chooses among databases of one name. Another host does not rule one out, since a server has many names."""
+    """In lower case. It chooses among databases of one name, but rules none out, since a server has many names."""
 
 
 def full_name(*names: str) -> str:

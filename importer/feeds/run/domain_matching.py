@@ -118,15 +118,15 @@ class DomainMatching:
         if not name or command.subject.id or (current and (self._database or not command.subject.pair)):
             return None
         database = self._database or self._databases.get(name) or DatabaseName(name)
-        # Two feeds that each read a database may read two warehouses, so they never meet.
-        found = [] if self._database else self._readers_of(database)
+        possible = [one for one in self._stated_domains if self._may_be(database, one)]
+        readers = [(one.database, one) for one in possible if one.database]
+        on_host = [(read.name, one) for read, one in readers if read.host and read.host == database.host]
+        within = [(one.name, one) for one in possible if one.community == community]
+        found = self._named(database.name, on_host) or self._named(database.name, [(d.name, one) for d, one in readers])
         if not found and not current:
-            read = {one.domain.pk for one in self._stated_domains if one.database}
-            within = [(one.name, one) for one in self._stated_domains if one.community == community]
-            if command.subject.pair:
-                _refuse_taken(name, [one for spelling, one in within if spelling == name and one.database])
-            within = [(spelling, one) for spelling, one in within if one.domain.pk not in read and self._may_share(one)]
             found = self._named(name, within) or (self._named(database.name, within) if self._database else [])
+        if not found and not current and command.subject.pair:
+            self._refuse_taken(name, community)
         if len(found) > 1:
             places = listing(sorted(f"{quote(one.domain.name)} (of feed {quote(one.sync)})" for one in found), "or")
             advice = f"name the right feed in this one, as in `sync: {{match: [{found[0].sync}]}}`"
@@ -134,16 +134,23 @@ class DomainMatching:
             raise Fault("ambiguous", f"database {quote(database.name)} could be in the domain {places}; {advice}")
         return found[0].domain if found else None
 
-    def _may_share(self, domain: _StatedDomain) -> bool:
-        return domain.sync in self._peers or (domain.sync == self._feed.name and self._feed.mode == "mirror")
+    def _may_be(self, database: DatabaseName, stated: _StatedDomain) -> bool:
+        if stated.sync not in self._peers and (stated.sync, self._feed.mode) != (self._feed.name, "mirror"):
+            return False
+        if self._database:  # two feeds that each read a database may read two warehouses, so they never meet
+            return stated.domain.pk not in self._readers
+        reader = self._readers.get(stated.domain.pk)
+        read = reader and reader.database
+        if reader and reader.sync not in self._peers:
+            return False
+        return not (read and read.host) or read.host == database.host or read not in self._databases.values()
 
-    def _readers_of(self, database: DatabaseName) -> list[_StatedDomain]:
-        """The domains into which peers read a database of this name: on its host, or else on one that is not ours."""
-        readers = [(one.database, one) for one in self._stated_domains if one.database and self._may_share(one)]
-        hosts = {one.host.lower() for one in self._databases.values() if one.name == database.name and one.host}
-        on_host = [(read.name, one) for read, one in readers if read.host.lower() in hosts & {database.host.lower()}]
-        elsewhere = [(read.name, one) for read, one in readers if read.host.lower() not in hosts]
-        return self._named(database.name, on_host) or self._named(database.name, elsewhere)
+    def _refuse_taken(self, name: str, community: int) -> None:
+        """A domain would join the one that has its name, though that is known to be another database's."""
+        for one in self._readers.values():
+            if (one.domain.name, one.domain.parent) == (name, community):
+                message = f"the domain {quote(name)} is that of feed {quote(one.sync)}, which reads another database"
+                raise Fault("conflict", f"{message}; run a feed that reads this one first")
 
     def _named(self, name: str, domains: list[tuple[str, _StatedDomain]]) -> list[_StatedDomain]:
         """Those with exactly this name, or else with it in a case that none of the feed's other domains has."""
@@ -161,6 +168,11 @@ class DomainMatching:
             for pk, domain in self._store.get(Resource, list(claims)).items():
                 found.append(_StatedDomain(domain, claims[pk].name, claims[pk].parent, sync.name, database))
         return found
+
+    @cached_property
+    def _readers(self) -> dict[int, _StatedDomain]:
+        """By `pk`, the domains into which a feed reads a database."""
+        return {one.domain.pk: one for one in self._stated_domains if one.database}
 
     def _database_of(self, sync: State) -> DatabaseName | None:
         """From the stored text, so that a feed need not have run since an upgrade."""
@@ -202,10 +214,3 @@ class DomainMatching:
             return
         self.found.add(domain.pk)
         self.has_moved |= current is not None
-
-
-def _refuse_taken(name: str, readers: list[_StatedDomain]) -> None:
-    """A domain would join the one that has its name, though that is known to be another database's."""
-    for one in readers:
-        message = f"the domain {quote(name)} is that of feed {quote(one.sync)}, which reads another database"
-        raise Fault("conflict", f"{message}; run the feed that reads this one first, or give this domain another name")

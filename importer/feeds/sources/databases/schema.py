@@ -51,7 +51,9 @@ class SchemaSource(DatabaseSource):
             return None
         if url.get_backend_name() in _FILE_SIGNATURES:
             return DatabaseName(Path(url.database.removeprefix("md:")).stem)
-        return DatabaseName(url.database.partition("/")[0], url.host or "")  # Snowflake's URL goes on with a schema
+        return DatabaseName(
+            url.database.partition("/")[0], (url.host or "").lower()
+        )  # Snowflake's URL goes on with a schema
 
     def default_targets(self, domain: Data) -> list[Data]:
         document = yaml.safe_load(Path(__file__).with_name("schema_targets.yaml").read_bytes())
