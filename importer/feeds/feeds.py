@@ -35,7 +35,7 @@ from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import quote
 from importer.store import feeds, jobs
-from importer.store.rows import Child, Default, Feed, FeedState
+from importer.store.rows import Child, Default, Feed, FeedState, Memo
 from importer.store.store import Store
 
 FileOrName = str | os.PathLike[str] | Definition
@@ -298,6 +298,7 @@ class Feeds:
 
 
 def _forget_state(store: Store, name: str) -> None:
+    store.delete(Memo, BitMap64(memo.pk for memo in store.scan(Memo, feed=name)))
     if state := state_of(store, name):
         store.delete(Child, BitMap64(link.pk for link in store.scan(Child, feed=state.pk)))
         store.delete(FeedState, [state.pk])

@@ -9,11 +9,23 @@ from importer.changes.change_set import RowChange
 from importer.ownership.claims import Claimed, Values
 from importer.ownership.state import OPEN, UNDONE, State
 from importer.store import supplements
-from importer.store.rows import Batch, Child, Claim, FeedState, Mark, MissingBatch, Supplement, Sync, Versioned, same
+from importer.store.rows import (
+    Batch,
+    Child,
+    Claim,
+    FeedState,
+    Mark,
+    Memo,
+    MissingBatch,
+    Supplement,
+    Sync,
+    Versioned,
+    same,
+)
 
 Set = TypeVar("Set", Values, BitMap64)
 
-BOOKKEEPING: tuple[type[Versioned], ...] = (Sync, Claim, Batch, Mark, MissingBatch, FeedState, Child, Supplement)
+BOOKKEEPING: tuple[type[Versioned], ...] = (Sync, Claim, Batch, Mark, MissingBatch, FeedState, Child, Memo, Supplement)
 """What syncs, feeds and edits remember. Later changes to these rows stay, and so never block an undo."""
 
 

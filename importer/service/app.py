@@ -8,6 +8,7 @@ from importer.service import errors, monitoring, openapi
 from importer.service.bodies import BodyLimit
 from importer.service.feeds import api as feeds_api
 from importer.service.feeds import pages as feeds_pages
+from importer.service.lineage import api as lineage_api
 from importer.service.rest import routes as rest
 from importer.service.rest.wire import RestPaths
 from importer.service.service import Service
@@ -27,6 +28,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(monitoring.RequestMetrics, app.state.metrics)
     app.include_router(rest.router)
     app.include_router(monitoring.router)
+    app.include_router(lineage_api.router)  # before the feeds' routes, which end in one for any other path
     app.include_router(feeds_api.router)
     app.include_router(feeds_pages.router)
     web.install(app)

@@ -48,6 +48,10 @@ class StoredMetrics(Collector):
         is_up = self._service.worker_lock.is_held()
         yield GaugeMetricFamily("importer_worker_up", "Whether a worker is running the queue.", is_up)
         yield GaugeMetricFamily("importer_upload_bytes", "Stored uploads.", self._service.uploads.total_size())
+        events = GaugeMetricFamily("importer_lineage_events", "OpenLineage events not yet applied.", labels=["state"])
+        for state, count in self._service.lineage_inbox.counts().items():
+            events.add_metric([state], count)
+        yield events
         yield from self._of_feeds()
 
     def _of_feeds(self) -> Iterator[Metric]:

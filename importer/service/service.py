@@ -11,6 +11,7 @@ from importer.service.state.arrivals import Arrivals
 from importer.service.state.column_choices import ColumnChoices
 from importer.service.state.database import StateDatabase, now
 from importer.service.state.keys import Keys
+from importer.service.state.lineage_inbox import LineageInbox
 from importer.service.state.logins import Logins
 from importer.service.state.uploads import Uploads
 from importer.service.state.worker_lock import AdvisoryLock, FileLock
@@ -38,6 +39,7 @@ class Service:
         self.uploads = Uploads(self.database, self.settings.keep_uploads_hours)
         self.column_choices = ColumnChoices(self.database)
         self.arrivals = Arrivals(self.database)
+        self.lineage_inbox = LineageInbox(self.database)
         self.worker_lock = (FileLock if self.database.path else AdvisoryLock)(self.database)
         self.jobs = Queue(self.database, self.catalog)
         self.write_turn = asyncio.Lock()

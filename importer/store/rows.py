@@ -146,6 +146,17 @@ class Child(msgspec.Struct, gc=False):
     job: int = 0
 
 
+class Memo(msgspec.Struct, gc=False):
+    """A JSON value that a feed's source keeps from run to run: see `importer.feeds.plugin.memory`."""
+
+    pk: int
+    feed: str
+    subject: str
+    name: str
+    value: bytes
+    job: int = 0
+
+
 class Feed(msgspec.Struct):
     pk: int
     name: str
@@ -216,6 +227,7 @@ Versioned = (
     | Default
     | FeedState
     | Child
+    | Memo
     | Tenant
     | Base
     | Supplement

@@ -12,7 +12,7 @@ from importer.sql.formats import Format, version_table
 from importer.store import rows
 
 PREFIX = "importer_"  # a PostgreSQL schema may hold other people's tables too
-FORMAT = Format("0005", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")
+FORMAT = Format("0006", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")
 
 metadata = sa.MetaData()
 
@@ -83,6 +83,7 @@ VERSIONS: dict[type[Any], Versions] = {
     rows.Default: _versioned("feed_default", rows.Default, "source_type,column_name"),
     rows.FeedState: _versioned("feed_state", rows.FeedState, "name"),
     rows.Child: _versioned("child", rows.Child, indexed="parent,feed child,feed"),
+    rows.Memo: _versioned("memo", rows.Memo, indexed="subject,feed"),
     rows.Tenant: _versioned("tenant", rows.Tenant),
     rows.Base: _versioned("base", rows.Base, "id", "row,version job"),
     rows.Supplement: _versioned("supplement", rows.Supplement),

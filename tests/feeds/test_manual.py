@@ -24,6 +24,10 @@ ASSETS = {
     "sql": ["Kettle", "Teapot"],
     "schema": ["orders", "products"],
     "cdc": ["General ledger"],
+    "openlineage": [
+        *["sales.sum_revenue", "public", "public.orders", "public.orders.amount"],
+        *["public.revenue", "public.revenue.total"],
+    ],
     "dbt": 55,  # test_dbt.py names them
 }
 

@@ -72,6 +72,8 @@ class Target:
             level = above + len(path) - len(steps)
             if steps and steps[0] in columns and self._has_source_columns[level : level + 1] == [True]:
                 return True
+            if steps and not level and self.prefix + steps[0] in columns:  # a nested one, such as "columns.type"
+                return True
         return False
 
     def family(self) -> Iterator["Target"]:

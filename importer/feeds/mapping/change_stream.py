@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from importer.feeds.expressions.expression import Data
 from importer.feeds.mapping.mapper import CommandSink, Mapper
 from importer.feeds.mapping.old_rows import FULL_ROWS, OldRow, WhereMatch, filler_fault
-from importer.feeds.mapping.scratch import scratch
 from importer.feeds.plugin import Record
 from importer.feeds.plugin.records import ChangeEvent, table_of
+from importer.feeds.plugin.scratch import scratch
 from importer.report.problem import Fault
 from importer.report.wording import listing, quote
 

@@ -13,8 +13,8 @@ from importer.feeds.expressions.expression import Data, Expression
 from importer.feeds.expressions.keys import text_of
 from importer.feeds.mapping.cursor import rank
 from importer.feeds.mapping.mapper import CommandSink, Mapper
-from importer.feeds.mapping.scratch import scratch
 from importer.feeds.plugin import FeedSource, FileSource, Record
+from importer.feeds.plugin.scratch import scratch
 from importer.report.problem import Fault
 from importer.report.wording import quote
 

@@ -10,9 +10,10 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, ClassVar
 
-from importer.errors import UNREACHABLE, InputError
+from importer.errors import UNREACHABLE, CatalogError, InputError
 from importer.feeds.expressions.expression import Data, as_record
 from importer.feeds.plugin.address import Address, Draft
+from importer.feeds.plugin.memory import Memory
 from importer.feeds.plugin.names import DatabaseName
 from importer.feeds.plugin.records import Record, SkipRisk
 from importer.model.model import Model
@@ -55,6 +56,8 @@ class FeedSource(ABC):
         """What earlier runs gave to `remember`."""
         self.to_remember: Data = {}
         self.reset_hint: Hint | None = None
+        self.memory = Memory()
+        """For more than `remember` should hold. It is empty outside a run, as in a preview."""
         self.since: Any = None
         """Where the feed's cursor starts. Records below it may be left out."""
         self.cursor_column: str | None = None
@@ -96,7 +99,7 @@ class FeedSource(ABC):
         """Told before a read which columns the feed names, and whether it takes others too."""
 
     def read(self) -> Generator[Record, None, None]:
-        with self.reporting():
+        with self.memory.reading(), self.reporting():
             for row, record in enumerate(self.records(), 1):
                 yield record if type(record) is Record else Record(as_record(record), row)
 
@@ -105,7 +108,7 @@ class FeedSource(ABC):
         """Turns whatever goes wrong into an `InputError` that shows no secret."""
         try:
             yield
-        except InputError:
+        except (InputError, CatalogError):
             raise
         except Fault as fault:
             raise self.error(fault.code, fault.message) from None

@@ -12,8 +12,8 @@ from pyroaring import BitMap64
 
 from importer.feeds.definition.definition import Definition
 from importer.feeds.expressions.expression import Data
-from importer.feeds.mapping.scratch import scratch
 from importer.feeds.plugin import FeedSource
+from importer.feeds.plugin.scratch import scratch
 from importer.feeds.run.domain_matching import DomainMatching, Syncs
 from importer.feeds.run.existence import apply_ahead, mapping_command, rekey, resources_of
 from importer.feeds.run.spellings import Entity, Known, Spellings

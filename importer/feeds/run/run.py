@@ -11,6 +11,7 @@ from importer.feeds.run.configuration import Configuration, last_commit, state_o
 from importer.feeds.run.confirmation import Confirmation
 from importer.feeds.run.existence import ExistenceChecks
 from importer.feeds.run.matching import Matching
+from importer.feeds.run.memory import save_memory, stored_memory
 from importer.feeds.run.problems import ReadProblems
 from importer.feeds.run.source_pass import SourcePass, resolve_keys
 from importer.feeds.run.staging import Staging
@@ -44,6 +45,7 @@ class FeedRun:
         try:
             config.check()
             source = config.open()
+            source.memory = stored_memory(self._database, self._feed.name)
             keys = resolve_keys(config, source)
             self._identity, self._refusals = config.identity(keys), config.changes_of_identity(keys)
             if self._refusals:
@@ -111,6 +113,8 @@ class FeedRun:
         if job.is_kept:
             cursor = source_pass.cursor.state if source_pass.cursor and self._is_confirmed else config.cursor
             cursor = {} if cursor.get("mark") is None else cursor | {"fingerprint": self._fingerprint(job)}
+            if save_memory(store, feed.name, source.memory):
+                source.remember(memory_as_of=store.job)  # an undo then changes the state, which a running read notices
             if remembered := source.remembered | source.to_remember:
                 cursor["remembered"] = remembered
             store.replace([FeedState(pk, feed.name, json.dumps(self._identity), json.dumps(cursor))])

@@ -11,8 +11,8 @@ from pyroaring import BitMap64
 
 from importer.feeds.expressions.expression import Data, Steps
 from importer.feeds.mapping.mapper import CommandSink
-from importer.feeds.mapping.scratch import scratch
 from importer.feeds.plugin import Record
+from importer.feeds.plugin.scratch import scratch
 from importer.feeds.run.problems import ReadProblems
 from importer.model.model import Model
 from importer.readers.json_scanner import MAX_COMMAND_BYTES

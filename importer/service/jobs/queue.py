@@ -19,7 +19,7 @@ from importer.report.record import JobRecord
 from importer.report.report import Report
 from importer.report.wording import printable, quote
 from importer.service.jobs.job import NO_PROGRESS, UNFINISHED, Ending, QueuedJob, State
-from importer.service.jobs.task import REMOTE_VERBS, Task
+from importer.service.jobs.task import LINEAGE, REMOTE_VERBS, Task
 from importer.service.jobs.verbs import VERBS
 from importer.service.state.database import StateDatabase, now
 from importer.service.state.outputs import Outputs
@@ -57,7 +57,7 @@ class Queue:
         With a `failure`, the job has ended already, and only spoils its cycle when its turn comes.
         DBOS refuses a feed's run, with `DBOSQueueDeduplicatedError`, while an earlier one is not over.
         """
-        if task.verb not in VERBS:
+        if task.verb not in (*VERBS, LINEAGE):
             raise UsageError(f"no verb {quote(task.verb)}")
         values = {"state": "error", "message": failure, "finished": now()} if failure else {"state": "waiting"}
         with self._database.begin() as connection:

@@ -21,8 +21,9 @@ from importer.report.report import Report
 from importer.report.wording import printable
 from importer.service.jobs.job import Ending, QueuedJob, ending_of
 from importer.service.jobs.results import explain
-from importer.service.jobs.task import File, Task
+from importer.service.jobs.task import LINEAGE, File, Task
 from importer.service.jobs.verbs import call
+from importer.service.lineage.applying import LineageJob
 from importer.service.service import Service
 
 MOST_ATTEMPTS = 5
@@ -68,7 +69,10 @@ class Runner:
     def _call_verb(self, job: QueuedJob) -> Report:
         catalog = self._service.catalog.acting_as(job.actor, self._on_progress, tally=True)
         sources = [self._open(file) for file in job.task.files]
-        report = call(catalog, job.task, sources, job.id)
+        if job.task.verb == LINEAGE:
+            report = LineageJob(catalog, self._service.lineage_inbox, job.id).perform()
+        else:
+            report = call(catalog, job.task, sources, job.id)
         self._save_results(job.task, report, sources)
         return report
 

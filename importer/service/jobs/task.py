@@ -8,6 +8,8 @@ from msgspec.structs import replace
 TENANT_VERBS = ("pull", "push")
 REMOTE_VERBS = ("feed", *TENANT_VERBS)
 """They wait for other systems, so they have a queue of their own."""
+LINEAGE = "lineage"
+"""Applies OpenLineage events from the service's inbox, so it is no verb of `Catalog`."""
 
 
 class File(msgspec.Struct, omit_defaults=True):

@@ -17,6 +17,7 @@ from importer.log import log
 from importer.service.feeds.scheduler import Scheduler
 from importer.service.jobs.queue import APPLICATION, CATALOG_QUEUE, FEED_QUEUE, WORKFLOW
 from importer.service.jobs.runner import Runner
+from importer.service.lineage import dispatch
 from importer.service.service import Service
 
 _ROUND_SECONDS = 2
@@ -36,6 +37,7 @@ def work(service: Service) -> NoReturn:
                 while True:
                     check_lock()
                     scheduler.start_due()
+                    dispatch.start_due(service)
                     service.sweep()
                     time.sleep(_ROUND_SECONDS)
             except Exception as error:

@@ -17,6 +17,7 @@ from importer.service.state.database import StateDatabase, now
 from importer.service.state.tables import key
 
 SCOPES = tuple(f"{area}:{access}" for area in ("catalog", "model", "feeds", "tenant") for access in ("read", "write"))
+SCOPES += ("lineage:write",)
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from importer.sql.formats import Format, version_table
 
-FORMAT = Format("0003", version_table("service_version"), Path(__file__).with_name("migrations"))
+FORMAT = Format("0004", version_table("service_version"), Path(__file__).with_name("migrations"))
 
 metadata = sa.MetaData()
 
@@ -94,4 +94,19 @@ column_choice = sa.Table(
     sa.Column("headers", sa.Text, primary_key=True),
     sa.Column("options", sa.Text, nullable=False),
     sa.Column("chosen", sa.BigInteger, nullable=False),
+)
+
+# An OpenLineage event that is not in the catalog yet. `due` is 0 or, once it has failed, its next try.
+lineage_event = sa.Table(
+    "service_lineage_event",
+    metadata,
+    sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("received", sa.BigInteger, nullable=False),
+    sa.Column("due", sa.BigInteger, nullable=False, index=True, default=0),
+    sa.Column("job", sa.Text, index=True),
+    sa.Column("failures", sa.Integer, nullable=False, default=0),
+    sa.Column("problem", sa.Text, nullable=False, default=""),
+    sa.Column("size", sa.Integer, nullable=False),
+    sa.Column("event", sa.LargeBinary, nullable=False),
 )

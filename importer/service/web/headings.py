@@ -21,6 +21,7 @@ _VERBS = {
     "delete_resource": "Delete",
     "pull": "Pull from the tenant",
     "push": "Push to the tenant",
+    "lineage": "OpenLineage events",
     "model load": "Load model",
     "revert edits": "Take the values of sync",
     "revert_edits": "Take the values of sync",

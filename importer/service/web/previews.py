@@ -16,9 +16,9 @@ from importer.service.web.visits import Visit, Writing
 
 router = page_router()
 
-_NOT_PREVIEWED = ("feed", "end_spoiled_cycle", "edit")
-"""A feed's previews have a queue and pages of their own, ending a cycle changes no resource, and an edit
-belongs to the request that waited for it."""
+_NOT_PREVIEWED = ("feed", "end_spoiled_cycle", "edit", "lineage")
+"""A feed's previews have a queue and pages of their own, ending a cycle changes no resource, an edit
+belongs to the request that waited for it, and lineage events are tried again unasked."""
 _OF_FILES = ("run", "sync")
 _UNSUCCESSFUL = ("canceled", "error", "failed", "refused")
 

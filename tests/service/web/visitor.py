@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
-import httpx
 import uvicorn
 
 from importer.service.auth import COOKIE
