@@ -164,7 +164,7 @@ class Catalog:
         merge = Overwrite(relations=relations, attributes=attributes)
         options = Options(continue_on_error, merge, chunk_size=self._chunk_size, strict=strict)
         sources, unopened = open_inputs(inputs)
-        given = (digests(sources, unopened), bool(continue_on_error), merge)
+        given = (digests(sources, unopened), bool(continue_on_error), merge, bool(strict), bool(assume_existing))
 
         def work(job: Job) -> None:
             ready = prepare(job, sources, strict=strict)
@@ -224,7 +224,7 @@ class Catalog:
         )
         sources, unopened = open_inputs(inputs)
         options = Options(continue_on_error, chunk_size=self._chunk_size, strict=strict)
-        given = (digests(sources, unopened), bool(continue_on_error), policy)
+        given = (digests(sources, unopened), bool(continue_on_error), policy, bool(strict), bool(assume_existing))
 
         def work(job: Job) -> None:
             statement = SyncInput(prepare(job, sources, is_sync=True, strict=strict), unopened, options, policy)
@@ -269,7 +269,7 @@ class Catalog:
                 create_missing_status(job, policy.on_missing)
             Synchronization(job, id).finalize(policy, batches)
 
-        return self._job("finalize", "", work, how, sync=id, given=(policy, batches))
+        return self._job("finalize", "", work, how, sync=id, given=(policy, batches, bool(assume_existing)))
 
     def syncs(self) -> list[dict[str, Any]]:
         with self.snapshot() as snapshot:
@@ -484,7 +484,7 @@ class Catalog:
         from importer.editing.jobs import apply_edits, heading  # which other verbs do without
 
         work = partial(apply_edits, edits=edits, assume_existing=assume_existing)
-        return self._job(*heading(edits), work, how, given=msgspec.json.encode(edits))
+        return self._job(*heading(edits), work, how, given=(msgspec.json.encode(edits), bool(assume_existing)))
 
     def edit_mappings(self, expected: Expected, commands: Source, **how: Unpack[JobOptions]) -> Report:
         """Mapping commands create or update as need be, whereas a POST only creates and a PATCH only updates."""

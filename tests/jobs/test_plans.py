@@ -104,6 +104,8 @@ def test_changes_have_ids_and_include_the_model(catalog):
     [
         lambda c: c.run([*BASE, asset("b")], job_id=JOB),
         lambda c: c.run(FILE, attributes="add", job_id=JOB),
+        lambda c: c.run(FILE, strict=True, job_id=JOB),
+        lambda c: c.run(FILE, assume_existing=True, job_id=JOB),
         lambda c: c.sync("s", FILE, job_id=JOB),
         lambda c: c.undo("last", job_id=JOB),
     ],
