@@ -7,6 +7,7 @@ import click
 
 from importer.cli import options, output
 from importer.cli.session import verb
+from importer.report.report import totals
 from importer.report.wording import plural
 
 if TYPE_CHECKING:
@@ -39,7 +40,6 @@ def jobs(catalog: "Catalog", job: str | None, limit: int | None, as_json: bool) 
 
 
 def _row(job: dict[str, Any]) -> list[object]:
-    totals = [sum(counts[key] for counts in job["summary"].values()) for key in ("added", "updated", "removed")]
     what = " ".join(filter(None, (job["verb"], job["sync"], job["subject"])))
     return [
         job["job"],
@@ -47,7 +47,7 @@ def _row(job: dict[str, Any]) -> list[object]:
         job["actor"],
         what,
         job["result"] + (", undone" if job["undoneBy"] else ""),
-        "+{} ~{} -{}".format(*totals),
+        "+{} ~{} -{}".format(*totals(job["summary"]).values()),
     ]
 
 

@@ -10,7 +10,7 @@ from importer.cli import options, output
 from importer.cli.session import current, verb
 from importer.errors import UNREACHABLE
 from importer.report.change import ACTIONS, Change
-from importer.report.report import Report
+from importer.report.report import Report, change_count
 from importer.report.wording import listing
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ def _show(status: dict[str, Any]) -> None:
     if status["unfinished"]:
         output.line("A push has not finished, so some of this may have arrived. Push again to finish it.", "33")
     rows = [[kind, *(counts[action] for action in ACTIONS)] for kind, counts in status["waiting"].items()]
-    total = sum(count for row in rows for count in row[1:])
+    total = change_count(status["waiting"])
     output.changes(msgspec.convert(status["changes"], list[Change]))
     if total > len(status["changes"]):
         output.line(f"and {total - len(status['changes']):,} more; --limit lists them")

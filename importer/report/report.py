@@ -20,6 +20,15 @@ def empty_summary() -> Summary:
     return {kind: dict.fromkeys(COUNTERS, 0) for kind in KIND_NAMES}
 
 
+def totals(summary: Summary) -> dict[str, int]:
+    """How many things of any kind were added, updated and removed."""
+    return {action: sum(counts[action] for counts in summary.values()) for action in ACTIONS}
+
+
+def change_count(summary: Summary) -> int:
+    return sum(totals(summary).values())
+
+
 class Count(NamedTuple):
     """A line of Collibra's import summary."""
 

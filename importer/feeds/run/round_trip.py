@@ -11,12 +11,11 @@ from importer.errors import InputError, UsageError
 from importer.feeds.definition.definition import Definition
 from importer.feeds.run.configuration import VERB, Configuration, definition_of
 from importer.jobs.job import CatalogJobs, Job, JobRequest
-from importer.report.change import ACTIONS
 from importer.report.hint import Hint
 from importer.report.problem import Fault, Problem
 from importer.report.progress import OnProgress
 from importer.report.record import JobRecord
-from importer.report.report import Report, Summary
+from importer.report.report import Report, change_count
 from importer.report.wording import listing, plural, quote
 from importer.store import feeds, jobs, tracking, versions
 from importer.store.store import Store
@@ -84,7 +83,7 @@ class RoundTrip:
             raise
         if not push.ok:
             return self._amend(run, _unpushed(_ending("push", push)), *_some_problems(push))
-        message = f"{plural(_count(push.summary), 'change')} went to the tenant, as job {push.job}"
+        message = f"{plural(change_count(push.summary), 'change')} went to the tenant, as job {push.job}"
         return self._amend(run, Problem("pushed", message, "notice"), *_some_problems(push))
 
     def _amend(self, run: Report, *problems: Problem) -> Report:
@@ -111,10 +110,6 @@ def _some_problems(report: Report) -> Iterator[Problem]:
         yield structs.replace(problem, hint=_FORCED_PULL) if is_forcible else problem
 
 
-def _count(summary: Summary) -> int:
-    return sum(counts[action] for counts in summary.values() for action in ACTIONS)
-
-
 def _unreviewed(store: Store, feed: Definition) -> list[Problem]:
     """A push sends all that waits. Nobody has agreed to send what jobs other than the pushing feeds have changed."""
     pushing = {feed.name}
@@ -124,7 +119,9 @@ def _unreviewed(store: Store, feed: Definition) -> list[Problem]:
     others = [
         f"{job.uuid} ({job.verb}, by {quote(job.actor)})"
         for job in _since_last_push(store)
-        if _count(job.summary) and job.verb not in ("pull", "push") and not (job.verb == VERB and job.sync in pushing)
+        if change_count(job.summary)
+        and job.verb not in ("pull", "push")
+        and not (job.verb == VERB and job.sync in pushing)
     ]
     message = f"nothing was sent, since other jobs have made changes that would go too: {listing(others, most=5)}"
     return [Problem("unreviewed", message, hint=_REVIEW)] if others else []

@@ -7,7 +7,7 @@ import msgspec
 
 from importer.report.progress import COMMITTING, Progress
 from importer.report.record import JobRecord
-from importer.report.report import Report, Result
+from importer.report.report import Report, Result, totals
 from importer.report.wording import listing, plural, printable
 from importer.service.jobs.task import REMOTE_VERBS, Task
 
@@ -80,8 +80,7 @@ class QueuedJob:
 
 
 def ending_of(report: Report) -> Ending:
-    totals = (sum(counts[key] for counts in report.summary.values()) for key in ("added", "updated", "removed"))
-    message = "{:,} added, {:,} updated, {:,} removed".format(*totals)
+    message = ", ".join(f"{count:,} {action}" for action, count in totals(report.summary).items())
     if report.result in ("failed", "refused"):
         message = "Nothing was changed"
     elif report.dry_run:

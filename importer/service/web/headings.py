@@ -6,9 +6,8 @@ from typing import Self
 
 from importer.model.model import UUID
 from importer.paging import Page
-from importer.report.change import ACTIONS
 from importer.report.record import JobRecord
-from importer.report.report import Summary
+from importer.report.report import Summary, totals
 from importer.service.jobs.job import QueuedJob
 from importer.snapshot.snapshot import Snapshot
 
@@ -87,8 +86,7 @@ class Heading:
     @property
     def totals(self) -> dict[str, int]:
         """How many things it added, updated and removed. Zeros are left out."""
-        sums = {action: sum(counts[action] for counts in (self.summary or {}).values()) for action in ACTIONS}
-        return {action: total for action, total in sums.items() if total}
+        return {action: total for action, total in totals(self.summary or {}).items() if total}
 
     def with_model(self, counts: dict[str, int]) -> Self:
         """A report's summary leaves out the model entries that are among its changes."""

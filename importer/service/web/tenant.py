@@ -5,7 +5,8 @@ from typing import Annotated
 import msgspec
 from fastapi import Depends, Response
 
-from importer.report.change import ACTIONS, Change
+from importer.report.change import Change
+from importer.report.report import change_count
 from importer.service.jobs.task import TENANT_VERBS, Task
 from importer.service.web.headings import Heading
 from importer.service.web.pages import PAGE_SIZE, page_router
@@ -25,7 +26,7 @@ def show_tenant(visit: Reading) -> Response:
     return visit.render(
         "tenant.html",
         status=status,
-        total=sum(counts[action] for counts in status["waiting"].values() for action in ACTIONS),
+        total=change_count(status["waiting"]),
         changes=msgspec.convert(status["changes"], list[Change]),
         running=list(map(Heading.of_queue, running)),
         is_live=bool(running),
