@@ -8,7 +8,7 @@ from collections.abc import Callable
 import click
 
 from benchmarks.figures import Figures, machine, publish
-from benchmarks.parts import dbt, release, scale, shapes, startup, tenant, throughput
+from benchmarks.parts import dbt, questions, release, scale, shapes, startup, tenant, throughput
 from benchmarks.processes import ROOT, WrongResult
 from benchmarks.workbench import FULL_SIZE, Workbench
 from tests import postgres
@@ -32,7 +32,7 @@ USUAL: dict[str, Part] = {
     "shapes": shapes.run,
     "startup": startup.run,
 }
-PARTS = USUAL | {"release": release.run, "tenant": tenant.run, "dbt": dbt.run}
+PARTS = USUAL | {"release": release.run, "tenant": tenant.run, "dbt": dbt.run, "questions": questions.run}
 PARTS |= {name: printed_by(f"benchmarks.{name}") for name in ("service", "feed")}
 DATABASES = ("SQLite", "PostgreSQL")
 

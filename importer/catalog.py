@@ -37,6 +37,7 @@ from importer.readers.inputs import Input, digests, open_inputs
 from importer.readers.model_file import ModelInput, model_digest
 from importer.readers.source import Source
 from importer.readers.tables.table import Table
+from importer.report.lineage import Direction, Lineage
 from importer.report.progress import WAITING, OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import printable, quote
@@ -353,6 +354,20 @@ class Catalog:
                 | {"changes": [change.to_dict() for change in changes]}
                 for job, changes in snapshot.history.timeline(selector)
             ]
+
+    def lineage(
+        self,
+        name: str | None = None,
+        *,
+        direction: Direction | None = None,
+        depth: int | None = None,
+        limit: int | None = None,
+        **selection: Unpack[SelectorArguments],
+    ) -> Lineage:
+        """What lies "upstream" or "downstream" of an asset, or both: at most `depth` hops and `limit` assets each."""
+        selector = Selector(name=name, **selection)
+        with self.snapshot_for(selector) as snapshot:
+            return snapshot.lineage.of(selector, direction, depth, limit)
 
     def delete(
         self,

@@ -102,6 +102,8 @@ def show_report(report: Report, as_json: bool) -> None:
         _markdown(report, _verdict(report))
     else:
         changes(report.changes or ())
+        for text in report.impact.lines() if report.impact else ():
+            line(text, "33")
         problems(report.problems)
         rows = [[kind, *counts.values()] for kind, counts in report.summary.items() if any(counts.values())]
         rows += [

@@ -10,14 +10,17 @@ from importer.changes.change_set import ChangeSet
 from importer.changes.summary import summarize
 from importer.errors import InputError, JobIdInUse
 from importer.jobs.job import Job, JobRequest, now
-from importer.kinds import RELATION
+from importer.kinds import ASSET, KIND_NAMES, RELATION
+from importer.lineage.impact import impact_of
 from importer.log import log
+from importer.model.builtin import stored_model
 from importer.model.model import Model
 from importer.report.hint import Hint
 from importer.report.progress import COMMITTING, OnProgress
 from importer.report.record import JobRecord
 from importer.report.report import Report, empty_summary
 from importer.store import jobs
+from importer.store.rows import Resource
 from importer.store.store import Store
 from importer.views.plan import checksum, listed_changes
 from importer.views.tally import tally
@@ -44,6 +47,7 @@ def perform(store: Store, model: Model, request: JobRequest, work: Work, on_prog
             report.result = "failed"
         if job.is_kept:
             _conclude(job)
+            _find_impact(job)
         else:
             _roll_back(job, checkpoints=1)
     job.announce(COMMITTING, 1.0)
@@ -83,6 +87,17 @@ def _conclude(job: Job) -> None:
                 hint=Hint("preview-again", "make a new dry run, and review that"),
             )
             _roll_back(job, checkpoints=len(job.checkpoints))
+
+
+def _find_impact(job: Job) -> None:
+    """The relations of a removed asset have gone with it. So a dry run is rolled back now, to follow them."""
+    request, report, store = job.request, job.report, job.store
+    if request.dry_run and request.with_changes and report.summary[KIND_NAMES[ASSET]]["removed"]:
+        job.announce("looking downstream")
+        removed = ChangeSet.so_far(store).pks(Resource, "removed")
+        while job.checkpoints:
+            job.checkpoints.pop().rollback()
+        report.impact = impact_of(store, stored_model(store), removed)
 
 
 def _roll_back(job: Job, checkpoints: int) -> None:

@@ -67,6 +67,9 @@ def as_markdown(report: Report, verdict: str) -> str:
     required = _List("Taken as given")
     for requirement in report.requires or ():
         required.add([f"requires {requirement['description']}"])
+    downstream = _List("Downstream of what is removed")
+    for line in report.impact.lines() if report.impact else ():
+        downstream.add([line])
 
     head = [f"### {verdict}", _counts(report, implied)]
     if implied:
@@ -75,7 +78,7 @@ def as_markdown(report: Report, verdict: str) -> str:
         head.append(f"Plan: `{report.plan}`")
     if not report.dry_run:
         head.append(f"Job: `{report.job}`")
-    lists = [problems["error"], problems["warning"], *changes, required, problems["notice"]]
+    lists = [problems["error"], problems["warning"], downstream, *changes, required, problems["notice"]]
     opening = "\n\n".join(filter(None, head))
     return "\n\n".join([opening, *_fitted([one for one in lists if one.count], MOST_BYTES - len(opening))])
 

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
+import msgspec
+
 from importer.kinds import KIND_NAMES
 from importer.report.change import ACTIONS, Change
 from importer.report.hint import Remedy
+from importer.report.impact import Impact
 from importer.report.problem import Problem
 
 Result = Literal["success", "partial", "failed", "refused"]
@@ -60,6 +63,8 @@ class Report:
     """The job had been done under its id, and this is its stored report."""
     tally: list[Count] = field(default_factory=list)
     """A dry run's changes by type, if they were asked for."""
+    impact: Impact | None = None
+    """Of a dry run that removes assets: those downstream of them that stay, if there are any."""
 
     @property
     def is_kept(self) -> bool:
@@ -118,6 +123,7 @@ class Report:
             "problems": [problem.to_dict() for problem in self.problems],
         }
         extra = {"replayed": self.replayed or None, "plan": self.plan, "requires": self.requires, "model": self.model}
+        extra["impact"] = msgspec.to_builtins(self.impact)
         data |= {key: value for key, value in extra.items() if value is not None}
         if changes and self.changes is not None:
             data["changes"] = [change.to_dict() for change in self.changes]
@@ -129,4 +135,5 @@ class Report:
         return cls(
             data["job"], data["result"], data["dryRun"], data["commands"], data["summary"], problems,
             model=data.get("model"), plan=data.get("plan"), requires=data.get("requires"),
+            impact=msgspec.convert(data.get("impact"), Impact | None),
         )  # fmt: skip

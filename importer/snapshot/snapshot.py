@@ -3,6 +3,7 @@
 from importer.model.model import Model
 from importer.snapshot.characteristics import Characteristics
 from importer.snapshot.history import History
+from importer.snapshot.lineage import Lineages
 from importer.snapshot.mappings import Mappings
 from importer.snapshot.resources import Resources
 from importer.snapshot.syncs import Syncs
@@ -19,6 +20,7 @@ class Snapshot:
         self.resources = Resources(store, model)
         self.characteristics = Characteristics(store, model)
         self.tags = Tags(store, tag_counter)
+        self.lineage = Lineages(store, model)
         self.mappings = Mappings(store, model)
         self.syncs = Syncs(store, model)
         self.history = History(store, model)

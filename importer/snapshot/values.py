@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from importer.kinds import KIND_NAMES
+from importer.kinds import ASSET, KIND_NAMES
 from importer.model.entry import Entry
 from importer.paging import Page
 
@@ -42,6 +42,10 @@ class ResourceView:
     facts: dict[str, list[str]]
     """Attributes, tags, owners, legs and description: see `importer.model.facts`."""
     excluded_from_hyperlinking: bool
+
+    @property
+    def is_asset(self) -> bool:
+        return self.kind == ASSET
 
     @property
     def type_name(self) -> str:

@@ -103,6 +103,8 @@ class TenantVerbs:
                 push.list_changes()
                 _hold_to_plan(report, request.expect)
             if request.dry_run:
+                if report.ok:
+                    push.find_impact()
                 return report
             report.plan, is_approved = None, report.ok
             if is_approved and push.has_steps:

@@ -5,6 +5,7 @@ import httpx
 import pytest
 
 from importer.tenant.pushing import commands, push
+from tests.lineage.support import SHOP, affected, derived, field_mapping, uses
 from tests.support import (
     BASE,
     asset,
@@ -473,3 +474,16 @@ def test_what_arrives_otherwise_is_reported(tenant, lite):
     assert '"too long" here and "too l" on the tenant' in messages(report)
     ok(lite.pull(prefer="tenant"))
     assert tenant.agrees_with(lite)
+
+
+def test_the_preview_of_a_deletion_says_what_lies_downstream_on_the_tenant(tenant, lite):
+    mapped = [uses("copy"), derived("copy.sum"), *field_mapping(["raw.note"], ["copy.sum"])]
+    tenant.cloned(lite, [*BASE, *SHOP, *mapped])
+    for name in ("raw", "raw.note"):
+        ok(lite.delete(id=id_of(lite, name)))
+    lite.prune_history(keep=0)
+    assert ok(lite.push(dry_run=True)).impact is None
+    preview = ok(lite.push(delete=True, force=True, dry_run=True))
+    assert affected(preview) == {"raw": ["copy", "orders", "revenue"], "raw.note": ["copy.sum"]}
+    assert {(one.asset.type, one.asset.domain) for one in preview.impact.removals} == {("Table", "D"), ("Column", "D")}
+    ok(lite.push(delete=True, force=True, expect=preview.plan))

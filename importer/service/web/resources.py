@@ -11,7 +11,7 @@ from importer.paging import Page, alphabetical
 from importer.report.change import Change
 from importer.service.errors import required
 from importer.service.rest.wire import Text
-from importer.service.web import profile
+from importer.service.web import graph, profile
 from importer.service.web.headings import Heading, of_history
 from importer.service.web.pages import PageNumber, page_router, redirect, window
 from importer.service.web.search import SearchFields
@@ -36,7 +36,8 @@ class Event(NamedTuple):
     has_more: bool
 
 
-def _header(snapshot: Snapshot, resource: ResourceView) -> dict[str, Any]:
+def header(snapshot: Snapshot, resource: ResourceView) -> dict[str, Any]:
+    """What the `header` macro takes."""
     return {"it": resource, "ancestors": profile.ancestors(snapshot, resource)}
 
 
@@ -55,16 +56,16 @@ def overview(visit: Reading, id: Text, query: Annotated[Contents, Query()]) -> R
         latest = of_history(snapshot, snapshot.history.about(id, window(1, 1)))
         return visit.render(
             "resource.html",
-            is_asset=resource.kind == ASSET,
             attributes=profile.attributes(snapshot.model, resource.facts),
             responsibilities=profile.responsibilities(snapshot.model, resource.facts),
+            graph=graph.around(snapshot, resource) if resource.is_asset else None,
             tags=sorted(resource.facts.get(facts.TAGS, []), key=alphabetical),
             last_change=next(iter(latest.items), None),
             kept_by=snapshot.syncs.keeping(id),
             groups=snapshot.resources.related(id, window(1, _FEW)),
             mappings=snapshot.mappings.of(id, window(query.mappings, _FEW)),
             sizes=snapshot.resources.sizes([resource, *(one for page in contents.values() for one in page.items)]),
-            **_header(snapshot, resource),
+            **header(snapshot, resource),
             **query.form(snapshot.model),
             **contents,
         )
@@ -83,7 +84,7 @@ def relations(visit: Reading, id: Text, role: Text, page: PageNumber = 1) -> Res
         groups = snapshot.resources.related(id, window(page), only=role)
         if not groups:
             return redirect(f"/catalog/{resource.id}")
-        return visit.render("relations.html", group=groups[0], sizes={}, **_header(snapshot, resource))
+        return visit.render("relations.html", group=groups[0], sizes={}, **header(snapshot, resource))
 
 
 @router.get("/catalog/{id}/history")
@@ -91,10 +92,10 @@ def history(visit: Reading, id: Text, page: PageNumber = 1) -> Response:
     """Also of a resource that has been deleted."""
     with visit.snapshot() as snapshot:
         last = required(snapshot.resources.last_known([id.lower()]).get(id.lower()), "resource", id)
-        header = _header(snapshot, resource) if (resource := snapshot.resources.get(id)) else {"deleted": last}
+        heading = header(snapshot, resource) if (resource := snapshot.resources.get(id)) else {"deleted": last}
         jobs = of_history(snapshot, snapshot.history.about(id, window(page, _FEW)))
         events = jobs.with_items(_event(snapshot, id, job) for job in jobs.items)
-    return visit.render("history.html", events=events, **header)
+    return visit.render("history.html", events=events, **heading)
 
 
 def _event(snapshot: Snapshot, resource: str, job: Heading) -> Event:

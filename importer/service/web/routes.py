@@ -9,6 +9,7 @@ from importer.service import errors
 from importer.service.web import (
     imports,
     jobs,
+    lineage,
     orphans,
     previews,
     resources,
@@ -23,7 +24,7 @@ from importer.service.web.visits import login_of
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
-MODULES = (sessions, search, resources, imports, jobs, previews, syncs, stewardship, orphans, tenant)
+MODULES = (sessions, search, resources, lineage, imports, jobs, previews, syncs, stewardship, orphans, tenant)
 
 router = page_router()
 for _module in MODULES:

@@ -29,6 +29,7 @@ from importer.tenant.items import Item, TrackedItem
 from importer.tenant.matching import IdMatcher
 from importer.tenant.problems import CappedProblems
 from importer.tenant.pushing.checks import PushChecks
+from importer.tenant.pushing.impact import impact_of_push
 from importer.tenant.pushing.plan import PushPlan, Step
 from importer.tenant.pushing.read_back import ReadBack
 from importer.tenant.pushing.sender import Sender
@@ -122,6 +123,9 @@ class Push:
             (one.resource_type, one.action, one.name, one.fields, one.action != "added" and one.id)
             for one in report.changes
         )
+
+    def find_impact(self) -> None:
+        self._report.impact = impact_of_push(self._copy, self._plan)
 
     def send(self) -> None:
         """Make the writes until one fails, and then read back, to report what has arrived."""

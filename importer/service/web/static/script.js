@@ -1,4 +1,5 @@
-// Every page works without this script. It adds local times, live progress and dropping files.
+// Every page works without this script. It adds local times, live progress, dropping files, and finding
+// one's way in a graph.
 
 function localize(root) {
   for (const time of root.querySelectorAll("time")) {
@@ -82,7 +83,71 @@ function followSync(box) {
   addEventListener("pageshow", relabel);
 }
 
+// Lights up all paths through the asset under the pointer or the focus. The arrow keys follow them.
+function explore(graph) {
+  const frame = graph.parentElement;
+  const boxes = [...graph.querySelectorAll("[data-node]")];
+  const byKey = new Map(boxes.map((box) => [box.dataset.node, box]));
+  const wires = new Map(boxes.map((box) => [box, { source: [], target: [] }]));
+  const end = (wire, side) => byKey.get(wire.dataset[side]);
+  for (const wire of graph.querySelectorAll("path")) {
+    wires.get(end(wire, "source")).target.push(wire);
+    wires.get(end(wire, "target")).source.push(wire);
+  }
+  const start = graph.querySelector(".start");
+
+  const light = (box) => {
+    graph.querySelectorAll(".lit").forEach((one) => one.classList.remove("lit"));
+    graph.classList.toggle("tracing", Boolean(box) && box !== start);
+    for (const side of box && box !== start ? ["source", "target"] : []) {
+      const found = new Set([box]);
+      for (const one of found) {
+        one.classList.add("lit");
+        for (const wire of wires.get(one)[side]) {
+          wire.classList.add("lit");
+          found.add(end(wire, side));
+        }
+      }
+    }
+  };
+  const boxOf = (element) => (graph.contains(element) ? element.closest("[data-node]") : null);
+  graph.addEventListener("pointerover", (event) => light(boxOf(event.target) ?? boxOf(document.activeElement)));
+  graph.addEventListener("pointerleave", () => light(boxOf(document.activeElement)));
+  graph.addEventListener("focusout", () => light(null));
+
+  // Only one box takes the Tab key, so that 500 of them are not in the way.
+  const setTabIndex = (element, index) => element.querySelectorAll("a").forEach((link) => (link.tabIndex = index));
+  let current = start;
+  setTabIndex(graph, -1);
+  setTabIndex(start, 0);
+  frame.tabIndex = -1;
+  graph.addEventListener("focusin", (event) => {
+    setTabIndex(current, -1);
+    setTabIndex((current = boxOf(event.target)), 0);
+    light(current);
+  });
+  const distance = (box) => Math.hypot(box.offsetLeft - current.offsetLeft, box.offsetTop - current.offsetTop);
+  const nearest = (side) => wires.get(current)[side].map((wire) => end(wire, side)).filter(distance).sort((a, b) => distance(a) - distance(b))[0];
+  const moves = {
+    ArrowLeft: () => nearest("source"),
+    ArrowRight: () => nearest("target"),
+    ArrowUp: () => current.previousElementSibling,
+    ArrowDown: () => current.nextElementSibling,
+    Home: () => start,
+  };
+  graph.addEventListener("keydown", (event) => {
+    if (!moves[event.key] || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const box = moves[event.key]();
+    box?.querySelector("a")?.focus({ preventScroll: true });
+    box?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  });
+
+  frame.scrollLeft = start.offsetLeft - (frame.clientWidth - start.offsetWidth) / 2;
+}
+
 localize(document);
+document.querySelectorAll(".graph").forEach(explore);
 document.querySelectorAll("[data-at-first]").forEach(followSync);
 document.querySelectorAll("[data-labelled-by]").forEach(followBox);
 document.querySelectorAll("#live").forEach(follow);
