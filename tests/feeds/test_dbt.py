@@ -180,6 +180,19 @@ def test_init_says_how_to_get_artifacts(lite, tmp_path):
         lite.feeds.init(str(tmp_path))
 
 
+def test_artifacts_that_another_tool_saved_again_give_the_same(imported):
+    for artifact in ("manifest", "catalog"):
+        text = json.dumps(dict(reversed(imported.read(artifact).items())), ensure_ascii=False)
+        (imported.target / f"{artifact}.json").write_text(text.replace('"index": 1,', '"index": 1.0,'), "utf-8-sig")
+    imported.feed.write_text(imported.catalog.feeds.init(str(imported.target)))
+    assert changes(ok(imported.run())) == {}
+
+
+def test_init_leaves_other_files_to_other_types(lite, tmp_path):
+    (tmp_path / "manifest.json").write_text('{"icons": [{"id": 1, "name": "small"}]}')
+    assert yaml.safe_load(lite.feeds.init(str(tmp_path / "manifest.json")))["source"]["type"] == "json"
+
+
 def test_a_stewards_description_stays(imported):
     edit = {"resourceType": "Asset", "identifier": imported.assets()["shop.customers"]["identifier"]}
     ok(imported.catalog.run([edit | {"attributes": {"Description": ["Ours."]}}]))

@@ -123,6 +123,6 @@ def _check_manifest_version(version: int, accepted: int | None) -> None:
 
 def _convert(value: Any, shape: type[T], key: str) -> T:
     try:
-        return msgspec.convert(value, shape)
+        return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         raise Fault("schema", f"{quote(key)} is not as dbt writes it: {error}") from None

@@ -37,13 +37,7 @@ class DbtSource(FileSource):
     @classmethod
     def recognize(cls, address: Address) -> Draft | None:
         manifest = _manifest_in(address.path)
-        if address.path.is_dir():
-            is_in_project = any((folder / "dbt_project.yml").is_file() for folder in manifest.parents[1:2])
-            is_ours = is_in_project and (manifest.exists() or manifest.parent.name == "target")
-            is_ours = is_ours or bool(_START_OF_MANIFEST.match(Address(str(manifest)).text))
-        else:
-            is_ours = not address.records and bool(_START_OF_MANIFEST.match(address.text))
-        if not is_ours:
+        if address.scheme or address.records or not _is_manifest(manifest):
             return None
         source = cls({"type": "dbt", "path": str(address.path)}, Path())
         with source.reporting(), source._reading(manifest):
@@ -130,6 +124,16 @@ def _manifest_in(path: Path) -> Path:
     if (path / "dbt_project.yml").is_file():
         return path / "target" / "manifest.json"
     return path if path.is_file() or path.suffix == ".json" else path / "manifest.json"
+
+
+def _is_manifest(path: Path) -> bool:
+    """By its start or, since a broken or missing one deserves its own error, by where it lies."""
+    if _START_OF_MANIFEST.match(Address(str(path)).text):
+        return True
+    return path.name == "manifest.json" and (
+        (path.parent.name == "target" and (path.parent.parent / "dbt_project.yml").is_file())
+        or "dbt_schema_version" in Address(str(path.with_name("catalog.json"))).text
+    )
 
 
 def _require_same_project(catalog: Catalog, warehouse: Warehouse) -> None:
