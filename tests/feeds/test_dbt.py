@@ -382,6 +382,13 @@ def test_a_model_that_is_not_built_yet_has_its_documented_columns(imported):
     assert {"shop.new", "shop.new.customer_id", "shop.new.customer_name"} <= set(imported.assets())
 
 
+def test_sql_that_reads_another_target_does_not_withdraw_lineage_unseen(imported):
+    with imported.editing("manifest") as manifest:
+        node = manifest["nodes"][CUSTOMERS]
+        node["compiled_code"] = node["compiled_code"].replace('"shop"', '"deferred"')
+    assert 'lineage of 1 model ("bakery.shop.customers") is withdrawn' in messages(ok(imported.run()))
+
+
 def test_a_catalog_can_lie_elsewhere(project, tmp_path):
     project.configure(catalog="elsewhere.json")
     assert codes(project.run()) == ["unreachable"]

@@ -64,6 +64,11 @@ class LastRun(msgspec.Struct):
                 " run `dbt compile` or `dbt docs generate`"
             )
 
+    def no_longer_traced(self, tables: Iterable[Table], traced: Iterable[Table]) -> list[Table]:
+        """Such as a model that `--defer` compiled against the tables of another target."""
+        still = set(traced)
+        return _among(self.traced, (table for table in tables if table not in still))
+
 
 def named(tables: list[Table], noun: str) -> str:
     return f"{plural(len(tables), noun)} ({listing((quote(table.id) for table in tables), most=3)})"

@@ -68,6 +68,8 @@ class DbtSource(FileSource):
             tracer = self._tracer(manifest, warehouse, last_run)
             records = Records(manifest, warehouse, Owners(manifest.group_owners, self._model), tracer)
             yield from records
+        if tracer and (lost := last_run.no_longer_traced(warehouse.tables.values(), records.traced)):
+            self.warn(f"the column lineage of {named(lost, 'model')} is withdrawn, since the SQL no longer gives any")
         if absent := records.absent_columns:
             examples = listing(map(quote, absent), most=3)
             self.warn(
