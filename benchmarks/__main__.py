@@ -8,7 +8,7 @@ from collections.abc import Callable
 import click
 
 from benchmarks.figures import Figures, machine, publish
-from benchmarks.parts import dbt, questions, release, scale, shapes, startup, tenant, throughput
+from benchmarks.parts import dbt, questions, release, scale, shapes, startup, ten_million, tenant, throughput
 from benchmarks.processes import ROOT, WrongResult
 from benchmarks.workbench import FULL_SIZE, Workbench
 from tests import postgres
@@ -33,6 +33,7 @@ USUAL: dict[str, Part] = {
     "startup": startup.run,
 }
 PARTS = USUAL | {"release": release.run, "tenant": tenant.run, "dbt": dbt.run, "questions": questions.run}
+PARTS |= {"ten-million": ten_million.run}
 PARTS |= {name: printed_by(f"benchmarks.{name}") for name in ("service", "feed")}
 DATABASES = ("SQLite", "PostgreSQL")
 
@@ -41,9 +42,7 @@ DATABASES = ("SQLite", "PostgreSQL")
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--size", default=FULL_SIZE, type=click.IntRange(min=1000), help="Commands; all sizes scale with it.")
 @click.option("--rounds", default=3, type=click.IntRange(min=1))
-@click.option(
-    "--slow-rounds", default=1, type=click.IntRange(min=0), help="For peers, scale and shapes; 0 skips the peers."
-)
+@click.option("--slow-rounds", default=1, type=click.IntRange(min=0), help="For the long cases; 0 skips the peers.")
 @click.option("--database", "databases", multiple=True, default=DATABASES, type=click.Choice(DATABASES, False))
 @click.option("--write", is_flag=True, help="Put the figures and the chart into docs/benchmarks.md.")
 def main(

@@ -71,6 +71,19 @@ def _warehouse(chance: random.Random, schema: str) -> Iterator[Asset]:
             yield Asset(f"{table}.{fact}_{position}", "Column", table, values)
 
 
+def next_night(of: Iterable[Asset], *, seed: int = 1) -> Iterator[Asset]:
+    """In each full hundred, one asset has changed, one column is new, and one has gone."""
+    chance, rest = random.Random(seed), iter(of)
+    while len(hundred := list(islice(rest, 100))) == 100:
+        gone, copied = chance.sample([one for one in hundred if one.type == "Column"], 2)
+        hundred.remove(gone)
+        changed = chance.randrange(len(hundred))
+        hundred[changed] = hundred[changed]._replace(attributes=hundred[changed].attributes | {"Description": "New."})
+        hundred.insert(chance.randrange(len(hundred)), copied._replace(name=f"{copied.name}_new"))
+        yield from hundred
+    yield from hundred
+
+
 def reference(name: str, external: bool = False) -> Command:
     return {"externalSystemId": "DWH", "externalEntityId": name} if external else {"name": name, "domain": DOMAIN}
 

@@ -40,6 +40,11 @@ class Workbench(ExitStack):
             return generate.write_csv(path, assets)
         return generate.write_json(path, generate.commands(assets, external=external))
 
+    def next_night(self, size: int) -> Path:
+        path = self.folder / f"{size}-next-night.json"
+        changed = generate.next_night(generate.assets(size))
+        return path if path.exists() else generate.write_json(path, generate.commands(changed))
+
     @cached_property
     def server(self) -> postgres.Server:
         return self.enter_context(postgres.running(durable=True))
@@ -95,6 +100,11 @@ def first_sync(url: str, file: Path, size: int, program: Program = (IMPORTER,)) 
 
 def unchanged_sync(url: str, file: Path, size: int, program: Program = (IMPORTER,)) -> Cost:
     return counted(url, "sync", "warehouse", file, program=program, unchanged=size - len(generate.CONTAINERS))
+
+
+def changed_sync(url: str, next_night: Path, size: int, program: Program = (IMPORTER,)) -> Cost:
+    each = (size - len(generate.CONTAINERS)) // 100
+    return counted(url, "sync", "warehouse", next_night, program=program, added=each, updated=each, removed=each)
 
 
 def bare_load(module: str, url: str, file: Path, size: int, python: Path | str = sys.executable) -> Cost:

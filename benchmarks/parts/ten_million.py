@@ -1,0 +1,29 @@
+"""Ten million commands against one million: memory must stay flat, and time grow no faster than the input."""
+
+from benchmarks.figures import Figures, at_most, megabytes, seconds, table, within
+from benchmarks.workbench import Costs, Workbench, changed_sync, first_sync, unchanged_sync
+
+FIRST, UNCHANGED, CHANGED = "first import", "unchanged re-sync", "re-sync with 1% changed, added and removed"
+MOST_GROWTH, MOST_MEGABYTES = 12, 300
+
+
+def run(bench: Workbench) -> Figures:
+    costs, small, large = Costs(), bench.scaled(1_000_000), bench.scaled(10_000_000)
+    for size in (small, large):
+        file, next_night = bench.warehouse(size), bench.next_night(size)
+        for database in bench.databases:
+            with bench.empty(database) as url:
+                costs.add((database, FIRST, size), first_sync(url, file, size))
+                costs.add((database, UNCHANGED, size), unchanged_sync(url, file, size))
+                costs.add((database, CHANGED, size), changed_sync(url, next_night, size))
+        file.unlink()
+        next_night.unlink()
+
+    rows = []
+    for database in bench.databases:
+        for case in (FIRST, UNCHANGED, CHANGED):
+            less, more = costs[database, case, small], costs[database, case, large]
+            verdicts = [at_most(more.seconds / less.seconds, MOST_GROWTH), within(more, MOST_MEGABYTES)]
+            rows.append([database, case, f"{seconds(less)}, {megabytes(less)}", seconds(more), *verdicts])
+    headers = ["Database", "Job", f"{small:,}", f"{large:,}", "Time grows (target)", "Memory (target)"]
+    return Figures(table(headers, rows))
