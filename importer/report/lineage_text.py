@@ -15,6 +15,8 @@ _VIA_NOTES = {"relation": "", "columns": "by column lineage", "table": "by table
 _ARROWS = {"relation": "-->", "columns": "-->", "table": "-.->"}
 # Mermaid reads a label as Markdown and HTML, and takes "direction TB" for a statement even there.
 _MARKUP = re.compile(r"[^\w .-]|(?<![^\W_])[_.-]|[_.-](?![^\W_])|(?<=direction) |(?<=www)\.|^ ", re.IGNORECASE)
+# It finds formulas, icons and line breaks even after decoding, so an invisible character has to break them up.
+_DECODED_MARKUP = re.compile(r"(?<=\$)(?=\$)|(?<=:)(?=fa-)|(?<=\\)(?=n)")
 
 
 def tree(lineage: Lineage) -> Iterator[str]:
@@ -104,7 +106,8 @@ def mermaid(lineage: Lineage) -> Iterator[str]:
 
 
 def _literal(text: str) -> str:
-    return _MARKUP.sub(lambda match: f"#{ord(match[0])};", printable(text))
+    visible = _DECODED_MARKUP.sub("\N{WORD JOINER}", printable(text).replace("\n", "\\n"))
+    return _MARKUP.sub(lambda match: f"#{ord(match[0])};", visible)
 
 
 def rows(lineage: Lineage) -> Iterator[dict[str, Any]]:

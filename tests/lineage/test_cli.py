@@ -14,6 +14,7 @@ from tests.lineage.support import SHOP, uses
 from tests.support import BASE, ok
 
 ODD = ['=1+1"] --> x["<b>`y`</b>', "a\nb\x1b[2J", "%%{init}%% #35; &lt; *x* __y__", "direction TB", "1. www.x.example"]
+ODD += ["$$x$$ fa:fa-user"]
 
 
 @pytest.fixture
@@ -75,9 +76,10 @@ def test_names_stay_text(importer, lite):
     assert not [cell for row in rows for cell in row if cell.startswith("=")]
     labels = re.findall(r'^  n[1-9]\["((?:[\w .-]|#\d+;)*)<br>Table"\]$', importer(*question, "mermaid"), re.MULTILINE)
     assert not re.search(r"direction |__|\. |www\.", "".join(labels))
-    assert {html.unescape(label.replace("#", "&#")) for label in labels} == {
-        one.replace("\x1b", r"\u001b") for one in ODD
-    }
+    decoded = [html.unescape(label.replace("#", "&#")) for label in labels]
+    assert not re.search(r"\$\$|fa:fa|\\n", " ".join(decoded))
+    spelled_out = {name.replace("\x1b", r"\u001b").replace("\n", r"\n") for name in ODD}
+    assert {label.replace("\N{WORD JOINER}", "") for label in decoded} == spelled_out
 
 
 def test_a_preview_tells_in_every_format(importer):
