@@ -5,9 +5,11 @@ import re
 import threading
 import uuid
 from contextlib import contextmanager
+from functools import partial
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
+import httpx
 import uvicorn
 
 from importer.service.auth import COOKIE
@@ -175,9 +177,9 @@ class Operator(Visitor):
         def create_key(name, *scopes):
             return service.keys.create(name, scopes)
 
-        super().__init__(
-            SimpleNamespace(url=address, db=service.url, catalog=service.catalog, create_key=create_key), *scopes
-        )
+        server = SimpleNamespace(url=address, db=service.url, catalog=service.catalog, create_key=create_key)
+        server.client = partial(httpx.Client, timeout=60, trust_env=False)
+        super().__init__(server, *scopes)
         self.service = service
 
     def settled(self, page):
