@@ -8,6 +8,7 @@ from importer.report.report import Report
 
 UNREACHABLE = "unreachable"
 """The code of a problem with another system, which may be gone at the next try."""
+OUT_OF_MEMORY = "there is not enough memory to go on; a job is applied whole or not at all"
 _MOST_SHOWN = 20
 
 

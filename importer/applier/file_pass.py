@@ -29,6 +29,7 @@ from importer.resolvers.faults import Key, Missing, Pending, key_for_name, keys_
 from importer.resolvers.lookahead import look_ahead
 from importer.resolvers.resources import is_unstable
 from importer.spool import Spool
+from importer.store.store import TooLarge
 
 
 class FilePass:
@@ -95,6 +96,7 @@ class FilePass:
     def settle_names_and_legs(self) -> None:
         self._names.settle()
         self._merger.flush()
+        self._resolver.cache.outlines_only = True
         self._legs.check()
 
     def attach_relations(self) -> None:
@@ -123,14 +125,26 @@ class FilePass:
 
     def _chunk(self, commands: list[Command]) -> Iterator[Command]:
         """Yields the commands, between loading what they need and writing what they changed."""
-        look_ahead(self._resolver, commands)
-        self._merger.look_ahead(mappings=MappingCommand in map(type, commands))
-        self._resolver.unstable = []
-        yield from commands
-        self._resolver.unstable = None
-        self._idempotency.compact()
-        self._writer.flush()
-        self._merger.flush()
+        for part in self._workspace.store.fitting(commands, self._look_ahead, len(commands)):
+            self._resolver.unstable = []
+            yield from part
+            self._resolver.unstable = None
+            self._idempotency.compact()
+            self._writer.flush()
+            self._merger.flush()
+
+    def _look_ahead(self, commands: list[Command]) -> list[Command]:
+        used = len(self._resolver.used)
+        try:
+            look_ahead(self._resolver, commands)
+            self._merger.look_ahead(mappings=MappingCommand in map(type, commands))
+        except TooLarge:
+            self._resolver.forget_used(used)
+            self._writer.flush()
+            self._resolver.cache.trim(always=True)
+            self._merger.flush()
+            raise
+        return commands
 
     def _waiting_chunk(self, commands: list[Command]) -> Iterator[Command]:
         self._on_stage("commands that waited")

@@ -8,6 +8,7 @@ from pyroaring import BitMap64
 from importer.kinds import COMPLEX_RELATION, RELATION
 from importer.model import facts
 from importer.model.model import Model
+from importer.model.outlines import get_outlines
 from importer.report.wording import article, plural, quote
 from importer.store import queries
 from importer.store.rows import Relation, Resource
@@ -29,7 +30,7 @@ def misfits_around(store: Store, model: Model, assets: BitMap64) -> Iterator[Mis
 
 def misfit_relations(store: Store, model: Model, pks: BitMap64) -> Iterator[Misfit]:
     for relations in store.each(Relation, pks):
-        ends = store.get(Resource, {pk for relation in relations for pk in (relation.source, relation.target)})
+        ends = get_outlines(store, {pk for relation in relations for pk in (relation.source, relation.target)})
         for relation in relations:
             source, target = ends[relation.source], ends[relation.target]
             if message := misfit(model, source.type, relation.type, target.type):
@@ -40,7 +41,7 @@ def misfit_relations(store: Store, model: Model, pks: BitMap64) -> Iterator[Misf
 def misfit_legs(store: Store, model: Model, pks: BitMap64) -> Iterator[Misfit]:
     for resources in store.each(Resource, pks):
         holders = [resource for resource in resources if resource.kind == COMPLEX_RELATION]
-        assets = store.get(Resource, {pk for holder in holders for pk in facts.assets_in(holder.facts)})
+        assets = get_outlines(store, {pk for holder in holders for pk in facts.assets_in(holder.facts)})
         for holder in holders:
             for message in leg_faults(model, holder, assets):
                 words = f"complex relation {holder.uuid} would no longer fit: {message}"

@@ -29,6 +29,7 @@ class Writer:
             self.occupy_name(resource)
 
     def changed(self, resource: Resource) -> None:
+        assert type(resource) is Resource, "an outline lacks its values"
         if resource.pk < self.unwritten_from:
             self._changed_resources[resource.pk] = resource
 

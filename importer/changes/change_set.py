@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any, Generic, NamedTuple, Self
 
@@ -9,7 +10,7 @@ from pyroaring import BitMap64
 
 from importer.kinds import MAPPING, RELATION
 from importer.report.change import ACTIONS, Action
-from importer.spool import chunked, union
+from importer.spool import union
 from importer.store import rows, versions
 from importer.store.rows import Content, Row, Versioned, same
 from importer.store.store import Store
@@ -81,9 +82,8 @@ class ChangeSet:
         return self._keys[row, replaced]
 
     def chunks(self, row: type[Row], *actions: Action) -> Iterator[list[RowChange[Row]]]:
-        for chunk in chunked(self.pks(row, *actions)):
-            self.store.on_chunk()
-            yield list(map(RowChange._make, versions.before_and_after(self.store, row, self.job, chunk)))
+        load = partial(versions.before_and_after, self.store, row, self.job)
+        return (list(map(RowChange._make, pairs)) for pairs in self.store.fitting(self.pks(row, *actions), load))
 
     def of(self, row: type[Row], *actions: Action) -> Iterator[RowChange[Row]]:
         return (change for chunk in self.chunks(row, *actions) for change in chunk if not change.is_no_op)

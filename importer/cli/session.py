@@ -97,7 +97,7 @@ class Session:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        from importer.errors import ImporterError, InputError
+        from importer.errors import OUT_OF_MEMORY, ImporterError, InputError
 
         self.configure_logging()
         try:
@@ -116,6 +116,9 @@ class Session:
                 "interrupted; a job is applied whole or not at all, and `importer jobs` lists it if it was", err=True
             )
             sys.exit(130)
+        except MemoryError:
+            click.echo(f"error: {OUT_OF_MEMORY}", err=True)
+            sys.exit(4)
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except OSError as error:

@@ -5,7 +5,7 @@ from typing import Any
 
 from importer.commands import asset, community, complex_relation, domain, mapping
 from importer.commands.binder import Binder, Raw
-from importer.commands.command import Chunk, Command, ResourceCommand
+from importer.commands.command import Chunk, Command, MappingCommand, ResourceCommand
 from importer.commands.fact_collector import FactCollector
 from importer.commands.portability import check_strictly
 from importer.commands.resource import add_facts_and_keys
@@ -16,6 +16,7 @@ from importer.readers.json_values import is_too_deep
 from importer.readers.source import Source
 from importer.report.problem import Fault, Problem, steps_of
 from importer.schemas.schema import Schema
+from importer.spool import CHUNK_BYTES
 
 Bind = Callable[[Raw, Binder, FactCollector], Command]
 
@@ -27,7 +28,6 @@ _FORMS: dict[str, tuple[str, Bind]] = {
     "Mapping": ("mappingCommand", mapping.bind),
 }
 _NEVER_REMOVES = "we remove this, while an import into Collibra never removes anything"
-_CHUNK_BYTES = 8 * 2**20  # ends a chunk of very large commands early
 
 
 def checked_chunks(source: Source, model: Model, chunk_size: int, strict: bool = False) -> Iterator[Chunk]:
@@ -43,8 +43,11 @@ def checked_chunks(source: Source, model: Model, chunk_size: int, strict: bool =
                 if len(problems) > seen:
                     command.failed = any(problem.severity == "error" for problem in problems[seen:])
                 commands.append(command)
-                weight += len(getattr(command, "facts", ""))
-            if count % chunk_size == 0 or weight > _CHUNK_BYTES:
+                if isinstance(command, MappingCommand):
+                    weight += len(command.description or "")
+                else:
+                    weight += len(command.facts) + len(command.packed_links)
+            if count % chunk_size == 0 or weight >= CHUNK_BYTES:
                 yield Chunk(commands, problems[:], count, source.fraction_read())
                 commands, weight = [], 0
                 problems.clear()

@@ -18,6 +18,7 @@ from importer.readers.folder import Folder, JobInput
 from importer.readers.source import Deferred, Source
 
 WORTH_A_PROCESS = 2 * 2**20  # bytes; below it, starting one costs more than it saves
+_OUT_OF_MEMORY = 12  # the child's exit code
 
 
 def chunks_of(source: JobInput, model: Model, chunk_size: int, strict: bool = False) -> Generator[Chunk, None, None]:
@@ -92,7 +93,9 @@ def _from_child(source: Source, model: Model, chunk_size: int, strict: bool) -> 
                 break
             yield decode(data)
         # Only a clean exit says that the whole file was read.
-        if child.wait():
+        if child.wait() == _OUT_OF_MEMORY:
+            raise MemoryError
+        if child.returncode:
             raise ChildProcessError(f"the process that read {source.origin.name} ended with status {child.returncode}")
     finally:
         child.kill()
@@ -116,4 +119,7 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    try:
+        _serve()
+    except MemoryError:
+        sys.exit(_OUT_OF_MEMORY)

@@ -4,7 +4,7 @@ A *value* is a key and a text: one of the resource's facts, or one of its five f
 was written by hand.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
@@ -153,6 +153,10 @@ class Author(NamedTuple):
         """By resource."""
         base = self.base
         return {claim.pk - base: claim for claim in store.find(Claim, "pk", [base + pk for pk in resources])}
+
+    def each_claim(self, store: Store, resources: Iterable[int]) -> Iterator[Claim]:
+        """For any number of resources. It is safe to write in between."""
+        return store.rows(Claim, (self.base + pk for pk in resources))
 
     def claimed(self, store: Store, *, unsettled: bool = False) -> BitMap64:
         """The resources on which it has a claim; if `unsettled`, one that holds more than what is stated."""

@@ -21,7 +21,7 @@ from importer.ownership.claims import (
 )
 from importer.spool import below, bitmap, union
 from importer.store import jobs, queries
-from importer.store.rows import Mapping, Mark, Relation, Resource
+from importer.store.rows import Claim, Mapping, Mark, Relation, Resource
 from importer.store.store import Store
 
 
@@ -44,10 +44,14 @@ class OthersWork:
 
     def values(self, resources: BitMap64) -> Iterator[tuple[Resource, Values]]:
         store = self.store
-        for chunk in store.each(Resource, resources):
-            pks = BitMap64(resource.pk for resource in chunk)
-            claims = [self.author.claims(store, pks), *(peer.claims(store, pks - peer.lists) for peer in self.peers)]
-            standing, marks = standing_claims(store, self.peers, list(pks)), store.get(Mark, list(pks))
+
+        def load(pks: list[int]) -> tuple[list[Resource], list[dict[int, Claim]], dict[int, list[Claimed]]]:
+            dropped = (peer.claims(store, BitMap64(pks) - peer.lists) for peer in self.peers)
+            claims = [self.author.claims(store, pks), *dropped]
+            return store.find(Resource, "pk", pks), claims, standing_claims(store, self.peers, pks)
+
+        for chunk, claims, standing in store.fitting(resources, load):
+            marks = store.get(Mark, [resource.pk for resource in chunk])
             for resource in chunk:
                 ours = [Claimed.of(of_one[resource.pk]) for of_one in claims if resource.pk in of_one]
                 theirs = by_hand(self.model, resource, ours, marks.get(resource.pk))

@@ -6,11 +6,12 @@ size of a chunk never changes a result. It only reads: `importer.applier.writer`
 
 from collections import abc, defaultdict
 from collections.abc import Callable, Collection, Iterable
-from functools import partial
 from itertools import filterfalse
 from typing import Any, TypeVar
 
 from importer.kinds import DOMAIN
+from importer.model.outlines import find_outlines
+from importer.spool import CHUNK_BYTES
 from importer.store import queries
 from importer.store.rows import Mapping, Resource, name_key
 from importer.store.store import Store
@@ -22,6 +23,7 @@ NameKey = tuple[str, int]
 """A name and its scope."""
 
 _CAPACITY = 20_000
+_MOST_BYTES = 2 * CHUNK_BYTES
 
 
 class Index(dict[K, V]):
@@ -44,7 +46,10 @@ class Index(dict[K, V]):
 class Cache:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.by_pk: Index[int, Resource | None] = Index(partial(store.get, Resource))
+        self.outlines_only = False
+        """Set once no resource will be changed any more. Those loaded from then on may lack their values."""
+        self._traffic_at_trim = store.traffic
+        self.by_pk: Index[int, Resource | None] = Index(self._fetch_by_pk)
         self.by_id: Index[str, Resource | None] = Index(self._fetch_by_id)
         self.by_name: Index[NameKey, Resource | None] = Index(self._fetch_by_name)
         self.mapping_by_id: Index[str, Mapping | None] = Index(self._fetch_mappings_by_id)
@@ -75,17 +80,24 @@ class Cache:
         of_resources = (self.by_pk, self.by_id, self.by_name, self.domains_named, self._new_domains)
         of_mappings = (self.mappings, self.mapping_by_id, self.by_pair, self.mappings_of)
         indexes: tuple[dict[Any, Any], ...] = (*of_resources, *of_mappings, self.holders, self._new_holders)
-        if always or sum(map(len, indexes)) > _CAPACITY:
+        if always or sum(map(len, indexes)) > _CAPACITY or self.store.traffic - self._traffic_at_trim > _MOST_BYTES:
+            self._traffic_at_trim = self.store.traffic
             self.complete_from, self.last_domain = next(self.store.pks), None
             for index in indexes:
                 index.clear()
 
+    def _resources(self, by: str, keys: Collection[Any]) -> list[Resource]:
+        return find_outlines(self.store, by, keys) if self.outlines_only else self.store.find(Resource, by, keys)
+
+    def _fetch_by_pk(self, pks: Collection[int]) -> dict[int, Resource | None]:
+        return {row.pk: row for row in self._resources("pk", pks)}
+
     def _fetch_by_id(self, ids: Collection[str]) -> dict[str, Resource | None]:
-        return {row.uuid: self.by_pk.setdefault(row.pk, row) for row in self.store.find(Resource, "uuid", ids)}
+        return {row.uuid: self.by_pk.setdefault(row.pk, row) for row in self._resources("uuid", ids)}
 
     def _fetch_by_name(self, keys: Collection[NameKey]) -> dict[NameKey, Resource | None]:
         stored = [(name_key(name), scope) for name, scope in keys if scope < self.complete_from]
-        rows = self.store.find(Resource, "name_key scope", stored)
+        rows = self._resources("name_key scope", stored)
         return {(row.name, row.scope): self.by_pk.setdefault(row.pk, row) for row in rows}
 
     def _fetch_domains_named(self, names: Collection[str]) -> dict[str, set[int]]:

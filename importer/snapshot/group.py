@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from importer.kinds import COMPLEX_RELATION
 from importer.model import facts
 from importer.model.model import Model
+from importer.model.outlines import get_outlines
 from importer.snapshot.values import Audit, Authorship, Reference, ResourceView
 from importer.store import jobs, supplements
 from importer.store.rows import Resource
@@ -27,7 +28,7 @@ class QueryGroup:
         return {row.uuid: row for row in self._store.find(Resource, "uuid", set(ids))}
 
     def _references(self, pks: Iterable[int]) -> dict[int, Reference]:
-        return {pk: reference(row) for pk, row in self._store.get(Resource, set(pks)).items()}
+        return {pk: reference(row) for pk, row in get_outlines(self._store, set(pks)).items()}
 
     def _audits(self, numbers: Sequence[tuple[int, int]]) -> list[Audit]:
         """From the number of the job that created each row, and of the one that last changed it."""

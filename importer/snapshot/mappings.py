@@ -7,9 +7,9 @@ from importer.jobs.mapping_jobs import require_mapping
 from importer.paging import Page, Window
 from importer.snapshot.group import QueryGroup, reference
 from importer.snapshot.values import MappingView, Orphan
-from importer.spool import chunked
+from importer.spool import chunked_by_size
 from importer.store import lookups, queries
-from importer.store.rows import Mapping, Resource
+from importer.store.rows import Mapping, Resource, size_of
 from importer.views.commands import CommandWriter
 from importer.views.namer import Namer
 
@@ -61,7 +61,7 @@ class Mappings(QueryGroup):
     def records(self, system: str | None, *, orphaned: bool) -> Iterator[dict[str, Any]]:
         """All of them, as `importer mappings --json` lists them. Read it within the snapshot."""
         writer = CommandWriter(Namer(self._store, self._model))
-        for chunk in chunked(queries.mappings_in_order(self._store, system, orphaned)):
+        for chunk in chunked_by_size(queries.mappings_in_order(self._store, system, orphaned), size_of):
             yield from writer.mapping_records(chunk)
 
     def _mappings(self, rows: Sequence[Mapping]) -> list[MappingView]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from importer.errors import CatalogError
+from importer.errors import OUT_OF_MEMORY, CatalogError
 from importer.log import log
 from importer.sql.address import locate
 from importer.store import tables
@@ -134,8 +134,10 @@ class Database:
             yield
         except Exception as error:
             # Ctrl-C in the middle of a query makes the clean-up fail too, and it is the Ctrl-C that should be reported.
-            if interrupt := _interrupt_behind(error):
+            if interrupt := _behind(error, KeyboardInterrupt):
                 raise interrupt from None
+            if _behind(error, MemoryError):
+                raise CatalogError(OUT_OF_MEMORY) from None
             if not isinstance(error, failures):
                 raise
             cause = getattr(error, "orig", error)
@@ -145,8 +147,8 @@ class Database:
             raise CatalogError(f"cannot use the catalog {self.dialect.label}: {reason}") from None
 
 
-def _interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
-    while error is not None and not isinstance(error, KeyboardInterrupt):
+def _behind(error: BaseException | None, kind: type[BaseException]) -> BaseException | None:
+    while error is not None and not isinstance(error, kind):
         error = error.__context__
     return error
 

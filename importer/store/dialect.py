@@ -14,6 +14,8 @@ class Dialect(ABC):
     """The catalog's name in messages; never holds a password."""
     errors: tuple[type[Exception], ...]
     """What the driver raises."""
+    byte_length: str
+    """SQL for the size of the text `{}`."""
 
     @abstractmethod
     def exists(self) -> bool:

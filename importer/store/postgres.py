@@ -33,6 +33,7 @@ _TABLE_OVERHEAD = 2**17
 
 class PostgreSQL(Dialect):
     errors = (psycopg.Error,)
+    byte_length = "octet_length({})"
 
     def __init__(self, url: sa.URL, *, pooled: bool) -> None:
         self.label = label_of(url)

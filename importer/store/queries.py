@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import starmap
 
 import sqlalchemy as sa
 from pyroaring import BitMap64
@@ -29,7 +28,7 @@ def in_name_order(store: Store, kind: int) -> Iterator[Resource]:
         .where(resource.c.kind == kind)
         .order_by(*([] if kind == COMMUNITY else path), resource.c.name, resource.c.uuid)
     )
-    return starmap(Resource, store.stream(query))
+    return store.stream_rows(Resource, query)
 
 
 def mappings_in_order(store: Store, system: str | None = None, orphaned: bool = False) -> Iterator[Mapping]:
@@ -38,7 +37,7 @@ def mappings_in_order(store: Store, system: str | None = None, orphaned: bool = 
         query = query.where(mapping.c.system == system)
     if orphaned:
         query = query.where(mapping.c.resource.is_(None))
-    return starmap(Mapping, store.stream(query))
+    return store.stream_rows(Mapping, query)
 
 
 def names(store: Store, kind: int, parent: int | None, limit: int) -> list[str]:

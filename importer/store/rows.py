@@ -5,6 +5,8 @@ A reference to nothing is 0.
 """
 
 import hashlib
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 import msgspec
@@ -233,6 +235,24 @@ Versioned = (
     | Supplement
 )
 Row = TypeVar("Row", bound=Versioned)
+
+LONG_FIELDS: dict[type, tuple[str, ...]] = {
+    Resource: ("facts",),
+    Mapping: ("description",),
+    Claim: ("stated", "owned", "earlier"),
+    Base: ("fields",),
+}
+"""The texts that can run to megabytes."""
+
+
+def size_of(row: Resource | Mapping) -> int:
+    return len(row.facts if isinstance(row, Resource) else row.description)
+
+
+def total_size(rows: Sequence[Versioned]) -> int:
+    """Of the long texts of some rows of one type."""
+    fields = LONG_FIELDS.get(type(rows[0]), ()) if rows else ()
+    return sum(sum(map(len, map(attrgetter(field), rows))) for field in fields)
 
 
 def name_key(name: str) -> str:

@@ -23,6 +23,7 @@ _WORTH_REWRITING = 0.05  # the share of the file that is free
 
 class SQLite(Dialect):
     errors = (sqlite3.Error,)
+    byte_length = "length(CAST({} AS BLOB))"
 
     def __init__(self, path: Path | None, connect: read_only.Connect | None = None) -> None:
         self._open = connect or self._open_for_writing

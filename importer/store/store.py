@@ -1,9 +1,11 @@
 """Bulk reads and versioned writes within one transaction."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, count, starmap
 from typing import Any, TypeVar
 
@@ -12,13 +14,19 @@ from msgspec.structs import astuple
 
 from importer.errors import UsageError
 from importer.paging import Page, Window
-from importer.spool import chunked
+from importer.spool import CHUNK_BYTES, CHUNK_ITEMS, chunked
 from importer.store import tables
 from importer.store.dialect import Dialect
-from importer.store.rows import Row, Versioned
+from importer.store.long_texts import LongTexts, Values, long_texts
+from importer.store.rows import LONG_FIELDS, Row, Versioned, total_size
 from importer.store.tables import VERSIONS
 
+K = TypeVar("K")
 T = TypeVar("T")
+
+
+class TooLarge(Exception):
+    """Raised within `Store.fitting`, in place of reading rows that would not fit."""
 
 
 class Store:
@@ -37,6 +45,10 @@ class Store:
         self.first_pk = 0
         """Rows from this `pk` on are new in this transaction."""
         self._pks: Iterator[int] | None = None
+        self.traffic = 0
+        """The size of the texts that have been found and written, by which a cache can tell its own."""
+        self._room: int | None = None
+        """Within `fitting`, the bytes that long texts may still take."""
         # A UUID version 7 (RFC 9562) that ends in a counter: its index then grows at one end.
         time_bits, noise = f"{time.time_ns() // 1_000_000:012x}", os.urandom(10).hex()
         self._uuid_prefix = f"{time_bits[:8]}-{time_bits[8:]}-7{noise[:3]}-a{noise[3:6]}-"
@@ -74,18 +86,59 @@ class Store:
 
     def find(self, row: type[Row], by: str, keys: Collection[Any]) -> list[Row]:
         """The rows whose indexed columns `by` (separated by spaces) match a key."""
-        return list(starmap(row, self.pluck(row, by, keys, "*")))
+        found = list(starmap(row, self._whole_rows(row, VERSIONS[row].current, by, keys)))
+        self.traffic += total_size(found)
+        return found
 
     def pluck(self, row: type[Any], by: str, keys: Collection[Any], columns: str) -> list[tuple[Any, ...]]:
         """As `find`, but only some columns."""
         table = VERSIONS[row].current
-        wanted = "t.*" if columns == "*" else ", ".join(f"t.{table.c[field].name}" for field in columns.split())
+        wanted = ", ".join(f"t.{table.c[field].name}" for field in columns.split())
         return self.dialect.lookup(self.connection, table, wanted, by.split(), keys)
 
     def find_past(self, row: type[Row], by: str, keys: Collection[Any]) -> list[tuple[Row, int]]:
         """Replaced versions, each with the job that replaced it."""
-        found = self.dialect.lookup(self.connection, VERSIONS[row].past, "t.*", by.split(), keys)
+        found = self._whole_rows(row, VERSIONS[row].past, by, keys)
         return [(row(*values[:-1]), values[-1]) for values in found]
+
+    def _whole_rows(self, row: type[Row], table: sa.Table, by: str, keys: Collection[Any]) -> Sequence[Values]:
+        if self._room is None or row not in LONG_FIELDS:
+            return self.dialect.lookup(self.connection, table, "t.*", by.split(), keys)
+        texts = long_texts(table, LONG_FIELDS[row], self.dialect.byte_length)
+        return self._completed(texts, self.dialect.lookup(self.connection, table, texts.shortened, by.split(), keys))
+
+    def _completed(self, texts: LongTexts, rows: Sequence[Values]) -> Sequence[Values]:
+        if not (keys := texts.incomplete(rows)):
+            return rows
+        if self._room is not None:
+            self._room -= texts.size(self.dialect, self.connection, keys)
+            if self._room < 0:
+                raise TooLarge
+        return texts.completed(self.dialect, self.connection, rows, keys)
+
+    def fitting(self, items: Iterable[K], load: Callable[[list[K]], T], most: int = CHUNK_ITEMS) -> Iterator[T]:
+        """What `load` gives for each chunk of the items. A chunk is so short that the rows it finds fit in memory.
+
+        If they do not, `load` is broken off by `TooLarge` and called again with fewer. A single item always fits.
+        It is safe to write between chunks.
+        """
+        length = most
+        for rest in chunked(items, most):
+            while part := rest[:length]:
+                self.on_chunk()
+                outer, self._room = self._room, CHUNK_BYTES if len(part) > 1 else sys.maxsize
+                room = self._room
+                try:
+                    loaded = [load(part)]
+                    del rest[:length]
+                except TooLarge:
+                    loaded = []
+                finally:
+                    size, self._room = room - self._room, outer
+                # Aim a little short of the limit, so that the next try is likely to hold.
+                length = max(1, min(most, 4 * length, len(part) * CHUNK_BYTES * 3 // (4 * size) if size else most))
+                if loaded:
+                    yield loaded.pop()
 
     def find_any(self, row: type[Row], by: str, keys: Collection[Any]) -> list[Row]:
         """Replaced and current versions, oldest first."""
@@ -97,9 +150,7 @@ class Store:
 
     def each(self, row: type[Row], pks: Iterable[int]) -> Iterator[list[Row]]:
         """The rows that exist, by the chunk. It is safe to write between chunks."""
-        for chunk in chunked(pks):
-            self.on_chunk()
-            yield self.find(row, "pk", chunk)
+        return self.fitting(pks, partial(self.find, row, "pk"))
 
     def rows(self, row: type[Row], pks: Iterable[int]) -> Iterator[Row]:
         """As `each`, one row at a time."""
@@ -108,10 +159,19 @@ class Store:
     def scan(self, row: type[Row], **equal: Any) -> Iterator[Row]:
         """All rows with these column values, in `pk` order. Do not write to the table meanwhile."""
         table = VERSIONS[row].current
-        return starmap(row, self.stream(sa.select(table).filter_by(**equal).order_by(table.c.pk)))
+        return self.stream_rows(row, sa.select(table).filter_by(**equal).order_by(table.c.pk))
+
+    def stream_rows(self, row: type[Row], query: sa.Select[*tuple[Any, ...]]) -> Iterator[Row]:
+        """For a query that selects whole rows of a current table."""
+        if row not in LONG_FIELDS:
+            return starmap(row, self.stream(query))
+        table = VERSIONS[row].current
+        texts = long_texts(table, LONG_FIELDS[row], self.dialect.byte_length)
+        query = query.with_only_columns(*map(sa.literal_column, texts.columns(table.name)), maintain_column_froms=True)
+        return starmap(row, chain.from_iterable(self.fitting(self.stream(query), partial(self._completed, texts))))
 
     def stream(self, query: sa.Select[*tuple[Any, ...]]) -> Iterator[Any]:
-        with self.connection.execute(query, execution_options={"yield_per": 2000}) as result:
+        with self.connection.execute(query, execution_options={"yield_per": CHUNK_ITEMS}) as result:
             for part in result.partitions():
                 yield from part
 
@@ -146,6 +206,7 @@ class Store:
         if rows:
             for row in rows:
                 row.job = self.job
+            self.traffic += total_size(rows)
             self.dialect.insert(self.connection, VERSIONS[type(rows[0])].current, list(map(astuple, rows)))
 
     def replace(self, rows: Sequence[Versioned]) -> None:

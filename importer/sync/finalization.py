@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 
 from pyroaring import BitMap64
 
@@ -63,7 +65,7 @@ class Finalization:
         """The missing resources that someone else deleted. The sync tracks them while an undo can restore them."""
         store, missing = self._store, self._missing & self._state.resources
         gone = missing - queries.existing(store, Resource, missing)
-        versions = (one for chunk in chunked(gone) for one in store.find_past(Resource, "pk", chunk))
+        versions = chain.from_iterable(store.fitting(gone, partial(store.find_past, Resource, "pk")))
         undoable = bitmap(resource.pk for resource, _ in versions)
         return undoable - ChangeSet.so_far(store).pks(Resource, "removed") if undoable else undoable
 
@@ -121,10 +123,10 @@ class Finalization:
         """Those that a listed relation, leg or mapping refers to, and that the next run would therefore miss."""
         store, listed = self._store, self._listed | self._elsewhere
         needed = ends_of(store, queries.relations_of(store, leaving) & listed)
-        for chunk in chunked(queries.holders_of(store, leaving) & listed):
-            for author in (self._state.author, *self._authors):
-                claims = author.claims(store, author.lists & BitMap64(chunk)).values()
-                needed.update([pk for claim in claims for pk in facts.assets_in(claim.stated)])
+        holders = queries.holders_of(store, leaving) & listed
+        for author in (self._state.author, *self._authors):
+            for claim in author.each_claim(store, author.lists & holders):
+                needed.update(facts.assets_in(claim.stated))
         mappings = store.rows(Mapping, queries.mappings_of(store, leaving) & self._listed)
         needed.update([mapping.resource for mapping in mappings if mapping.resource])
         return needed & leaving
@@ -133,9 +135,8 @@ class Finalization:
         """The containers that the source names for what someone has since moved out of them."""
         state, stated = self._state, BitMap64()
         containers = leaving & (state.held[COMMUNITY] | state.held[DOMAIN])
-        for chunk in chunked(self._listed & state.resources if containers else ()):
-            for claim in state.author.claims(self._store, chunk).values():
-                stated.update([claim.parent] if claim.parent else map(int, under(CONTAINER, Claimed.of(claim).stated)))
+        for claim in state.author.each_claim(self._store, self._listed & state.resources if containers else ()):
+            stated.update([claim.parent] if claim.parent else map(int, under(CONTAINER, Claimed.of(claim).stated)))
         return stated & containers
 
     def _withdraw_mappings(self) -> None:

@@ -137,10 +137,9 @@ class Losses:
 
     def _stated(self, resources: BitMap64) -> Counter[str]:
         author, counts = self.state.author, Counter[str]()
-        for chunk in chunked(resources):
-            for claim in author.claims(self.changes.store, chunk).values():
-                for key, values in facts.decode(claim.stated).items():
-                    counts[key] += len(values)
+        for claim in author.each_claim(self.changes.store, resources):
+            for key, values in facts.decode(claim.stated).items():
+                counts[key] += len(values)
         return counts
 
     def _values_in_words(self, key: str) -> str:

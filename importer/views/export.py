@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from importer.kinds import COMMUNITY, COMPLEX_RELATION, CONTAINER_FIELD, KIND_NAMES, RESOURCE_KINDS
 from importer.model import facts
 from importer.model.model import Model
-from importer.spool import Spool, chunked
+from importer.spool import Spool, chunked_by_size
 from importer.store import queries
-from importer.store.rows import Mapping, Resource
+from importer.store.rows import Mapping, Resource, size_of
 from importer.store.store import Store
 from importer.views.commands import CommandWriter, Raw
 from importer.views.namer import Namer
@@ -25,9 +25,9 @@ def export(store: Store, model: Model, selection: Selection, *, ids: bool = Fals
         if kind == COMPLEX_RELATION and isinstance(namer, _Portable):
             yield from _complex_relations(namer, writer, selection)
             continue
-        for chunk in chunked(selection.resources(kind)):
+        for chunk in chunked_by_size(selection.resources(kind), size_of):
             yield from writer.resources(chunk)
-    for part in chunked(selection.mappings()):
+    for part in chunked_by_size(selection.mappings(), size_of):
         if isinstance(namer, _Portable):
             namer.load_pairs([mapping.resource for mapping in part if mapping.resource])
         yield from writer.mappings(part)
@@ -60,7 +60,7 @@ def _complex_relations(namer: _Portable, writer: CommandWriter, selection: Selec
     """One without an external id is identified by its legs or, if another has the same legs, by its id."""
     by_id: Spool[Raw] = Spool(Raw)  # last, so that a rebuilt catalog exports in the same order
     ambiguous = _with_same_legs(namer.store)
-    for chunk in chunked(selection.resources(COMPLEX_RELATION)):
+    for chunk in chunked_by_size(selection.resources(COMPLEX_RELATION), size_of):
         namer.load_pairs([resource.pk for resource in chunk])
         for resource, command in zip(chunk, writer.resources(chunk), strict=True):
             if "id" in command["identifier"]:

@@ -6,6 +6,7 @@ from typing import Any
 from importer.kinds import COMPLEX_RELATION, CONTAINER_FIELD
 from importer.model import facts
 from importer.model.model import Model
+from importer.model.outlines import outlines
 from importer.store import versions
 from importer.store.rows import Resource
 from importer.store.store import Store
@@ -25,16 +26,19 @@ class Namer:
             self._rows.clear()
         wanted = {pk for pk in pks if pk}
         while wanted := wanted - self._rows.keys():
-            if self._job is None:
-                found = self.store.get(Resource, wanted)
-            else:
-                found = versions.as_of(self.store, Resource, wanted, self._job)
+            found = {row.pk: row for row in outlines(self.store, wanted, self._find)}
             self._rows |= found
             wanted = {
                 pk for resource in found.values() for pk in references_of(resource, with_parent=resource.scope > 0)
             }
 
+    def _find(self, pks: list[int]) -> Iterable[Resource]:
+        if self._job is None:
+            return self.store.find(Resource, "pk", pks)
+        return versions.as_of(self.store, Resource, set(pks), self._job).values()
+
     def __getitem__(self, pk: int) -> Resource:
+        """It may be an `Outline`."""
         return self._rows[pk]
 
     def identifier(self, resource: Resource) -> dict[str, Any]:

@@ -26,9 +26,11 @@ from importer.store.store import Store
 
 def withdraw_values(store: Store, model: Model, author: Author, peers: Sequence[Author], resources: BitMap64) -> None:
     """Only for `resources` whose cycle is complete, since a later batch could state a value again."""
-    for chunk in store.each(Resource, author.claimed(store, unsettled=True) & resources):
-        pks = [resource.pk for resource in chunk]
-        claims, shared = author.claims(store, pks), standing_claims(store, peers, pks)
+
+    def load(pks: list[int]) -> tuple[list[Resource], dict[int, Claim], dict[int, list[Claimed]]]:
+        return store.find(Resource, "pk", pks), author.claims(store, pks), standing_claims(store, peers, pks)
+
+    for chunk, claims, shared in store.fitting(author.claimed(store, unsettled=True) & resources, load):
         changed, settled = [], []
         for resource in chunk:
             claim = claims[resource.pk]
@@ -45,8 +47,8 @@ def withdraw_values(store: Store, model: Model, author: Author, peers: Sequence[
 
 def retract(store: Store, author: Author, resources: BitMap64) -> None:
     """The author states nothing about them any more, so its values are due for withdrawal."""
-    for chunk in chunked(resources):
-        claims = ((claim.pk, Claimed.of(claim)) for claim in author.claims(store, chunk).values())
+    for chunk in store.each(Claim, (author.base + pk for pk in resources)):
+        claims = ((claim.pk, Claimed.of(claim)) for claim in chunk)
         store.replace([Claimed(set(), claimed.owned, claimed.said).row(pk) for pk, claimed in claims])
 
 

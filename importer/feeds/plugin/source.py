@@ -114,6 +114,8 @@ class FeedSource(ABC):
             raise self.error(fault.code, fault.message) from None
         except RecursionError:
             raise self.error("limit", TOO_DEEP) from None
+        except MemoryError:  # no fault of the source's
+            raise
         except OSError as error:
             raise self.error(UNREACHABLE, f"cannot read the source: {error}") from None
         except Exception as error:

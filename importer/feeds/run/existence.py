@@ -79,6 +79,7 @@ class ExistenceChecks:
             commands = {entity: checker.check({"resourceType": "Asset", "identifier": one}, 1) for entity, one in chunk}
             refs = {entity: one.subject for entity, one in commands.items() if isinstance(one, ResourceCommand)}
             resolver = Resolver(Cache(self._job.store))
+            resolver.cache.outlines_only = True
             resolver.prefetch(ASSET, list(refs.values()))
             missing = [entity for entity, ref in refs.items() if self._is_missing(resolver, ref, marked)]
             self._staging.withhold(missing)

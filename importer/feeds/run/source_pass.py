@@ -2,7 +2,7 @@
 
 import sqlite3
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, nullcontext, suppress
 from itertools import islice
 from typing import Any
@@ -31,7 +31,7 @@ def sample(source: FeedSource, limit: int = SAMPLE) -> list[Record]:
         return list(islice(records, limit))
 
 
-def columns_in(records: list[Record]) -> SeenColumns:
+def columns_in(records: Iterable[Record]) -> SeenColumns:
     seen = SeenColumns()
     for record in records:
         seen.see(record.data)
@@ -42,7 +42,8 @@ def resolve_keys(config: Configuration, source: FeedSource) -> dict[str, list[Ex
     """Each target's key. Where a default may mark it, a sample shows whether the source has that column."""
     keys = config.keys()
     if not all(keys.values()) and not config.columns:
-        keys = config.keys(columns_in(sample(source)).types)
+        with closing(source.read()) as records:
+            keys = config.keys(columns_in(islice(records, SAMPLE)).types)
     message, hint = 'this target needs a "key"', Hint("map-column", "or a column that `importer feed map` marks as one")
     keyless = (target for target in config.feed.targets if not keys[target.name])
     config.feed.fail(*(Fault("schema", message, target.place, hint=hint) for target in keyless))

@@ -1,6 +1,6 @@
 """The lists that a job leaves to be read, such as its problems or a dry run's changes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from importer.paging import ALL, Page, Window
 from importer.service.state.database import StateDatabase
 from importer.service.state.tables import output
-from importer.spool import chunked
+from importer.spool import chunked_by_size
 
 T = TypeVar("T")
 
@@ -22,12 +22,8 @@ class Outputs:
 
     def write(self, job: str, **lists: Iterable[Any]) -> None:
         self.delete(job)  # what an attempt that was cut short has left
-        rows = (
-            {"name": name, "start": n * _SLICE, "stop": n * _SLICE + len(part), "items": msgspec.json.encode(part)}
-            for name, items in lists.items()
-            for n, part in enumerate(chunked(items, _SLICE))
-        )
-        for some in chunked(rows, 10):
+        rows = (row for name, items in lists.items() for row in _slices(name, items))
+        for some in chunked_by_size(rows, lambda row: len(row["items"]), 10):
             with self._database.begin() as connection:
                 connection.execute(output.insert().values(job=job), some)
 
@@ -46,3 +42,10 @@ class Outputs:
 
     def delete(self, job: str) -> None:
         self._database.change(output.delete().filter_by(job=job))
+
+
+def _slices(name: str, items: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    stop = 0
+    for part in chunked_by_size(map(msgspec.json.encode, items), len, _SLICE):
+        start, stop = stop, stop + len(part)
+        yield {"name": name, "start": start, "stop": stop, "items": b"[%b]" % b",".join(part)}

@@ -21,7 +21,7 @@ from importer.readers.tables.formats.grid import row_list
 from importer.readers.tables.table import Table
 from importer.report.problem import Problem, pointer
 from importer.report.wording import listing, quote, with_flags
-from importer.spool import Spool, chunked
+from importer.spool import Spool, chunked_by_size
 from importer.store import names
 from importer.store.rows import Mapping, Resource, name_key
 from importer.store.store import Store
@@ -52,6 +52,10 @@ class _Row:
     problems: list[list[Problem]] = field(default_factory=list)
     """The problems of each command."""
     last_command: int = 0
+    size: int = 0
+
+
+_Stamped = list[tuple[_Row, Stamp]]
 
 
 class EditedExport:
@@ -67,7 +71,7 @@ class EditedExport:
         comparison = _Comparison(self._store, model, conversion)
         merged: Spool[tuple[Raw, list[Problem]]] = Spool(tuple[Raw, list[Problem]])
         pending: list[Problem] = []
-        for rows in chunked(_rows_of(conversion, pending)):
+        for rows in chunked_by_size(_rows_of(conversion, pending), lambda row: row.size):
             comparison.merge(rows)
             for row in rows:
                 for item in zip(row.commands, row.problems, strict=True):
@@ -99,6 +103,7 @@ def _rows_of(conversion: Conversion, pending: list[Problem]) -> Iterator[_Row]:
         row = _Row(row_number)
         for number, (command, _, cells, _) in commands:
             row.last_command, row.stamp = number, "" if position is None else cells[position].strip()
+            row.size = sum(map(len, cells))
             row.commands.append(command)
             row.problems.append(pending.copy())
             pending.clear()
@@ -128,13 +133,23 @@ class _Comparison:
 
     def merge(self, rows: list[_Row]) -> None:
         stamped = [(row, stamp) for row in rows if (stamp := self._stamp_of(row))]
-        jobs = self._stamper.job_digests(stamp.job for _, stamp in stamped)
+        added = [row for row in rows if not row.stamp]
+        for some, resources, mappings in self._store.fitting(stamped, self._with_stored):
+            added += self._merge_stamped(some, resources, mappings)
+        if self._is_own and self._has_ids:
+            self._refuse_overwriting(added)
+
+    def _with_stored(self, stamped: _Stamped) -> tuple[_Stamped, list[Resource], list[Mapping]]:
         pks = [stamp.pk for _, stamp in stamped]
-        resources, mappings = self._store.find(Resource, "pk", pks), self._store.find(Mapping, "pk", pks)
+        return stamped, self._store.find(Resource, "pk", pks), self._store.find(Mapping, "pk", pks)
+
+    def _merge_stamped(self, stamped: _Stamped, resources: list[Resource], mappings: list[Mapping]) -> list[_Row]:
+        """Returns the rows that turn out to be new."""
+        jobs = self._stamper.job_digests(stamp.job for _, stamp in stamped)
         stored = self._stamper.stored(resources) | self._stamper.stored(mappings)
         ids = {one.pk: one.uuid for one in resources} | {one.pk: one.uuid for one in mappings}
         referred = self._stamper.last_referred([stamp.pk for row, stamp in stamped if "syncAction" in row.commands[-1]])
-        added = [row for row in rows if not row.stamp]
+        added = []
         for row, stamp in stamped:
             given = self._stamper.cells(row.commands[-1])
             is_own = jobs.get(stamp.job) == stamp.job_digest
@@ -150,8 +165,7 @@ class _Comparison:
                 self._merge(row, stamp, given, stored[stamp.pk], ids[stamp.pk], referred.get(stamp.pk, 0))
             else:
                 self._skip_deleted(row, stamp, given)
-        if self._is_own and self._has_ids:
-            self._refuse_overwriting(added)
+        return added
 
     def _keep_domain_type(self, row: _Row, stamp: Stamp, given: Cells) -> None:
         """Do not let an unedited Domain Type retype the domain that a row was moved or copied to."""

@@ -14,9 +14,9 @@ from importer.model.model import Model
 from importer.model.values import MULTI_VALUE
 from importer.readers.tables import vocabulary as v
 from importer.readers.tables.cells import CLEAR, OVERFLOW
-from importer.spool import Spool, chunked
+from importer.spool import Spool, chunked_by_size
 from importer.store import names
-from importer.store.rows import Mapping, Relation, Resource
+from importer.store.rows import Mapping, Relation, Resource, size_of
 from importer.store.store import Store
 from importer.views.namer import references_of
 from importer.views.selection import Selection
@@ -58,9 +58,9 @@ def export_table(store: Store, model: Model, selection: Selection, separator: st
 
     def stamped_rows() -> Iterator[tuple[ExportedRow, str]]:
         for kind in [ASSET] if selection.is_of_assets else RESOURCE_KINDS:
-            for resources in chunked(selection.resources(kind)):
+            for resources in chunked_by_size(selection.resources(kind), size_of):
                 yield from zip(rows.of_resources(resources), stamper.stamps(resources), strict=True)
-        for mappings in () if selection.is_of_assets else chunked(selection.mappings()):
+        for mappings in () if selection.is_of_assets else chunked_by_size(selection.mappings(), size_of):
             yield from zip(rows.of_mappings(mappings), stamper.stamps(mappings), strict=True)
 
     most_parts = 0

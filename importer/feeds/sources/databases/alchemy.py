@@ -15,6 +15,7 @@ from importer.feeds.sources.databases.base import (
     SourceDatabase,
     SourceTable,
     failure,
+    in_batches,
 )
 
 
@@ -44,7 +45,7 @@ class AlchemyDatabase(SourceDatabase):
     @contextmanager
     def query(self, query: str, cursor: str | None, since: Any) -> Iterator[Rows]:
         statement = self._statement(query.replace(":", "\\:"), cursor, since)
-        with self._connection.execute(statement, execution_options={"yield_per": 2000}) as result:
+        with self._connection.execute(statement, execution_options={"stream_results": True}) as result:
             yield list(result.keys()), self._rows(result)
 
     def _statement(self, query: str, cursor: str | None, since: Any) -> sa.TextClause:
@@ -52,7 +53,7 @@ class AlchemyDatabase(SourceDatabase):
         return sa.text(query)
 
     def _rows(self, result: sa.CursorResult[Any]) -> Iterator[Any]:
-        return iter(result)
+        return in_batches(result.fetchmany)
 
     def schemas(self) -> dict[str, str | None]:
         return dict.fromkeys(sa.inspect(self._connection).get_schema_names())

@@ -4,13 +4,27 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from itertools import chain
+from sys import getsizeof
 from typing import Any, NamedTuple
 
 from importer.errors import UNREACHABLE
 from importer.report.problem import Fault
+from importer.spool import CHUNK_BYTES, CHUNK_ITEMS
 
 Rows = tuple[list[str], Iterable[Sequence[Any]]]
 """The columns' names, and the rows."""
+IN_PROCESS_BATCH = 32
+"""Where a fetch is no round trip, so few rows that even a sudden run of huge ones fits."""
+
+
+def in_batches(fetch: Callable[[int], Sequence[Sequence[Any]]], most: int = CHUNK_ITEMS) -> Iterator[Sequence[Any]]:
+    """A result's rows. Each batch is sized by the rows of the last, since they may hold megabytes."""
+    length = 1
+    while rows := fetch(length):
+        size = sum(map(getsizeof, chain.from_iterable(rows)))
+        length = max(1, min(most, 4 * length, len(rows) * CHUNK_BYTES // (size or 1)))
+        yield from rows
 
 
 class SourceColumn(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +9,14 @@ import duckdb
 import sqlalchemy as sa
 
 from importer.feeds.sources.databases.base import (
+    IN_PROCESS_BATCH,
     ForeignKey,
     Rows,
     SourceColumn,
     SourceDatabase,
     SourceTable,
     failure,
+    in_batches,
 )
 
 # A read-only database would still let COPY and EXPORT write files. MULTI is a PIVOT.
@@ -66,7 +67,7 @@ class DuckDbDatabase(SourceDatabase):
         last = statements[-1]
         result = self._connection.execute(self._without_infinity(last.query) if last.type.name == "SELECT" else last)
         names = [column[0] for column in result.description]
-        yield names, chain.from_iterable(iter(lambda: result.fetchmany(2000), []))
+        yield names, in_batches(result.fetchmany, IN_PROCESS_BATCH)
 
     def _without_infinity(self, query: str) -> str:
         """The query with infinite dates as null. The driver would give them as the year 9999."""

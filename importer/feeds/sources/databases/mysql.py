@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
-from importer.feeds.sources.databases.base import SourceColumn, SourceTable
+from importer.feeds.sources.databases.base import SourceColumn, SourceTable, in_batches
 
 _BIT, _TIMES = 16, (7, 10, 12)  # the protocol's codes for BIT, and for TIMESTAMP, DATE and DATETIME
 _TABLES = """
@@ -83,7 +83,7 @@ class MySqlDatabase(AlchemyDatabase):
 def _fetched(result: sa.CursorResult[Any]) -> Iterator[Any]:
     stream = getattr(result.cursor, "_result", None)
     try:
-        yield from result
+        yield from in_batches(result.fetchmany)
     except sa.exc.DBAPIError as error:
         # Or PyMySQL reads on from a lost connection when it cleans up, and prints a traceback.
         if error.connection_invalidated and stream:

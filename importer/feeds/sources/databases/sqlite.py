@@ -3,11 +3,12 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
-from importer.feeds.sources.databases.base import SourceTable
+from importer.feeds.sources.databases.base import IN_PROCESS_BATCH, SourceTable, in_batches
 
 
 class SQLiteDatabase(AlchemyDatabase):
@@ -17,6 +18,9 @@ class SQLiteDatabase(AlchemyDatabase):
         # Opened for writing, a misspelt path would make an empty database, and that would read as no tables.
         address = (folder / (url.database or "")).absolute().as_uri() + "?mode=ro"
         super().__init__(url, creator=lambda: sqlite3.connect(address, uri=True, check_same_thread=False))
+
+    def _rows(self, result: sa.CursorResult[Any]) -> Iterator[Any]:
+        return in_batches(result.fetchmany, IN_PROCESS_BATCH)
 
     def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]:
         """Asks for the declared types, where the inspector gives only affinities. That fails for a broken view."""
