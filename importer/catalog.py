@@ -37,6 +37,7 @@ from importer.readers.inputs import Input, digests, open_inputs
 from importer.readers.model_file import ModelInput, model_digest
 from importer.readers.source import Source
 from importer.readers.tables.table import Table
+from importer.report.ledger import count_of
 from importer.report.lineage import Direction, Lineage
 from importer.report.progress import WAITING, OnProgress, Progress
 from importer.report.report import Report
@@ -539,7 +540,7 @@ class Catalog:
             with self._writing(commit=not request.dry_run) as store:
                 model = Model(map(copy.copy, self._models.committed(store).entries.values()))  # the job may change it
                 report = perform(store, model, request, work, self._on_progress)
-            log.info("job_finished", result=report.result, commands=report.commands, problems=len(report.problems))
+            log.info("job_finished", result=report.result, commands=report.commands, problems=count_of(report.problems))
         return report
 
     @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from importer.report.ledger import count_of, shortened
 from importer.report.problem import Fault, Problem
 from importer.report.report import Report
 
@@ -22,8 +23,8 @@ class InputError(ImporterError):
     """Input that cannot be read any further, or that names nothing."""
 
     def __init__(self, *problems: Problem) -> None:
-        super().__init__(*problems)
-        self.problems = list(problems)
+        self.problems = shortened(problems)
+        super().__init__(*self.problems)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
@@ -42,7 +43,7 @@ class JobFailed(ImporterError):
 
     def __str__(self) -> str:
         lines = [f"the result of job {self.report.job} is {self.report.result}", *map(str, self.problems[:_MOST_SHOWN])]
-        more = len(self.problems) - _MOST_SHOWN
+        more = count_of(self.problems[_MOST_SHOWN:])
         return "\n".join(lines + [f"and {more:,} more"] * (more > 0))
 
 

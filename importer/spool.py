@@ -1,5 +1,7 @@
 """Keeping memory flat: work in chunks, and put aside on disk what has to wait."""
 
+import pickle
+import sqlite3
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -107,3 +109,49 @@ class Spool(Generic[T]):
 
     def __len__(self) -> int:
         return self._on_disk + len(self._tail)
+
+
+class SpillingDict(Generic[T]):
+    """Values by text, none of them None. Past its first entries, it goes on in a nameless temporary database."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, T] = {}
+        self._rest: sqlite3.Connection | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self._first)
+
+    def get(self, key: str) -> T | None:
+        if self._rest is None or key in self._first:
+            return self._first.get(key)
+        found = self._rest.execute("SELECT value FROM entry WHERE key = ?", [_bytes_of(key)]).fetchone()
+        return pickle.loads(found[0]) if found else None
+
+    def __setitem__(self, key: str, value: T) -> None:
+        if len(self._first) < CHUNK_ITEMS or key in self._first:
+            self._first[key] = value
+            return
+        if self._rest is None:
+            self._rest = scratch(self, "CREATE TABLE entry (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID")
+        self._rest.execute("REPLACE INTO entry VALUES (?, ?)", [_bytes_of(key), pickle.dumps(value)])
+
+    def setdefault(self, key: str, value: T) -> None:
+        if self.get(key) is None:
+            self[key] = value
+
+    def keys(self) -> Iterator[str]:
+        yield from self._first
+        for (key,) in self._rest.execute("SELECT key FROM entry") if self._rest else ():
+            yield key.decode(errors="surrogatepass")
+
+
+def _bytes_of(key: str) -> bytes:
+    return key.encode(errors="surrogatepass")
+
+
+def scratch(owner: object, tables: str) -> sqlite3.Connection:
+    """A nameless SQLite database with these tables, which is closed when its owner is collected."""
+    connection = sqlite3.connect("", check_same_thread=False)
+    weakref.finalize(owner, connection.close)
+    connection.executescript(f"PRAGMA journal_mode=OFF; PRAGMA cache_size=-8192; {tables}")
+    return connection

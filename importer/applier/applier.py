@@ -9,6 +9,7 @@ from importer.applier.options import Options, ThreeWay
 from importer.applier.outcome import Outcome
 from importer.applier.problems.collector import Problems
 from importer.applier.problems.failures import Failures
+from importer.applier.problems.skipped import skipped
 from importer.applier.steps.mappings import stamp_changed
 from importer.applier.workspace import Workspace
 from importer.applier.writer import Writer
@@ -16,6 +17,7 @@ from importer.commands.command import Command
 from importer.commands.pipeline import chunks_of
 from importer.model.model import Model
 from importer.readers.folder import Folder, JobInput
+from importer.report.ledger import Ledger
 from importer.report.problem import Problem
 from importer.report.progress import OnProgress, Progress
 from importer.resolvers.cache import Cache
@@ -31,6 +33,7 @@ class Applier:
         self._on_progress = on_progress
         self._suggester = Suggester(store)
         self._files: list[Failures] = []
+        self._ledger = Ledger()
         self._bytes_done = self._bytes_in_all = 0
         self._progress = Progress("", 0, 0.0)
         self.outcome = Outcome(aliases=options.merge.aliases) if isinstance(options.merge, ThreeWay) else Outcome()
@@ -41,8 +44,8 @@ class Applier:
     def apply(self, sources: Sequence[JobInput]) -> list[Problem]:
         """Returns the problems, placed and in the order of their files and commands."""
         self._bytes_in_all = sum(source.origin.size for source in sources) or 1
-        for source in sources:
-            failures = Failures(source.origin.name, source.file_of if isinstance(source, Folder) else None)
+        for index, source in enumerate(sources):
+            failures = Failures(source, index, self._ledger)
             self._files.append(failures)
             with closing(self._read(source, failures)) as chunks:
                 if self._options.continue_on_error:
@@ -51,7 +54,14 @@ class Applier:
                     self._apply_file(chunks, self.outcome, failures)
             self._bytes_done += source.origin.size
         stamp_changed(self._store, self.outcome, self._now)
-        return self._placed_problems(sources)
+        return self._placed_problems()
+
+    def skipped(self) -> list[dict[str, str]]:
+        return [entry for failures in self._files for entry in skipped(failures, self._model)]
+
+    def causes(self) -> Iterator[str]:
+        """Of all problems, also those that are not listed."""
+        return (cause for failures in self._files for cause in failures.causes())
 
     def _apply_file(self, chunks: Iterable[list[Command]], outcome: Outcome, failures: Failures) -> bool:
         """One pass over a file. Returns False if its changes must be rolled back, and the file applied again."""
@@ -115,23 +125,21 @@ class Applier:
             yield commands
             self._announce("again without the commands that failed")
 
-    def _placed_problems(self, sources: Sequence[JobInput]) -> list[Problem]:
+    def _placed_problems(self) -> list[Problem]:
         problems = []
-        for source, failures in zip(sources, self._files, strict=True):
+        for failures in self._files:
+            source, listed = failures.source, failures.listed(is_only_file=len(self._files) == 1)
             displacing = [problem for problem in self.outcome.displaced.values() if problem.file == failures.file]
-            for number, problem in sorted(failures.blame.items()):
-                if problem.file == failures.file:
-                    problem.blamed.append(number)
-            source.locate(self._model, failures.problems)
+            source.locate(self._model, listed)
             source.locate(self._model, displacing)
             if isinstance(source, Folder):
-                problems += failures.problems + source.notices()
+                problems += listed + source.notices()
             else:
-                problems += sorted(failures.problems, key=Problem.order_in_file)
+                problems += sorted(listed, key=Problem.order_in_file)
         for problem in problems:
             if problem.count > 1 and problem.severity == "error":
                 problem.message += f" (blocks {problem.count:,} commands)"
-        return problems
+        return problems + self._ledger.rest()
 
     def _announce(self, stage: str) -> None:
         self._on_progress(self._progress._replace(stage=stage))

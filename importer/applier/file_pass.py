@@ -38,7 +38,7 @@ class FilePass:
     ) -> None:
         self._workspace, self._problems, self._outcome, self._on_stage = workspace, problems, outcome, on_stage
         self._resolver, self._writer = workspace.resolver, workspace.writer
-        self._skipped = BitMap64(problems.failures.blame)
+        self._skipped = BitMap64(problems.failures.failed)
         """The commands that failed in an earlier pass."""
         self._newly_failed: Spool[Command] = Spool(Command)
         self._waiting = Waiting(workspace.options.chunk_size, self._attempt, self._waiting_chunk)

@@ -14,10 +14,11 @@ from importer.report.change import Change
 from importer.report.markdown import as_markdown
 from importer.report.problem import Problem
 from importer.report.report import COUNTERS, Report
-from importer.report.wording import plural, printable, without_workflow_commands
+from importer.report.wording import listing, plural, printable, without_workflow_commands
 
 _SIGNS = {"added": ("+", "32"), "updated": ("~", "33"), "removed": ("-", "31")}
 _HAS_CHANGES = 5
+_MOST_FILES = 10
 
 
 def line(text: str = "", colour: str = "") -> None:
@@ -105,6 +106,8 @@ def show_report(report: Report, as_json: bool) -> None:
         for text in report.impact.lines() if report.impact else ():
             line(text, "33")
         problems(report.problems)
+        if any(error.unlisted for error in report.errors):
+            _skipped(report)
         rows = [[kind, *counts.values()] for kind, counts in report.summary.items() if any(counts.values())]
         rows += [
             [section, counts["added"], counts["updated"], 0, 0] for section, counts in (report.model or {}).items()
@@ -113,6 +116,15 @@ def show_report(report: Report, as_json: bool) -> None:
             table(["", *COUNTERS], rows)
         reference = f" Job {report.job}" if not report.dry_run else f" Plan {report.plan}" if report.plan else ""
         line(f"{_verdict(report)}.{reference}", "1")
+
+
+def _skipped(report: Report) -> None:
+    where = "--json" if report.dry_run else f"`importer jobs {report.job} --json`"
+    for entry in report.skipped[:_MOST_FILES]:
+        unit = "rows" if "rows" in entry else "commands"
+        line(f"{entry['file']}: skipped {unit} {listing(entry[unit].split(','))}")
+    if report.skipped:
+        line(f'{where} has all that was skipped, under "skipped".')
 
 
 def show_validation(report: Report) -> None:
@@ -172,7 +184,7 @@ def _annotations(all_problems: Iterable[Problem]) -> None:
 
 
 def _tally(report: Report) -> str:
-    counts = [(report.commands, "command"), (len(report.errors), "error"), (len(report.warnings), "warning")]
+    counts = [(report.commands, "command"), (report.error_count, "error"), (report.warning_count, "warning")]
     return ", ".join(plural(count, noun) for count, noun in counts if count)
 
 

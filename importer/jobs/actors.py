@@ -6,13 +6,13 @@ and done again with that entry as its first change.
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 
 from importer.errors import InputError
 from importer.jobs.job import Job
 from importer.jobs.runner import Work
 from importer.model.builtin import entry_rows
 from importer.model.entry import USERS, Entry, user_id
-from importer.report.problem import Problem
 from importer.report.report import Report
 from importer.store import jobs
 
@@ -33,16 +33,17 @@ def _watch(work: Work, job: Job) -> None:
     try:
         work(job)
     except InputError as error:
-        _stop_if_named(job, error.problems)
+        _stop_if_named(job, (problem.cause or "" for problem in error.problems))
         raise
-    _stop_if_named(job, job.report.errors)
+    _stop_if_named(job, job.causes() if job.report.errors else ())
 
 
-def _stop_if_named(job: Job, errors: Iterable[Problem]) -> None:
-    if unknown := {key.lower() for error in errors if (key := (error.cause or "").partition(f"{USERS} ")[2])}:
-        actors = sorted({job.request.actor, *jobs.actors(job.store)})
-        if named := [actor for actor in actors if user_id(actor) in unknown]:
-            raise _ActorsNamed(*named)
+def _stop_if_named(job: Job, causes: Iterable[str]) -> None:
+    unknown = (key.lower() for cause in causes if (key := cause.partition(f"{USERS} ")[2]))
+    if first := next(unknown, None):
+        actors = {user_id(actor): actor for actor in (job.request.actor, *jobs.actors(job.store))}
+        if named := {actors[id] for id in chain([first], unknown) if id in actors}:
+            raise _ActorsNamed(*sorted(named))
 
 
 def _add_first(actors: Iterable[str], work: Work, job: Job) -> None:

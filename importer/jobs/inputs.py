@@ -76,7 +76,7 @@ class Validation:
         """Of a run that assumed what the catalog lacks."""
         tables = {source.origin.name for source in files_of(self.sources) if isinstance(source, Table)}
         # A table's headers say what it needs, whatever is wrong with one of its rows.
-        of_files = (problem for problem in report.errors if not (problem.command and problem.file in tables))
+        of_files = (one for one in report.errors if not (one.unlisted or (one.command and one.file in tables)))
         if unread := [problem for problem in of_files if problem.code in _UNREAD]:
             raise InputError(*unread)
         assert self._assumed is not None

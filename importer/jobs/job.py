@@ -1,7 +1,7 @@
 """A running job: what the code of a verb, such as import or sync, is handed."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -61,6 +61,8 @@ class Job:
     outcome: Outcome = field(default_factory=Outcome)
     summary: Summary | None = None
     """Of a job whose changes are not in the catalog: a push."""
+    causes: Callable[[], Iterable[str]] = tuple
+    """Those of the problems with the last commands, of which the report lists only the first."""
     checkpoints: list[sa.NestedTransaction] = field(default_factory=list)
     _progress: Progress = field(default_factory=lambda: Progress("", 0, 0.0))
     _next_pulse: float = field(default_factory=lambda: time.monotonic() + _PULSE_SECONDS)
@@ -79,7 +81,9 @@ class Job:
         applier.is_unreadable = bool(unopened)
         self.report.problems += [*unopened, *applier.apply(sources)]
         self.report.commands += applier.commands
-        self.outcome = applier.outcome
+        self.outcome, self.causes = applier.outcome, applier.causes
+        if options.continue_on_error and not applier.is_unreadable:
+            self.report.skipped += applier.skipped()
         if self.report.errors:
             self.report.result = "partial" if options.continue_on_error and not applier.is_unreadable else "failed"
         for warning in self.report.warnings if options.strict else ():

@@ -34,7 +34,9 @@ def load_models(job: Job, files: Iterable[ModelInput]) -> None:
         errors, job.report.problems, job.report.commands = job.report.errors, [], 0
         if errors:
             prefix = "in the model's containers: "
-            raise InputError(*(Problem(error.code, prefix + error.message, hint=error.hint) for error in errors))
+            raise InputError(
+                *(Problem(one.code, prefix + one.message, hint=one.hint, unlisted=one.unlisted) for one in errors)
+            )
 
 
 def dump_model(store: Store) -> Document:

@@ -16,6 +16,7 @@ from importer.log import log
 from importer.model.builtin import stored_model
 from importer.model.model import Model
 from importer.report.hint import Hint
+from importer.report.ledger import shortened
 from importer.report.progress import COMMITTING, OnProgress
 from importer.report.record import JobRecord
 from importer.report.report import Report, empty_summary
@@ -50,6 +51,7 @@ def perform(store: Store, model: Model, request: JobRequest, work: Work, on_prog
             _find_impact(job)
         else:
             _roll_back(job, checkpoints=1)
+    report.problems = shortened(report.problems)
     job.announce(COMMITTING, 1.0)
     if not request.dry_run:
         _record(job)
@@ -105,6 +107,7 @@ def _roll_back(job: Job, checkpoints: int) -> None:
         job.checkpoints.pop().rollback()
     report = job.report
     report.summary, report.model, report.plan, report.tally = empty_summary(), None, None, []
+    report.skipped = []
     report.changes = None if report.changes is None else []
 
 
@@ -125,7 +128,7 @@ def _record(job: Job) -> None:
         pruned=False,
         digest=request.digest,
         commands=report.commands,
-        errors=len(report.errors),
+        errors=report.error_count,
         missed_plan=any(error.code == "plan" for error in report.errors),
         summary=report.summary,
     )

@@ -8,8 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
+
+from pyroaring import BitMap64
 
 from importer.errors import InputError
 from importer.model.entry import NOUNS
@@ -25,6 +28,7 @@ from importer.readers.tables.table import Table, is_table
 from importer.readers.tables.template import MAX_TEMPLATE_BYTES, placeholders
 from importer.report.problem import Problem
 from importer.report.wording import listing, quote
+from importer.spool import bitmap
 
 _HIDDEN = re.compile(r"\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$", re.IGNORECASE)  # ~$ starts Office's lock files
 _PROSE = re.compile(r"(.*\.(md|rst)|(readme|licen[cs]e)(\.txt)?)$", re.IGNORECASE)
@@ -155,6 +159,11 @@ class Folder:
     def file_of(self, number: int) -> int:
         """The index of the file that has a command."""
         return bisect_right(self.starts, number) - 1
+
+    def by_file(self, numbers: Iterable[int]) -> Iterator[tuple[Source, BitMap64]]:
+        """Ascending numbers of commands, as their own files count them."""
+        for index, of_file in groupby(numbers, self.file_of):
+            yield self.files[index], bitmap(number - self.starts[index] for number in of_file)
 
     def locate(self, model: Model, problems: list[Problem]) -> None:
         """Give each problem its file, and its command, line and column there. They end up in that order."""

@@ -1,7 +1,9 @@
 """What the rest of a job needs from any kind of input."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Iterable, Iterator
+from typing import Any, Protocol, Self, runtime_checkable
+
+from pyroaring import BitMap64
 
 from importer.model.model import Model
 from importer.readers.origin import Origin
@@ -32,6 +34,13 @@ class Source(Protocol):
 
 
 @runtime_checkable
+class Tabular(Protocol):
+    """A source whose commands are made from rows."""
+
+    def rows_of(self, model: Model, commands: BitMap64) -> BitMap64: ...
+
+
+@runtime_checkable
 class Deferred(Protocol):
     """A source that depends on the catalog as the job's earlier files leave it."""
 
@@ -40,3 +49,13 @@ class Deferred(Protocol):
 
     def ready(self, model: Model) -> Source:
         """What to read in its place. Called when its turn has come, in the process that holds the write lock."""
+
+
+class Discarded(list[Problem]):
+    """The `problems` of a second read, which the first has reported."""
+
+    def append(self, problem: Problem) -> None:
+        pass
+
+    def __iadd__(self, problems: Iterable[Problem]) -> Self:  # type: ignore[override, misc]
+        return self

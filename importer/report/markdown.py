@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from importer.report.change import ACTIONS, Change
 from importer.report.problem import Problem
 from importer.report.report import Report
-from importer.report.wording import plural, printable, without_workflow_commands
+from importer.report.wording import listing, plural, printable, without_workflow_commands
 
 MOST_BYTES = 60_000
 """GitHub takes 65,536 characters. This leaves a workflow room for a few lines of its own."""
 _LONGEST_LINE, _LONGEST_VALUE, _MOST_FIELDS = 600, 240, 30
 _MOST_UNFOLDED = 20  # lines
-_FRAME_BYTES = _LONGEST_LINE * 2 + 200  # a list's heading and its two fences, at worst
+_FRAME_BYTES = _LONGEST_LINE * 2 + 500  # a list's heading, its two fences and what it leaves out, at worst
 _SIGNS = {"added": "+", "updated": "!", "removed": "-"}
 _IN_THE_NAME = ("name", "domain", "community")
 _OF_AN_IMPLIED_MAPPING = {"id", "externalSystemId", "externalEntityId", "target", "lastSyncDate", "syncAction"}
@@ -34,6 +34,8 @@ class _List:
     entries: list[str] = field(default_factory=list)
     count: int = 0
     size: int = 0
+    unlisted: Counter[str] = field(default_factory=Counter)
+    """By code, the problems that the report only counts."""
 
     def add(self, lines: Iterable[str]) -> None:
         self.count += 1
@@ -52,7 +54,10 @@ class _List:
         block = f"{fence}{self.language}\n{text}{fence}"
         if len(shown) < self.count:
             block += f"\n\nand {self.count - len(shown):,} more, which `--format text` lists"
-        heading = f"{self.title} ({self.count:,})"
+        if self.unlisted:
+            by_code = listing(f"{count:,} `{code}`" for code, count in self.unlisted.most_common())
+            block += f"\n\nand {self.unlisted.total():,} more, which are only counted: {by_code}"
+        heading = f"{self.title} ({self.count + self.unlisted.total():,})"
         if text.count("\n") > _MOST_UNFOLDED or len(shown) < self.count:
             return f"<details><summary>{heading}</summary>\n\n{block}\n\n</details>"
         return f"**{heading}**\n\n{block}"
@@ -62,7 +67,10 @@ def as_markdown(report: Report, verdict: str) -> str:
     """`verdict` is the heading, and holds no users' text."""
     problems = {severity: _List(f"{severity.title()}s") for severity in ("error", "warning", "notice")}
     for problem in report.problems:
-        problems[problem.severity].add([_problem_line(problem)])
+        if problem.unlisted:
+            problems[problem.severity].unlisted[problem.code] += problem.unlisted
+        else:
+            problems[problem.severity].add([_problem_line(problem)])
     changes, implied = _listed_changes(report.changes or ())
     required = _List("Taken as given")
     for requirement in report.requires or ():

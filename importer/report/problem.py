@@ -38,6 +38,9 @@ class Problem(msgspec.Struct):
     finding: str | None = None
     """The message without the sheet, row and column that it starts with. Not stored with the job."""
 
+    unlisted: int = 0
+    """If not 0, this is no problem of its own, and stands for so many of its severity and code."""
+
     other: "Problem | None" = None
     """A place in another file of its folder, with which the message is to end. Not stored with the job."""
 
@@ -61,7 +64,9 @@ class Problem(msgspec.Struct):
     def to_dict(self) -> dict[str, Any]:
         names = ("severity", "code", "message", "file", "command", "line", "column", "path", "count")
         flags = {"flags": list(map(list, self.flags))} if self.flags else {}
-        return {name: getattr(self, name) for name in names} | {"hint": msgspec.to_builtins(self.hint)} | flags
+        unlisted = {"unlisted": self.unlisted} if self.unlisted else {}
+        hint = {"hint": msgspec.to_builtins(self.hint)}
+        return {name: getattr(self, name) for name in names} | hint | flags | unlisted
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:

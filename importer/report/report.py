@@ -10,6 +10,7 @@ from importer.kinds import KIND_NAMES
 from importer.report.change import ACTIONS, Change
 from importer.report.hint import Remedy
 from importer.report.impact import Impact
+from importer.report.ledger import count_of
 from importer.report.problem import Problem
 
 Result = Literal["success", "partial", "failed", "refused"]
@@ -51,6 +52,7 @@ class Report:
     commands: int = 0
     summary: Summary = field(default_factory=empty_summary)
     problems: list[Problem] = field(default_factory=list)
+    """The first of each severity. An entry with `unlisted` counts the others of its code."""
     changes: Iterable[Change] | None = None
     """The changes of a dry run. They are kept on disk, and can be read more than once."""
     requires: list[dict[str, Any]] | None = None
@@ -65,6 +67,8 @@ class Report:
     """A dry run's changes by type, if they were asked for."""
     impact: Impact | None = None
     """Of a dry run that removes assets: those downstream of them that stay, if there are any."""
+    skipped: list[dict[str, str]] = field(default_factory=list)
+    """What `continue_on_error` left out: each `file` with its `commands` and a table's `rows`, such as "3,7-9"."""
 
     @property
     def is_kept(self) -> bool:
@@ -86,6 +90,15 @@ class Report:
     @property
     def warnings(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity == "warning"]
+
+    @property
+    def error_count(self) -> int:
+        """With those that are not listed."""
+        return count_of(self.errors)
+
+    @property
+    def warning_count(self) -> int:
+        return count_of(self.warnings)
 
     @property
     def has_changes(self) -> bool:
@@ -110,7 +123,7 @@ class Report:
     def is_remedied_by(self, remedy: Remedy) -> bool:
         """Whether the job was stopped, and this would get past all that stopped it."""
         stops = [error for error in self.errors if self.result == "failed" or error.code in ("guard", "plan")]
-        return bool(stops) and all(error.hint and error.hint.remedy == remedy for error in stops)
+        return bool(stops) and all(error.hint and error.hint.remedy == remedy for error in stops if not error.unlisted)
 
     def to_dict(self, *, changes: bool = True) -> dict[str, Any]:
         """The report as `--json` prints it."""
@@ -124,6 +137,7 @@ class Report:
         }
         extra = {"replayed": self.replayed or None, "plan": self.plan, "requires": self.requires, "model": self.model}
         extra["impact"] = msgspec.to_builtins(self.impact)
+        extra["skipped"] = self.skipped or None
         data |= {key: value for key, value in extra.items() if value is not None}
         if changes and self.changes is not None:
             data["changes"] = [change.to_dict() for change in self.changes]
@@ -136,4 +150,5 @@ class Report:
             data["job"], data["result"], data["dryRun"], data["commands"], data["summary"], problems,
             model=data.get("model"), plan=data.get("plan"), requires=data.get("requires"),
             impact=msgspec.convert(data.get("impact"), Impact | None),
+            skipped=data.get("skipped", []),
         )  # fmt: skip

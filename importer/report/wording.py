@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 _FLAG = re.compile("--[a-z-]+( or --no-[a-z-]+)?")
@@ -63,6 +64,15 @@ def listing(items: Iterable[str], conjunction: str = "and", most: int = 10) -> s
     if len(shown) > most:
         shown[most:] = [f"{len(shown) - most:,} more"]
     return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def spans(ascending: Iterable[int]) -> Iterator[str]:
+    """Such as `2-5` and `9`."""
+    for _, run in groupby(enumerate(ascending), lambda pair: pair[1] - pair[0]):
+        numbers = (number for _, number in run)
+        first = next(numbers)
+        last = max(numbers, default=first)
+        yield f"{first}-{last}" if last > first else str(first)
 
 
 def nearest(word: str, candidates: Collection[str], most: int = 3) -> list[str]:

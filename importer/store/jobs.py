@@ -41,7 +41,7 @@ def change_id(store: Store, record: JobRecord, id: str) -> None:
 def amend(store: Store, its_report: Report) -> None:
     """Give a recorded job the result and problems of what followed its commit."""
     [record] = latest(store, uuid=its_report.job)
-    outcome = {"result": its_report.result, "errors": len(its_report.errors)}
+    outcome = {"result": its_report.result, "errors": its_report.error_count}
     text = json.dumps(replace(its_report, replayed=False).to_dict())
     store.connection.execute(job.update().filter_by(number=record.number).values(outcome))
     store.connection.execute(tables.report.update().filter_by(number=record.number).values(report=text))

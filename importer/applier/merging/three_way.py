@@ -165,7 +165,7 @@ class ThreeWayMerger(Merger):
         if not self.has_all_commands or pk in self._outcome.listed[kind]:
             return False
         # A command that is skipped may be the one that still lists it.
-        skips_commands = self._workspace.options.continue_on_error and self._problems.failures.blame
+        skips_commands = self._workspace.options.continue_on_error and self._problems.failures.failed
         return pk in self._policy.replaceable and not skips_commands
 
     def displace(self, pk: int, kind: int, problem: Problem) -> bool:

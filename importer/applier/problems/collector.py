@@ -1,5 +1,7 @@
 """Where the steps of one pass report what goes wrong."""
 
+from pyroaring import BitMap64
+
 from importer.applier.problems.dependencies import Dependencies
 from importer.applier.problems.failures import Failures
 from importer.applier.problems.unresolved import Unresolved
@@ -16,7 +18,7 @@ class Problems:
         self.warnings: dict[str | None, Problem] = {}
         self.unresolved = Unresolved(workspace, failures)
         self.dependencies = Dependencies() if workspace.options.continue_on_error else None
-        self._failed_late: set[int] = set()
+        self._failed_late = BitMap64()
 
     def warn(self, warning: Problem) -> None:
         first = self.warnings.setdefault(warning.cause, warning)
@@ -38,11 +40,11 @@ class Problems:
         """For two commands of a folder that contradict each other. The message ends with the other one's place."""
         assert problem.command
         problem.other = Problem(problem.code, "", "notice", command=other, path=path)
-        self._failed_late |= {problem.command, other}
-        self.failures.blame.setdefault(other, self.failures.add(problem))
+        self._failed_late.update((problem.command, other))
+        self.failures.blame(other, self.failures.add(problem))
 
     def has_failed(self, number: int) -> bool:
-        return number in self.failures.blame
+        return number in self.failures.failed
 
     @property
     def needs_another_pass(self) -> bool:
@@ -51,5 +53,5 @@ class Problems:
     def block_dependents(self) -> None:
         """Fail the commands that need one which failed late, so that the next pass skips them too."""
         assert self.dependencies is not None
-        for dependent, cause in self.dependencies.dependents_of(self._failed_late, self.failures.blame):
-            self.failures.block(dependent, self.failures.blame[cause])
+        for dependent, cause in self.dependencies.dependents_of(self._failed_late, self.failures.failed):
+            self.failures.block(dependent, self.failures.root_of(cause))

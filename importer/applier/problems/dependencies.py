@@ -6,7 +6,9 @@ Applying the file again until no command fails would give the same result, but t
 from array import array
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+
+from pyroaring import BitMap64
 
 
 class Dependencies:
@@ -29,7 +31,7 @@ class Dependencies:
         self._needers.append(number)
         self._needed.append(thing)
 
-    def dependents_of(self, failed: Iterable[int], known: Container[int]) -> Iterator[tuple[int, int]]:
+    def dependents_of(self, failed: Iterable[int], known: BitMap64) -> Iterator[tuple[int, int]]:
         """Yields (a command, the failed one that it needs), causes first. The caller adds each command to `known`."""
         gifts, needers = _Groups(self._givers, self._given), _Groups(self._needed, self._needers)
         lost = Counter[int]()

@@ -8,9 +8,9 @@ from importer.feeds.mapping.mapper import CommandSink, Mapper
 from importer.feeds.mapping.old_rows import FULL_ROWS, OldRow, WhereMatch, filler_fault
 from importer.feeds.plugin import Record
 from importer.feeds.plugin.records import ChangeEvent, table_of
-from importer.feeds.plugin.scratch import scratch
 from importer.report.problem import Fault
 from importer.report.wording import listing, quote
+from importer.spool import scratch
 
 # `aside` has the rows that `where` turned away, for the values that a later event may leave out.
 _TABLES = """

@@ -14,9 +14,9 @@ from importer.feeds.expressions.keys import text_of
 from importer.feeds.mapping.cursor import rank
 from importer.feeds.mapping.mapper import CommandSink, Mapper
 from importer.feeds.plugin import FeedSource, FileSource, Record
-from importer.feeds.plugin.scratch import scratch
 from importer.report.problem import Fault
 from importer.report.wording import quote
+from importer.spool import scratch
 
 _PER_RECORD = 2**26  # more than the elements that a record has room for
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from importer.feeds.plugin.scratch import scratch
+from importer.spool import scratch
 from importer.store.rows import name_key
 
 Loader = Callable[[str], Iterable[tuple[str, bytes, int]]]

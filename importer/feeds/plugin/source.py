@@ -22,6 +22,7 @@ from importer.readers.json_scanner import TOO_DEEP
 from importer.readers.origin import Origin
 from importer.remote.secrets import Secrets
 from importer.report.hint import Hint
+from importer.report.ledger import MOST_LISTED, shortened
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote
 
@@ -139,6 +140,8 @@ class FeedSource(ABC):
 
     def warn(self, message: str, line: int | None = None) -> None:
         self.warnings.append(Problem("skipped", self.secrets.hide(message), "warning", file=self.file, line=line))
+        if len(self.warnings) >= 2 * MOST_LISTED:
+            self.warnings = shortened(self.warnings)
 
 
 class FileSource(FeedSource):

@@ -13,7 +13,6 @@ from pyroaring import BitMap64
 from importer.feeds.definition.definition import Definition
 from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import FeedSource
-from importer.feeds.plugin.scratch import scratch
 from importer.feeds.run.domain_matching import DomainMatching, Syncs
 from importer.feeds.run.existence import apply_ahead, mapping_command, rekey, resources_of
 from importer.feeds.run.spellings import Entity, Known, Spellings
@@ -24,7 +23,7 @@ from importer.ownership.state import State, states
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, listing, plural, quote
 from importer.resolvers.aliases import Aliases
-from importer.spool import Spool, chunked, union
+from importer.spool import Spool, chunked, scratch, union
 from importer.store import queries
 from importer.store.rows import Mapping, Resource, Sync, name_key
 

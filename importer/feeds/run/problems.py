@@ -2,29 +2,28 @@
 
 from urllib.parse import unquote
 
-from importer.errors import InputError
+from msgspec.structs import replace
+
 from importer.feeds.plugin import FeedSource, Record
+from importer.report.ledger import Ledger, shortened
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote
-
-_MOST = 1000
+from importer.spool import SpillingDict
 
 
 class ReadProblems:
     def __init__(self, source: FeedSource, feed_file: str) -> None:
         self.source, self._file = source, source.file or feed_file
-        self.found: list[Problem] = []
-        self._by_cause: dict[str, Problem] = {}
+        self.found = Ledger()
+        self._by_cause: SpillingDict[int] = SpillingDict()
 
     def fail(self, record: Record, target: str, entity: str | None, fault: Fault) -> None:
-        problem = fault.problem()
-        first = self._by_cause.setdefault(fault.cause, problem) if fault.cause else problem
-        if first is not problem:
-            first.count += 1
-        elif len(self.found) < _MOST:
-            self.found.append(self.name(problem, record.row, record.page, entity or target))
-        else:
-            raise InputError(Problem("limit", f"the read stopped after {_MOST:,} problems", file=self._file))
+        if fault.cause and (known := self._by_cause.get(fault.cause)) is not None:
+            self.found.entry_for(known).count += 1
+            return
+        number = self.found.add(self.name(fault.problem(), record.row, record.page, entity or target))
+        if fault.cause:
+            self._by_cause[fault.cause] = number
 
     def name(self, problem: Problem, row: int, page: int, entity: str) -> Problem:
         """`entity` may be only a target's name, or empty."""
@@ -36,9 +35,10 @@ class ReadProblems:
         return problem
 
     def all(self) -> list[Problem]:
-        for problem in self._by_cause.values():
-            problem.message += f" (in {problem.count:,} records)" * (problem.count > 1)
-        self._by_cause.clear()
+        listed = [
+            replace(problem, message=problem.message + f" (in {problem.count:,} records)" * (problem.count > 1))
+            for problem in self.found.listed().values()
+        ]
         for warning in self.source.warnings:
             warning.file = self._file
-        return self.found + self.source.warnings
+        return shortened([*listed, *self.found.rest(), *self.source.warnings])

@@ -12,14 +12,13 @@ from pyroaring import BitMap64
 from importer.feeds.expressions.expression import Data, Steps
 from importer.feeds.mapping.mapper import CommandSink
 from importer.feeds.plugin import Record
-from importer.feeds.plugin.scratch import scratch
 from importer.feeds.run.problems import ReadProblems
 from importer.model.model import Model
 from importer.readers.json_scanner import MAX_COMMAND_BYTES
 from importer.readers.json_values import scrub_text
 from importer.readers.origin import Origin
 from importer.report.problem import Fault, Problem
-from importer.spool import chunked
+from importer.spool import chunked, scratch
 
 # A row of `given` for each time that a record gave an entity. A delete has no command, and so no number or digest.
 _TABLES = """
@@ -98,7 +97,7 @@ class Staging(CommandSink):
 
     @property
     def has_errors(self) -> bool:
-        return bool(self._problems.found)
+        return self._problems.found.has_errors
 
     @contextmanager
     def superseding(self) -> Iterator[None]:

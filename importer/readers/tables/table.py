@@ -6,13 +6,17 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy, deepcopy
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
 
+from pyroaring import BitMap64
+
 from importer.errors import InputError
 from importer.model.model import Model
 from importer.readers.origin import Origin
+from importer.readers.source import Discarded
 from importer.readers.tables.cells import STAMP_PREFIX
 from importer.readers.tables.filling.conversion import Conversion
 from importer.readers.tables.filling.locating import Locator
@@ -38,6 +42,7 @@ from importer.readers.tables.template import (
 from importer.readers.tables.vocabulary import DOMAIN_TYPE, STAMP, Meaning, Vocabulary
 from importer.report.problem import Problem
 from importer.report.wording import quote, with_flags
+from importer.spool import bitmap
 
 _STAMP_START = re.compile(STAMP_PREFIX.encode())
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")  # .xlsb, to say what to save it as
@@ -191,6 +196,12 @@ class Table:
                     problem = locator.lacks_asset_type
                 if problem and proposal.constants:
                     problem.hint = command_hint(conversion.rows, proposal, self._invocation)
+
+    def rows_of(self, model: Model, commands: BitMap64) -> BitMap64:
+        with suppress(InputError):
+            made = enumerate(self.conversion(model).commands(Discarded()), 1)
+            return bitmap(row for number, (_, row, _, _) in islice(made, commands.max()) if number in commands)
+        return BitMap64()
 
     def _is_about_generated_commands(self, problem: Problem) -> bool:
         """Whether a warning is about commands as we made them of the rows, and not about what anyone wrote."""

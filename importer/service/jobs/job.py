@@ -89,5 +89,5 @@ def ending_of(report: Report) -> Ending:
     if report.requires and report.is_kept:
         message += f" Assumed to exist: {listing((one['description'] for one in report.requires), most=20)}."
     if errors := report.errors:
-        message += f" {plural(len(errors), 'error')}{', the first' if len(errors) > 1 else ''}: {errors[0]}"
+        message += f" {plural(report.error_count, 'error')}{', the first' if len(errors) > 1 else ''}: {errors[0]}"
     return Ending(state="done", result=report.result, message=printable(message))

@@ -42,6 +42,12 @@ def _errors(service: Service, job: QueuedJob, window: Window) -> Page[dict[str, 
     return window.of(errors)
 
 
+def _error_count(service: Service, job: QueuedJob) -> int:
+    """With those that `/errors` only counts."""
+    report = service.jobs.report(job.id) if job.state == "done" else None
+    return report.error_count if report else int(job.state == "error")
+
+
 def _counts(service: Service, job: QueuedJob) -> list[Count]:
     if not _has_outputs(service, job) and (recorded := service.jobs.recorded(job.id)):
         if recorded.pruned:
@@ -76,7 +82,7 @@ def get_summary(service: TheService, id: Id) -> Response:
     return reply(
         {
             "importJobState": jobs.OUTCOMES[job.result or job.state][2],
-            "errorsCount": _errors(service, job, Window(limit=0)).total,
+            "errorsCount": _error_count(service, job),
             "resourceTypes": [_summarize(*item) for item in sorted(by_type.items())],
         }
     )

@@ -9,6 +9,7 @@ from fastapi import Response
 from importer.errors import InputError
 from importer.paging import Page, Window
 from importer.report.change import Action, Change
+from importer.report.ledger import count_of
 from importer.report.problem import Problem
 from importer.report.report import Report
 from importer.service.jobs.job import QueuedJob
@@ -71,7 +72,8 @@ def show_job(
 
     report = service.jobs.report(job.id)
     heading = heading_of(visit, job, report)
-    shown = window(problems, _PROBLEMS).of(problems_of(job, report))
+    all_problems = problems_of(job, report)
+    shown = window(problems, _PROBLEMS).of(all_problems)
     with visit.snapshot() as snapshot:
         recorded = snapshot.history.get(job.id)
         mergeable = advice.mergeable(snapshot, shown.items)
@@ -87,6 +89,8 @@ def show_job(
         is_preview=heading.is_preview,
         report=report,
         problems=shown,
+        problem_count=count_of(all_problems),
+        unlisted=[problem for problem in all_problems if problem.unlisted],
         mergeable=mergeable,
         is_tracked=is_tracked,
         diff=_diff(visit, heading, only, window(page)),

@@ -62,7 +62,7 @@ def overrides(task: Task, report: Report | None) -> dict[str, bool]:
         if report.is_remedied_by(remedy) and not task.options.get(remedy):
             return {remedy: True}
     if report.result == "failed" and task.verb in _OF_FILES and not task.options.get("continue_on_error"):
-        are_of_commands = all(error.command and error.code != "syntax" for error in report.errors)
+        are_of_commands = all(one.command and one.code != "syntax" for one in report.errors if not one.unlisted)
         return {"continue_on_error": True} if are_of_commands else {}
     return {}
 

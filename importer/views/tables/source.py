@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
+from pyroaring import BitMap64
+
 from importer.errors import InputError
 from importer.model.entry import ASSET_TYPES
 from importer.model.loading import Document
@@ -65,6 +67,9 @@ class TableInput:
 
     def locate(self, model: Model, problems: list[Problem]) -> None:
         self._table.locate(model, problems)
+
+    def rows_of(self, model: Model, commands: BitMap64) -> BitMap64:
+        return self._table.rows_of(model, commands)
 
 
 def known_names(store: Store) -> KnownNames:

@@ -13,13 +13,13 @@ import yaml
 
 from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import Address, Draft, FileSource, Record
-from importer.feeds.plugin.scratch import scratch
 from importer.feeds.sources.openlineage.files import events_in, files_in, may_hold_events
 from importer.feeds.sources.openlineage.history import NO_JOB, JobHistory
 from importer.feeds.sources.openlineage.naming import shortened
 from importer.feeds.sources.openlineage.records import Records
 from importer.readers.lineage_events import Event
 from importer.report.wording import listing, plural, quote
+from importer.spool import scratch
 
 _SIGNS = re.compile(r'"(eventTime|eventType|runId|namespace)"\s*:|(openlineage)\.io/spec')
 _decode = msgspec.json.Decoder(Event).decode

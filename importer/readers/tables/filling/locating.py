@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from importer.errors import InputError
+from importer.readers.source import Discarded
 from importer.readers.tables import vocabulary as v
 from importer.readers.tables.filling.builder import CommandBuilder
 from importer.readers.tables.filling.conversion import Conversion
@@ -39,7 +40,7 @@ class Locator:
             id(problem): (problem, [], []) for problem in problems if problem.count > max(len(problem.blamed), 1)
         }
         with suppress(InputError):
-            for number, made in enumerate(self._conversion.commands([]), 1):
+            for number, made in enumerate(self._conversion.commands(Discarded()), 1):
                 _, row, cells, _ = made
                 if number in numbers:
                     rows[number] = row

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Generator, Iterable
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import islice
 from typing import Protocol
 
-from importer.report.wording import listing, quote
+from importer.report.wording import listing, quote, spans
 
 Row = tuple[int, list[str], Collection[int]]
 """Its number as a spreadsheet shows it, its cells, and the columns that hold a real number or date, not typed text."""
@@ -45,9 +45,7 @@ def filled(cells: list[str]) -> int:
 def row_list(numbers: Iterable[int]) -> str:
     """Such as `rows 2-5 and 9`."""
     rows = sorted(set(numbers))
-    runs = [[row for _, row in run] for _, run in groupby(enumerate(rows), lambda pair: pair[1] - pair[0])]
-    spans = (f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
-    return f"row{'s' * (len(rows) > 1)} {listing(spans, most=100)}"
+    return f"row{'s' * (len(rows) > 1)} {listing(spans(rows), most=100)}"
 
 
 def letter(column: int) -> str:
