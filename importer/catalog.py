@@ -467,7 +467,7 @@ class Catalog:
         return self._tenant().push(self.request("push", "", given=given, **how), *given)
 
     def status(self, limit: int | None = 100) -> dict[str, Any]:
-        """The tenant, the last pull and push, and what waits, with the first `limit` changes. It makes no request."""
+        """The tenant, the last pull and push, and what waits, with `limit` of the changes. It makes no request."""
         return self._tenant().status(limit)
 
     def _tenant(self) -> "TenantVerbs":

@@ -5,10 +5,12 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NoReturn
 
 import msgspec
 
+from importer.cli import diffs
 from importer.cli.session import current
 from importer.report.change import Change
 from importer.report.markdown import as_markdown
@@ -16,7 +18,7 @@ from importer.report.problem import Problem
 from importer.report.report import COUNTERS, Report
 from importer.report.wording import listing, plural, printable, without_workflow_commands
 
-_SIGNS = {"added": ("+", "32"), "updated": ("~", "33"), "removed": ("-", "31")}
+PIPE_IT = "To see them all, add `| less` or `> FILE` to the command."
 _HAS_CHANGES = 5
 _MOST_FILES = 10
 
@@ -78,11 +80,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     Console(width=None if sys.stdout.isatty() else 400).print(grid)
 
 
-def finish(report: Report, as_json: bool, exit_code: int = 0) -> NoReturn:
+def finish(report: Report, as_json: bool, exit_code: int = 0, rest: str = PIPE_IT) -> NoReturn:
     """Show a report and exit, with the higher of its exit code and `exit_code`."""
     if current().review.strict:
         report.fail_on_warnings()
-    show_report(report, as_json)
+    show_report(report, as_json, rest)
     exit_with(max(exit_code, report.exit_code), has_changes=report.dry_run and report.has_changes)
 
 
@@ -90,7 +92,7 @@ def exit_with(code: int, *, has_changes: bool = False) -> NoReturn:
     sys.exit(code or (_HAS_CHANGES if has_changes and current().review.detailed_exitcode else 0))
 
 
-def show_report(report: Report, as_json: bool) -> None:
+def show_report(report: Report, as_json: bool, rest: str = PIPE_IT) -> None:
     if as_json and report.changes is None:
         document(report.to_dict())
     elif as_json:
@@ -102,7 +104,7 @@ def show_report(report: Report, as_json: bool) -> None:
     elif current().review.format == "markdown":
         _markdown(report, _verdict(report))
     else:
-        changes(report.changes or ())
+        changes(report.changes or (), rest=rest)
         for text in report.impact.lines() if report.impact else ():
             line(text, "33")
         problems(report.problems)
@@ -150,16 +152,17 @@ def _markdown(report: Report, verdict: str) -> None:
     print(as_markdown(report, verdict))
 
 
-def changes(all_changes: Iterable[Change], indent: str = "") -> None:
-    for change in all_changes:
-        sign, colour = _SIGNS[change.action]
-        line(f"{indent}{sign} {change.resource_type} {change.name}", colour)
-        if change.resource_type == "Relation":
-            continue
-        for field, values in change.fields.items():
-            before, after = (json.dumps(values[side], ensure_ascii=False) for side in ("before", "after"))
-            shown = {"added": after, "removed": before}.get(change.action, f"{before} -> {after}")
-            line(f"{indent}    {field}: {shown}")
+def changes(all_changes: Iterable[Change], indent: str = "", rest: str | None = PIPE_IT) -> None:
+    """On a terminal, a long diff is cut short, and ends with how to see the `rest`. With None for that, it is not."""
+    if rest and sys.stdout.isatty():
+        lines(diffs.excerpt(all_changes, rest), indent)
+    else:
+        lines(chain.from_iterable(map(diffs.whole, all_changes)), indent)
+
+
+def lines(all_lines: Iterable[diffs.Line], indent: str = "") -> None:
+    for text, colour in all_lines:
+        line(indent + text, colour)
 
 
 def problems(all_problems: Iterable[Problem]) -> None:

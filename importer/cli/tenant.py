@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 import msgspec
 
-from importer.cli import options, output
+from importer.cli import diffs, options, output
 from importer.cli.session import current, verb
 from importer.errors import UNREACHABLE
 from importer.report.change import ACTIONS, Change
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def _finish(report: Report, as_json: bool) -> NoReturn:
-    output.finish(report, as_json, 4 if any(error.code == UNREACHABLE for error in report.errors) else 0)
+    # A push that is repeated to see its diff would send the rest.
+    rest = output.PIPE_IT if report.dry_run else "`importer push --dry-run | less` lists all that still waits."
+    output.finish(report, as_json, 4 if any(error.code == UNREACHABLE for error in report.errors) else 0, rest)
 
 
 def _guard(what: str) -> options.Decorator:
@@ -95,26 +97,26 @@ def push(catalog: "Catalog", as_json: bool, **settings: Any) -> None:
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(0), default=100, metavar="N", help="List at most N changes; 100 at first.")
+@click.option("--limit", type=click.IntRange(0), metavar="N", help="List at most N changes; 100 at first.")
 @options.as_json
 @verb
-def status(catalog: "Catalog", limit: int, as_json: bool) -> None:
+def status(catalog: "Catalog", limit: int | None, as_json: bool) -> None:
     """Show the tenant, the last pull and push, and what waits to be pushed. It makes no request.
 
     \b
     Example:
       importer status
     """
-    found = catalog.status(limit)
+    found = catalog.status() if limit is None else catalog.status(limit)
     if as_json:
         output.document(found)
     elif found["tenant"] is None:
         output.line("This catalog tracks no tenant. Start with `importer pull URL`.")
     else:
-        _show(found)
+        _show(found, as_excerpt=limit is None and sys.stdout.isatty())
 
 
-def _show(status: dict[str, Any]) -> None:
+def _show(status: dict[str, Any], *, as_excerpt: bool) -> None:
     output.line(f"Tenant: {status['tenant']}")
     output.line(f"Communities: {listing(status['communities']) or 'all'}")
     for name, job in (("pull", status["lastPull"]), ("push", status["lastPush"])):
@@ -124,9 +126,14 @@ def _show(status: dict[str, Any]) -> None:
         output.line("A push has not finished, so some of this may have arrived. Push again to finish it.", "33")
     rows = [[kind, *(counts[action] for action in ACTIONS)] for kind, counts in status["waiting"].items()]
     total = change_count(status["waiting"])
-    output.changes(msgspec.convert(status["changes"], list[Change]))
-    if total > len(status["changes"]):
-        output.line(f"and {total - len(status['changes']):,} more; --limit lists them")
+    changes = msgspec.convert(status["changes"], list[Change])
+    if as_excerpt:
+        totals = {(action, kind): counts[action] for kind, counts in status["waiting"].items() for action in ACTIONS}
+        output.lines(diffs.excerpt(changes, f"`importer status --limit {total}` lists them all.", totals))
+    else:
+        output.changes(changes, rest=None)
+        if total > len(changes):
+            output.line(f"and {total - len(changes):,} more; --limit lists them")
     if total:
         output.table(["waiting", *ACTIONS], [row for row in rows if any(row[1:])])
     output.line("`importer push --dry-run` checks this against the tenant." if total else "Nothing waits.", "1")

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from importer.report.change import ACTIONS, Change
 from importer.report.problem import Problem
 from importer.report.report import Report
-from importer.report.wording import listing, plural, printable, without_workflow_commands
+from importer.report.wording import clipped, listing, plural, printable, where_they_differ, without_workflow_commands
 
 MOST_BYTES = 60_000
 """GitHub takes 65,536 characters. This leaves a workflow room for a few lines of its own."""
@@ -40,7 +40,7 @@ class _List:
     def add(self, lines: Iterable[str]) -> None:
         self.count += 1
         if self.size < MOST_BYTES:
-            self.entries.append("".join(_clipped(_one_line(line), _LONGEST_LINE) + "\n" for line in lines))
+            self.entries.append("".join(clipped(_one_line(line), _LONGEST_LINE) + "\n" for line in lines))
             self.size += len(self.entries[-1].encode())
 
     def within(self, room: int) -> str:
@@ -143,14 +143,11 @@ def _change_lines(change: Change) -> Iterator[str]:
             if name not in _IN_THE_NAME and (name, values) != ("displayName", fields.get("name"))
         }
     for name, values in list(fields.items())[:_MOST_FIELDS]:
-        before, after = (json.dumps(values[side], ensure_ascii=False) for side in ("before", "after"))
-        start = 0
-        if max(len(before), len(after)) > _LONGEST_VALUE:  # show where they differ
-            alike = next((at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new), 0)
-            start = max(alike - _LONGEST_VALUE // 4, 0)
+        texts = [json.dumps(values[side], ensure_ascii=False) for side in ("before", "after")]
+        before, after = where_they_differ(texts, _LONGEST_VALUE)
         for sign, side, text in (("-", "before", before), ("+", "after", after)):
             if values[side] is not None:
-                yield f"{sign}     {name}: {'...' * bool(start)}{_clipped(text[start:], _LONGEST_VALUE)}"
+                yield f"{sign}     {name}: {text}"
     if len(fields) > _MOST_FIELDS:
         yield f"#     and {plural(len(fields) - _MOST_FIELDS, 'more field')}"
 
@@ -161,7 +158,3 @@ def _problem_line(problem: Problem) -> str:
 
 def _one_line(text: str) -> str:
     return without_workflow_commands(printable(text).replace("\n", "\\n"))
-
-
-def _clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."

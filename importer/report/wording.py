@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 _FLAG = re.compile("--[a-z-]+( or --no-[a-z-]+)?")
@@ -41,10 +41,7 @@ def with_flags(template: str, *values: object) -> FlaggedText:
 
 
 def quote(value: object) -> str:
-    text = str(value)
-    if len(text) > _LONGEST_QUOTE:
-        text = text[: _LONGEST_QUOTE - 3] + "..."
-    return printable(json.dumps(text, ensure_ascii=False))
+    return printable(json.dumps(clipped(str(value), _LONGEST_QUOTE), ensure_ascii=False))
 
 
 def plural(count: int, noun: str) -> str:
@@ -73,6 +70,20 @@ def spans(ascending: Iterable[int]) -> Iterator[str]:
         first = next(numbers)
         last = max(numbers, default=first)
         yield f"{first}-{last}" if last > first else str(first)
+
+
+def where_they_differ(texts: list[str], length: int) -> list[str]:
+    """Each cut to this length, from a little before the first difference."""
+    start = 0
+    if max(map(len, texts)) > length:
+        pairs = zip_longest(texts[0], texts[-1])
+        alike = next((at for at, (old, new) in enumerate(pairs) if old != new), 0)
+        start = max(alike - length // 4, 0)
+    return ["..." * bool(start) + clipped(text[start:], length) for text in texts]
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def nearest(word: str, candidates: Collection[str], most: int = 3) -> list[str]:

@@ -1,8 +1,10 @@
 """The verbs pull, push and status."""
 
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from heapq import nsmallest
 from itertools import islice
 from typing import Any, get_args
 
@@ -141,10 +143,15 @@ class TenantVerbs:
             def steps() -> Iterator[Step]:
                 return (Step(item, item.ours) for item in candidates if items.changed(item.base, item.ours))
 
-            summary = empty_summary()
+            summary, ranks = empty_summary(), array("Q")
             for step in steps():
-                summary[KIND_NAMES[step.item.kind]][action_of(step.item.base, step.goal)] += 1
-            changes, _ = changes_of(islice(steps(), limit), Describer(copy, copy.model))
+                counts, action = summary[KIND_NAMES[step.item.kind]], action_of(step.item.base, step.goal)
+                counts[action] += 1
+                ranks.append(counts[action])
+            # The first of each kind, so that a thousand additions cannot hide a removal.
+            chosen = set(nsmallest(len(ranks) if limit is None else limit, range(len(ranks)), key=ranks.__getitem__))
+            some = (step for index, step in enumerate(steps()) if index in chosen)
+            changes, _ = changes_of(islice(some, len(chosen)), Describer(copy, copy.model))
             pull, push = (jobs.last_kept(store, verb=verb) for verb in ("pull", "push"))
             return {
                 "tenant": tenant and tenant.url,

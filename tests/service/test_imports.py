@@ -53,8 +53,10 @@ def test_an_error_changes_nothing_unless_told_to_continue(api):
 def test_errors_come_by_the_page(api):
     job = api.run([*api.base, *(api.asset(f"a{n}", attributes={"Row Count": [f"x{n}"]}) for n in range(1200))])
     page = api.get(f"/import/results/{job['id']}/errors", offset=998, limit=4)
-    assert page["total"] == 1200
-    assert [error["command"]["indices"] for error in page["results"]] == [[1001], [1002], [1003], [1004]]
+    assert (page["total"], api.get(f"/import/results/{job['id']}/summary")["errorsCount"]) == (1001, 1200)
+    assert [error["command"]["indices"] for error in page["results"]] == [[1001], [1002], list(range(1003, 1203))]
+    assert (page["results"][-1]["problem"]["unlisted"], api.counters(job)["ASSET"]) == (200, {"failed": 1200})
+    assert "1,200 errors" in job["message"]
 
 
 @pytest.mark.parametrize("path", ["json-job", "synchronize/{}/json-job", "synchronize/{}/batch/json-job"])

@@ -5,6 +5,7 @@ import httpx
 import pytest
 
 from importer.tenant.pushing import commands, push
+from tests.cli.test_long_diffs import headings, on_terminal
 from tests.lineage.support import SHOP, affected, derived, field_mapping, uses
 from tests.support import (
     BASE,
@@ -487,3 +488,14 @@ def test_the_preview_of_a_deletion_says_what_lies_downstream_on_the_tenant(tenan
     assert affected(preview) == {"raw": ["copy", "orders", "revenue"], "raw.note": ["copy.sum"]}
     assert {(one.asset.type, one.asset.domain) for one in preview.impact.removals} == {("Table", "D"), ("Column", "D")}
     ok(lite.push(delete=True, force=True, expect=preview.plan))
+
+
+def test_status_lists_the_first_of_each_kind(lite, tenant, tmp_path):
+    ok(lite.pull(tenant.url))
+    ok(lite.run(tables(2)))
+    ok(lite.push())
+    ok(lite.run(tables(120)))
+    ok(lite.delete(community="C", domain="D", asset="t0"))
+    assert [change["action"] for change in lite.status(3)["changes"]].count("removed") == 1
+    shown = headings(on_terminal(tmp_path / "catalog.db", "status"))
+    assert (shown[0][:7], shown[-1]) == ("- Asset", "+ ... and 113 more Assets added")
