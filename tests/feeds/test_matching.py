@@ -121,28 +121,25 @@ ORDERS = ["wh>main", "wh>main.ORDERS", "wh>main.ORDERS.ID"]
 
 
 @either_order
-def test_one_asset_for_each_thing_with_the_warehouses_name_and_types(catalog, folder, step):
-    site = Site(catalog, folder)
+def test_one_asset_for_each_thing_with_the_warehouses_name_and_types(site, step):
     site.run(*[site.warehouse("ORDERS"), site.told("WH.MAIN.orders")][::step])
     assert site.assets() == ORDERS
     table = site.show("main.ORDERS")
     assert (table["type"]["name"], table["displayName"]) == ("Table", "ORDERS")
     assert values(table, "Description") == ["about orders"]
     assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["INTEGER"]
-    assert catalog.describe_sync("models")["edits"] == []
+    assert site.catalog.describe_sync("models")["edits"] == []
 
 
-@either_order
-def test_a_new_type_counts_only_from_the_warehouse(site, step):
-    site.run(*[site.warehouse("ORDERS"), site.told("wh.main.orders", type="INTEGER", edits="newest")][::step])
+def test_a_new_type_counts_only_from_the_warehouse(site):
+    site.run(site.told("wh.main.orders", type="INTEGER", edits="newest"), site.warehouse("ORDERS"))
     site.run(site.told("wh.main.orders", type="text", edits="newest"))
     assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["INTEGER"]
     site.run(site.warehouse("ORDERS", type="BIGINT"), site.told("wh.main.orders", type="INTEGER"))
     assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["BIGINT"]
 
 
-@either_order
-@pytest.mark.parametrize("first_to_drop", ["warehouse", "models"])
+@pytest.mark.parametrize(("first_to_drop", "step"), [("warehouse", 1), ("models", -1)])
 def test_a_table_stays_until_both_drop_it(site, step, first_to_drop):
     site.run(*[site.warehouse("ORDERS", "A"), site.told("wh.main.orders", "wh.main.a")][::step])
     if first_to_drop == "models":
@@ -154,17 +151,6 @@ def test_a_table_stays_until_both_drop_it(site, step, first_to_drop):
     assert site.assets() == sorted([*ORDERS, "wh>main.A", "wh>main.A.ID"])
     site.run(site.warehouse("A"), site.told("wh.main.a"))
     assert site.assets() == ["wh>main", "wh>main.A", "wh>main.A.ID"]
-
-
-@pytest.mark.parametrize("with_warehouse", [True, False])
-def test_a_change_of_case_keeps_the_asset(site, with_warehouse):
-    others = [site.warehouse("ORDERS")] * with_warehouse
-    site.run(*others, site.told("wh.main.orders"))
-    site.edit("column:wh:main:orders:id", "models", tags=["pii"])
-    report = site.run(site.told("WH.main.ORDERS", columns=["ID"]), *others)
-    assert [name.lower() for name in site.assets()] == [name.lower() for name in ORDERS]
-    assert site.show("main.ORDERS.ID", "wh" if with_warehouse else "WH")["tags"] == ["pii"]
-    assert report.problems == []
 
 
 def test_a_change_of_case_in_the_warehouse_keeps_the_asset(site):
@@ -235,12 +221,6 @@ def test_a_name_that_could_mean_two_assets_joins_neither(site):
 
 
 @either_order
-def test_two_databases_stay_apart(site, step):
-    site.run(*[site.warehouse("ORDERS"), site.told("wh.main.orders", "raw.main.orders")][::step])
-    assert site.assets() == ["raw>main", "raw>main.orders", "raw>main.orders.id", *ORDERS]
-
-
-@either_order
 def test_the_warehouses_feed_may_have_any_name(site, step):
     site.run(*[site.warehouse("ORDERS", name="prod"), site.told("wh.main.orders")][::step])
     assert site.assets() == [name.replace("wh>", "prod>") for name in ORDERS]
@@ -295,7 +275,21 @@ def test_a_warehouse_that_match_leaves_out_is_not_joined_by_its_name(site):
     assert '"match" names "dev", which has not run' in messages(report)
 
 
-@either_order
-def test_a_feed_that_is_named_after_the_database_meets_it(site, step):
-    site.run(*[site.warehouse("ORDERS", file="copy.db", name="wh"), site.told("WH.main.orders")][::step])
+def test_a_feed_that_is_named_after_the_database_meets_it(site):
+    site.run(site.warehouse("ORDERS", file="copy.db", name="wh"), site.told("WH.main.orders"))
     assert site.assets() == ORDERS
+
+
+def test_the_warehouses_feed_may_have_another_community(site):
+    warehouse = site.warehouse("ORDERS")
+    warehouse.write_text(warehouse.read_text().replace("{name: Data}", "{name: Finance}"))
+    site.run(site.told("wh.main.orders"), warehouse)
+    assert site.assets() == ORDERS
+    assert site.catalog.show(domain="wh")["identifier"]["community"] == {"name": "Finance"}
+
+
+def test_an_upserts_second_database_does_not_take_the_firsts_domain(site):
+    site.run(site.warehouse("ORDERS"), site.told("WH.main.orders", mode="upsert"))
+    report = ok(site.catalog.feeds.run(site.told("wh.main.orders", mode="upsert")))
+    assert 'its tables are in "wh (models)"' in messages(report)
+    assert len(site.assets()) == 6

@@ -73,7 +73,7 @@ class DomainMatching:
         errors = []
         for (given, command), current in zip(checked, domains, strict=True):
             try:
-                if (match := self._match(command, current)) and match.pk not in self.found:
+                if (match := self._match(command, current)) and not (current and match.pk in self.found):
                     self._take(command, current, match)
             except Fault as fault:
                 errors += self._keep_apart(given, current, fault)
@@ -124,7 +124,8 @@ class DomainMatching:
         within = [(one.name, one) for one in possible if one.community == community]
         found = self._named(database.name, on_host) or self._named(database.name, [(d.name, one) for d, one in readers])
         if not found and not current:
-            found = self._named(name, within) or (self._named(database.name, within) if self._database else [])
+            anywhere = [(one.name, one) for one in possible] if self._database else []
+            found = self._named(name, within) or self._named(database.name, anywhere)
         if not found and not current and command.subject.pair:
             self._refuse_taken(name, community)
         if len(found) > 1:
@@ -193,24 +194,42 @@ class DomainMatching:
             return [Problem(fault.code, fault.message, file=feed.document.name)]
         name = current.name if current else f"{command['name'][:_LONGEST_STEM]} ({feed.name})"
         if not current:
-            communities = [one for one in feed.commands if one.get("resourceType") == "Community"]
-            apply_ahead(self._job, [*communities, command | {"name": name}])
+            self._create_communities()
+            apply_ahead(self._job, [command | {"name": name}])
         self._job.warn(fault.code, f"{fault.message}; until then, its tables are in {quote(name)}")
         return []
+
+    def _create_communities(self) -> None:
+        commands = (one for one in self._feed.commands if one.get("resourceType") == "Community")
+        checked = ((given, self._check(given)) for given in commands)
+        apply_ahead(
+            self._job, [given for given, one in checked if one and not self._resolver.peek(COMMUNITY, one.subject)]
+        )
+        self._resolver = self._new_resolver()
 
     def _take(self, command: ResourceCommand, current: Resource | None, domain: Resource) -> None:
         if command.subject.pair:
             entity, system = command.subject.pair
             former = in_system(self._resolver, domain.pk, system)
-            if former is None:
+            if former is None and domain.pk not in self.found:
                 apply_ahead(self._job, [mapping_command(system, entity, domain={"id": domain.uuid})])
-            elif self._feed.mode == "mirror" and current is None:
+            elif current:
+                return
+            elif former and domain.pk not in self.found and self._feed.mode == "mirror":
                 rekey(self._job, system, [(former.entity, entity)])
             else:
-                return
-        elif command.subject.name and (community := self._community(command)):
-            self._aliases.add((command.subject.name, community), domain)
+                return self._yield_to_rival(command, domain)
         else:
-            return
+            self._create_communities()  # an alias needs its community
+            if not command.subject.name or not (community := self._community(command)):
+                return
+            self._aliases.add((command.subject.name, community), domain)
         self.found.add(domain.pk)
         self.has_moved |= current is not None
+
+    def _yield_to_rival(self, command: ResourceCommand, domain: Resource) -> None:
+        """Two of the feed's databases fit one domain, and the first has it."""
+        message = f"another of this feed's databases has the domain {quote(domain.name)}, which fits this one too"
+        if (domain.name, domain.parent) == (command.name, self._community(command)):
+            raise Fault("ambiguous", f"{message}; if the two are one, give them one name in the source")
+        self._job.warn("ambiguous", f"{message}, so {quote(command.name)} gets a domain of its own")

@@ -1,9 +1,10 @@
-"""The feeds that `feed init` prints for a dbt project and for its warehouse, run unedited on one catalog."""
+"""The feeds that `feed init` prints for a warehouse, its dbt project and its lineage events, run unedited."""
 
 import json
 import shutil
 from collections import Counter
 from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
 
 import duckdb
 import psycopg
@@ -45,6 +46,29 @@ class Bakery:
         with duckdb.connect(path) as connection:
             connection.execute(";".join(statements(spell, without)))
         return self.init(f"duckdb:///{path}", "a.yaml")
+
+    def events(self, *datasets):
+        """Each dataset is a namespace and a name, and is written by a job of its own."""
+        events = [
+            {
+                "eventType": "COMPLETE",
+                "eventTime": "2026-01-01T00:00:00Z",
+                "producer": "https://example.com",
+                "schemaURL": "https://openlineage.io/spec/2-0-2/OpenLineage.json",
+                "run": {"runId": str(uuid5(NAMESPACE_URL, namespace + name))},
+                "job": {"namespace": namespace, "name": f"load {name}"},
+                "outputs": [
+                    {
+                        "namespace": namespace,
+                        "name": name,
+                        "facets": {"schema": {"fields": [{"name": "Customer_Id", "type": "long"}]}},
+                    }
+                ],
+            }
+            for namespace, name in datasets
+        ]
+        (self.folder / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+        return self.init(self.folder / "events.jsonl", "c.yaml")
 
     def run(self, *feeds):
         """Afterwards, another run of each changes nothing."""
@@ -128,3 +152,38 @@ def test_a_first_catalog_json_changes_the_case_and_keeps_the_assets(lite, tmp_pa
     assert (column["identifier"]["domain"]["name"], values(column, "Description")) == (spell("bakery"), ["x"])
     everywhere = (one["identifier"] for one in lite.export() if one["resourceType"] == "Asset")
     assert max(Counter(f"{one['domain']['name']} {one['name']}".lower() for one in everywhere).values()) == 1
+
+
+@pytest.mark.parametrize(("other", "step"), [("warehouse", 1), ("dbt", -1)])
+def test_lineage_events_meet_a_feed_that_ran_before_or_after(lite, tmp_path, other, step):
+    bakery = Bakery(lite, tmp_path)
+    events = bakery.events(("snowflake://acme", "Bakery.Shop.Customers"))
+    bakery.run(*[bakery.dbt if other == "dbt" else bakery.build(), events][::step])
+    assert bakery.twins() == []
+    column = bakery.show("shop.customers.customer_id")
+    assert values(column, "Technical Data Type") == ["INTEGER" if other == "dbt" else "SMALLINT"]
+    assert sum(one["asset"]["name"] == "shop.customers.customer_id" for one in lite.mappings() if "asset" in one) == 2
+
+
+def test_the_host_of_a_namespace_chooses_among_warehouses(lite, tmp_path):
+    bakery = Bakery(lite, tmp_path)
+    bakery.build()
+    for name, host in (("bakery", "prod.invalid"), ("staging", "staging.invalid")):
+        url, feed = f"duckdb:///{tmp_path / 'bakery.duckdb'}", tmp_path / f"{name}.yaml"
+        feed.write_text(lite.feeds.init(url, name=name))
+        ok(lite.feeds.run(feed))
+        feed.write_text(feed.read_text().replace(url, f"postgresql://{host}/bakery"))
+        lite.feeds.add(feed, sampled=False)
+    tables = {"staging.invalid": "customers", "prod.invalid": "days", "other.invalid": "days"}
+    for host, table in tables.items():
+        report = ok(lite.feeds.run(bakery.events((f"postgres://{host}:5432", f"bakery.shop.{table}"))))
+        assert [problem.code for problem in report.problems] == ["ambiguous"] * (host == "other.invalid")
+    homes = [
+        lite.show(external=("openlineage", f"dataset:postgres%3A//{host}%3A5432/bakery.shop.{table}"))["identifier"]
+        for host, table in tables.items()
+    ]
+    assert [one["domain"]["name"] for one in homes] == [
+        "staging",
+        "bakery",
+        "bakery (postgres://other.invalid:5432) (openlineage)",
+    ]
