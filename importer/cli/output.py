@@ -13,12 +13,14 @@ import msgspec
 from importer.cli import diffs
 from importer.cli.session import current
 from importer.report.change import Change
+from importer.report.diff import Diff
 from importer.report.markdown import as_markdown
 from importer.report.problem import Problem
 from importer.report.report import COUNTERS, Report
 from importer.report.wording import listing, plural, printable, without_workflow_commands
 
 PIPE_IT = "To see them all, add `| less` or `> FILE` to the command."
+_PLAIN = bytes(range(32, 127)) + b"\n"
 _HAS_CHANGES = 5
 _MOST_FILES = 10
 
@@ -154,10 +156,20 @@ def _markdown(report: Report, verdict: str) -> None:
 
 def changes(all_changes: Iterable[Change], indent: str = "", rest: str | None = PIPE_IT) -> None:
     """On a terminal, a long diff is cut short, and ends with how to see the `rest`. With None for that, it is not."""
-    if rest and sys.stdout.isatty():
+    if not sys.stdout.isatty():
+        _piped(Diff.of(all_changes), indent)
+    elif rest:
         lines(diffs.excerpt(all_changes, rest), indent)
     else:
         lines(chain.from_iterable(map(diffs.whole, all_changes)), indent)
+
+
+def _piped(diff: Diff, indent: str) -> None:
+    """As `line` would print it, but many lines at a time."""
+    current().end_progress()
+    for data in diff.texts(indent):
+        text = printable(data.decode()) if data.translate(None, _PLAIN) else data.decode()
+        sys.stdout.write(without_workflow_commands(text) if current().review.format == "github" else text)
 
 
 def lines(all_lines: Iterable[diffs.Line], indent: str = "") -> None:

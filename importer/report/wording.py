@@ -17,7 +17,7 @@ def printable(text: str) -> str:
 
 def without_workflow_commands(line: str) -> str:
     """In a log, GitHub's runner obeys `::` at the start of a line, and `##[` anywhere in it."""
-    return re.sub(r"^(\s*:):", r"\1\\u003a", line).replace("##[", "##\\u005b")
+    return re.sub(r"(?m)^(\s*:):", r"\1\\u003a", line).replace("##[", "##\\u005b")
 
 
 class FlaggedText(str):

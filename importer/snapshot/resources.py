@@ -81,7 +81,7 @@ class Resources(QueryGroup):
         related += [(self._role(one.type, False), one.source) for one in store.find(Relation, "target", [row.pk])]
         related += [(_LEG_ROLE, holder) for _, holder in queries.leg_rows(store, [row.pk])]
         namer.load([*references_of(row), *(pk for _, pk in related)])
-        name, fields = resource_fields(namer, row)
+        _, name, _, fields = resource_fields(namer, row)
         relations = [{"role": role, "id": namer[pk].uuid, "name": namer.label(namer[pk])} for role, pk in related]
         mappings = sorted(store.find(Mapping, "resource", [row.pk]), key=lambda mapping: mapping.system)
         return {

@@ -1,6 +1,7 @@
 """Keys back to the names that people know."""
 
 from collections.abc import Iterable
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from importer.kinds import COMPLEX_RELATION, CONTAINER_FIELD
@@ -12,6 +13,7 @@ from importer.store.rows import Resource
 from importer.store.store import Store
 
 _CAPACITY = 20_000
+_PREFIXES = {facts.ATTRIBUTE: "attributes", facts.OWNERS: "responsibilities", facts.LEG: "relations"}
 
 
 class Namer:
@@ -19,11 +21,16 @@ class Namer:
         """With a `job`, names are as that job left them."""
         self.store, self.model, self._job = store, model, job
         self._rows: dict[int, Resource] = {}
+        self._container_labels: dict[int, str] = {}
+        # A diff asks for the same few again and again.
+        self.entry = cache(lambda pk: model.label(model[pk]) if pk else None)
+        self.fact_fields = lru_cache(1000)(partial(_fact_fields, model))
 
     def load(self, pks: Iterable[int | None]) -> None:
         """Fetch these resources, with their containers and legs. Those of earlier calls may be evicted."""
         if len(self._rows) > _CAPACITY:
             self._rows.clear()
+            self._container_labels.clear()
         wanted = {pk for pk in pks if pk}
         while wanted := wanted - self._rows.keys():
             found = {row.pk: row for row in outlines(self.store, wanted, self._find)}
@@ -55,10 +62,17 @@ class Namer:
     def label(self, resource: Resource) -> str:
         """For display only: names may hold the separator."""
         if resource.kind != COMPLEX_RELATION:
-            return " > ".join(self.path(resource)) if resource.name else resource.uuid
+            if resource.scope > 0 and resource.name:
+                return f"{self.container_label(resource.parent)} > {resource.name}"
+            return resource.name or resource.uuid
         assets = sorted(self[pk].name for pk in facts.assets_in(resource.facts))
         more = f" and {len(assets) - 5:,} more" if len(assets) > 5 else ""
         return f"{self.entry(resource.type)} of {', '.join(assets[:5])}{more}"
+
+    def container_label(self, pk: int) -> str:
+        if pk not in self._container_labels:
+            self._container_labels[pk] = self.label(self[pk])
+        return self._container_labels[pk]
 
     def label_of(self, pk: int) -> str:
         """Also of one that is not loaded, or no longer there."""
@@ -66,8 +80,15 @@ class Namer:
             self.load([pk])
         return self.label(self[pk]) if pk in self._rows else "(deleted)"
 
-    def entry(self, pk: int) -> str | None:
-        return self.model.label(self.model[pk]) if pk else None
+
+def fact_field(model: Model, key: str) -> str:
+    """As a diff calls it."""
+    return f"{_PREFIXES[key[0]]}.{model.label(model[entry])}" if (entry := facts.entry_of(key)) else key
+
+
+def _fact_fields(model: Model, keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each key's field with the key, in the order of the fields."""
+    return sorted((fact_field(model, key), key) for key in keys)
 
 
 def references_of(resource: Resource, with_parent: bool = True) -> set[int]:

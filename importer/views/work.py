@@ -12,16 +12,13 @@ from importer.ownership.claims import Values
 from importer.ownership.work import OthersWork
 from importer.report.wording import plural
 from importer.store.rows import Relation, Resource
-from importer.views.namer import Namer
-
-_PREFIXES = {facts.ATTRIBUTE: "attributes", facts.OWNERS: "responsibilities", facts.LEG: "relations"}
+from importer.views.namer import Namer, fact_field
 
 
 def field_of(namer: Namer, kind: int, key: str) -> str:
     """As a diff calls it."""
-    if entry := facts.entry_of(key):
-        return f"{_PREFIXES[key[0]]}.{namer.entry(entry)}"
-    return {DISPLAY_NAME: "displayName", CONTAINER: CONTAINER_FIELD.get(kind, "")}.get(key, key)
+    fields = {DISPLAY_NAME: "displayName", CONTAINER: CONTAINER_FIELD.get(kind, "")}
+    return fields[key] if key in fields else fact_field(namer.model, key)
 
 
 def in_words(namer: Namer, kind: int, values: Values) -> dict[str, list[str]]:
