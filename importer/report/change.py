@@ -8,7 +8,6 @@ Action = Literal["added", "updated", "removed"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 
 
-
 class Change(msgspec.Struct, rename="camel"):
     resource_type: str
     action: Action

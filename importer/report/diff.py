@@ -44,7 +44,7 @@ class Diff:
         return text
 
     def _chunks(self) -> Iterator[bytes]:
-        return (b"[%b]" % chunk[1:] for chunk in chain(self._full, [self._tail]))
+        return (b"[%b]" % chunk[1:] for chunk in chain(self._full, [bytes(self._tail)]))
 
     def __iter__(self) -> Iterator[Change]:
         return (change.by_field() for chunk in self._chunks() for change in _decode(chunk))
@@ -52,7 +52,7 @@ class Diff:
     def texts(self, indent: str = "") -> Iterator[bytes]:
         """Whole lines of UTF-8. Each change has a heading, and then its fields with their values in JSON."""
         for chunk in self._chunks():
-            lines = []
+            lines: list[bytes] = []
             for type, action, name, before, after, _ in _decode_but_values(msgspec.json.format(chunk, indent=0)):
                 lines += f"{indent}{_SIGNS[action]} {type} {name}".replace("\n", "\\n").encode(), b"\n"
                 if before and after:

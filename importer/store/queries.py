@@ -98,7 +98,7 @@ def relations_of(store: Store, assets: BitMap64) -> BitMap64:
 def _matching(store: Store, wanted: sa.Column[int], column: sa.Column[int], pks: BitMap64) -> BitMap64:
     # Streamed: one key can have any number of rows.
     queries = (sa.select(wanted).where(store.dialect.among(column, chunk)) for chunk in chunked(pks))
-    return bitmap(pk for query in queries for (pk,) in store.stream(query))
+    return store.keys(queries)
 
 
 def with_descendants(store: Store, roots: BitMap64) -> BitMap64:
@@ -111,7 +111,7 @@ def with_descendants(store: Store, roots: BitMap64) -> BitMap64:
 def with_fact(store: Store, key: str) -> BitMap64:
     """The resources that may have values under a key of their facts."""
     query = sa.select(resource.c.pk).where(resource.c.facts.contains(f'"{key}":['))
-    return bitmap(pk for (pk,) in store.stream(query))
+    return store.keys([query])
 
 
 def existing(store: Store, row: type[Versioned], pks: BitMap64) -> BitMap64:
@@ -124,4 +124,4 @@ def claims_between(store: Store, low: int, high: int, *, unsettled: bool = False
     query = sa.select(claim.c.pk).where(claim.c.pk >= low, claim.c.pk < high)
     if unsettled:
         query = query.where((claim.c.owned != "") | (claim.c.earlier != ""))
-    return bitmap(pk for (pk,) in store.stream(query))
+    return store.keys([query])

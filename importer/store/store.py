@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from msgspec.structs import astuple
+from pyroaring import BitMap64
 
 from importer.errors import UsageError
 from importer.paging import Page, Window
@@ -22,6 +23,8 @@ from importer.store.rows import LONG_FIELDS, Row, Versioned, total_size
 from importer.store.tables import VERSIONS
 
 K = TypeVar("K")
+_KEYS_AT_ONCE = 20_000
+
 T = TypeVar("T")
 
 
@@ -174,6 +177,15 @@ class Store:
         with self.connection.execute(query, execution_options={"yield_per": CHUNK_ITEMS}) as result:
             for part in result.partitions():
                 yield from part
+
+    def keys(self, queries: Iterable[sa.Select[int]]) -> BitMap64:
+        """The keys that some queries select, of which there may be millions."""
+        found = BitMap64()
+        for query in queries:
+            with self.connection.scalars(query, execution_options={"yield_per": _KEYS_AT_ONCE}) as result:
+                for part in result.partitions():
+                    found.update(part)
+        return found
 
     def page(
         self,

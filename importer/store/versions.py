@@ -8,7 +8,6 @@ from typing import Any
 import sqlalchemy as sa
 from pyroaring import BitMap64
 
-from importer.spool import bitmap
 from importer.store import tables
 from importer.store.rows import Mapping, ModelEntry, Relation, Resource, Row
 from importer.store.store import Store
@@ -34,7 +33,7 @@ _MODEL_VERSION = sa.select(
 def replaced_by(store: Store, row: type[Row], job: int) -> BitMap64:
     """The rows that a job updated or removed."""
     past = VERSIONS[row].past
-    return _pks(store, sa.select(past.c.pk).where(past.c.until == job))
+    return store.keys([sa.select(past.c.pk).where(past.c.until == job)])
 
 
 def types_replaced_by(store: Store, job: int) -> list[type[Any]]:
@@ -49,19 +48,15 @@ def replaced_only(store: Store, job: int, author: int) -> bool:
     return not any(store.connection.execute(sa.select(*others)).one())
 
 
-def written_by(store: Store, row: type[Row], job: int) -> BitMap64:
+def written_by(store: Store, row: type[Row], job: int, **equal: int) -> BitMap64:
     """The rows that a job added or updated."""
-    return _pks(store, *(sa.select(table.c.pk).where(table.c.job == job) for table in VERSIONS[row]))
+    return store.keys(sa.select(table.c.pk).filter_by(job=job, **equal) for table in VERSIONS[row])
 
 
 def superseded(store: Store, row: type[Row], job: int) -> BitMap64:
     """The rows that a job wrote, and a later one updated or removed."""
     past = VERSIONS[row].past
-    return _pks(store, sa.select(past.c.pk).where(past.c.job == job))
-
-
-def _pks(store: Store, *queries: sa.Select[int]) -> BitMap64:
-    return bitmap(pk for query in queries for (pk,) in store.stream(query))
+    return store.keys([sa.select(past.c.pk).where(past.c.job == job)])
 
 
 def before_and_after(store: Store, row: type[Row], job: int, pks: list[int]) -> list[tuple[Row | None, Row | None]]:
@@ -75,7 +70,7 @@ def before_and_after(store: Store, row: type[Row], job: int, pks: list[int]) -> 
 def written_since(store: Store, row: type[Row], job: int) -> BitMap64:
     """The rows whose current version a later job wrote."""
     current = VERSIONS[row].current
-    return _pks(store, sa.select(current.c.pk).where(current.c.job > job))
+    return store.keys([sa.select(current.c.pk).where(current.c.job > job)])
 
 
 def has_changes(store: Store, job: int, *rows: type) -> bool:
@@ -138,6 +133,13 @@ def _added(row: type[Row], job: int, columns: Iterable[str]) -> Iterator[sa.Sele
 def count_written(store: Store, row: type, job: int, **equal: int) -> int:
     """How many rows a job added or updated."""
     return sum(store.connection.execute(_counts(row, "job", *equal), {"job": job, **equal}).one())
+
+
+def count_replaced_resources(store: Store, job: int) -> dict[int, int]:
+    """By kind, how many resources a job updated or removed."""
+    past = VERSIONS[Resource].past
+    query = sa.select(past.c.kind, sa.func.count()).filter_by(until=job).group_by(past.c.kind)
+    return dict(store.connection.execute(query).all())
 
 
 @cache  # building it takes longer than running it for a small job

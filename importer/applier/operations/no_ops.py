@@ -20,6 +20,8 @@ def drop_no_op_writes(store: Store) -> BitMap64:
 
 def _restore_relations_added_back(store: Store) -> BitMap64:
     restored = BitMap64()
+    if not versions.count_written(store, Relation, store.job):
+        return restored
     for chunk in ChangeSet.so_far(store).chunks(Relation, "removed"):
         dropped = {(old.source, old.type, old.target): old.pk for old, _ in chunk if old}
         again = [row for row in store.find(Relation, "source type target", dropped) if row.pk >= store.first_pk]

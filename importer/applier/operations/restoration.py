@@ -18,10 +18,9 @@ from importer.model.entry import LEG_TYPES, NOUNS
 from importer.model.model import Model
 from importer.ownership.aliases import identity
 from importer.ownership.reverting import BOOKKEEPING, reverted_row
-from importer.report.change import ACTIONS
 from importer.report.wording import listing, plural, quote
 from importer.resolvers.aliases import Alias
-from importer.spool import bitmap
+from importer.spool import bitmap, chunked
 from importer.store import queries, tables, versions
 from importer.store.rows import Claim, Default, Feed, Mapping, Mark, ModelEntry, Relation, Resource, Sync, Versioned
 from importer.store.store import Store
@@ -65,7 +64,10 @@ class Restoration:
         """Yields the size of each chunk."""
         store = self._store
         store.delete(row, self._changes.pks(row))
-        for chunk in self._changes.chunks(row, *(ACTIONS if row is Resource else ("updated", "removed"))):
+        if row is Resource:
+            for pks in chunked(versions.written_by(store, Resource, self._changes.job, kind=COMPLEX_RELATION)):
+                queries.index_legs(store, {pk: set() for pk in pks})
+        for chunk in self._changes.chunks(row, "updated", "removed"):
             rows = self._without_clashes(row, [before for before, _ in chunk if before])
             store.insert(rows)
             for restored in rows:
@@ -73,7 +75,7 @@ class Restoration:
             holders = (change for change in chunk if change.kind == COMPLEX_RELATION)
             queries.index_legs(store, {change.row.pk: _assets_of(change.before) for change in holders})
             yield len(chunk)
-        yield 0 if row is Resource else len(self._changes.pks(row, "added"))
+        yield len(self._changes.pks(row, "added"))
 
     def _revert_bookkeeping(self, row: type[Versioned]) -> Iterator[int]:
         store, resources = self._store, self._changes.pks(Resource)
@@ -172,7 +174,9 @@ class Restoration:
             self.side_effects.append(
                 f"resources that would not be there afterwards are needed by {what}, such as {names}"
             )
-        deletion.delete(store, model, gone | contents)
+            deletion.delete(store, model, gone | contents)
+        else:
+            store.delete(Mark, gone)
 
     def _unfit_values(self, old_model: Model, model: Model) -> Iterator[str]:
         """Today's values must fit a restored model, and restored values today's model."""
