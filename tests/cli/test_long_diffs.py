@@ -6,6 +6,7 @@ import pty
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import takewhile
 
 import pytest
 from click.testing import CliRunner
@@ -90,3 +91,17 @@ def test_a_huge_value_shows_where_it_differs(db, lite):
     assert len(line) < 500
     assert "xbeforey" in line
     assert "xaftery" in line
+
+
+@pytest.mark.parametrize("odd", ["100%b", 'a, "b": c\\', "two\nlines\r\t", "\x1b[31m\x7f\x85\u202e", "Zürich 😀"])
+def test_a_pipe_gets_the_lines_that_a_terminal_gets(lite, db, tmp_path, odd):
+    kind = " ".join(odd.split())
+    ok(lite.load_model({"attributeTypes": [{"name": kind, "kind": "string"}]}))
+    values = {"attributes": {kind: [{"value": odd}, {"value": "x"}]}, "displayName": odd}
+    ok(lite.run([asset("old2", **values), asset("old3", **values)]))
+    commands = [column(odd, "old0", **values), asset("old1", **values), asset("old2", attributes={kind: []})]
+    file = write(tmp_path / "odd.json", [*commands, remove(asset("old3"))])
+    outputs = (show(db, "run", file, "--dry-run") for show in (on_terminal, piped))
+    shown, lines = (list(takewhile(lambda line: "unchanged" not in line, output)) for output in outputs)
+    assert len(headings(lines)) == 5
+    assert lines == shown
