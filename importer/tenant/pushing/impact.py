@@ -10,7 +10,7 @@ from importer.lineage.impact import impact_of
 from importer.lineage.types import LineageTypes
 from importer.report.impact import Impact
 from importer.spool import bitmap
-from importer.store.rows import Relation, Resource
+from importer.store.rows import Relation, Resource, Row
 from importer.store.store import Store
 from importer.tenant import items
 from importer.tenant.pushing.plan import PushPlan
@@ -62,7 +62,12 @@ class _WithRows(Store):
             for one in rows[row]:
                 self._rows[row, by, getattr(one, by)].append(one)
 
+    def find(self, row: type[Row], by: str, keys: Collection[Any]) -> list[Row]:
+        return super().find(row, by, keys) + self._unstored(row, by, keys)
+
     def pluck(self, row: type[Any], by: str, keys: Collection[Any], columns: str) -> list[tuple[Any, ...]]:
-        fields = row.__struct_fields__ if columns == "*" else columns.split()
-        unstored = (one for key in keys for one in self._rows.get((row, by, key), ()))
-        return super().pluck(row, by, keys, columns) + [tuple(getattr(one, f) for f in fields) for one in unstored]
+        unstored = [tuple(getattr(one, name) for name in columns.split()) for one in self._unstored(row, by, keys)]
+        return super().pluck(row, by, keys, columns) + unstored
+
+    def _unstored(self, row: type[Row], by: str, keys: Collection[Any]) -> list[Row]:
+        return [one for key in keys for one in self._rows.get((row, by, key), ())]
