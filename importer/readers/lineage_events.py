@@ -154,7 +154,7 @@ def event_of(value: Any, path: str = "$") -> Event:
         raise wrong(*_explained(str(error))) from None
     except RecursionError:
         raise Fault("limit", TOO_DEEP) from None
-    if not _has_time(event):
+    if not _is_date_and_time(event.event_time):
         raise wrong(f"{quote(event.event_time)} is no date and time like 2026-03-01T10:20:30Z", ".eventTime")
     if not event.job and (event.run or event.event_type or not event.dataset):
         raise wrong("this field is required", ".job")
@@ -163,16 +163,18 @@ def event_of(value: Any, path: str = "$") -> Event:
     return event
 
 
-def _has_time(event: Event) -> bool:
+def _is_date_and_time(text: str) -> bool:
     try:
-        return event.instant is not None and ":" in event.event_time
+        datetime.fromisoformat(text.upper())
     except ValueError:
         return False
+    return len(text) > len("2026-03-01")
 
 
 def _explained(message: str) -> tuple[str, str]:
     """The reason and the field in one of msgspec's messages."""
-    reason, field = re.fullmatch(r"(?s)(.*?)(?: - at (?:`key` in )?`\$([^`]*)`)?", message).groups("")  # type: ignore[union-attr]
+    reason, _, place = message.partition(" - at `")
+    field = place.partition("$")[2].removesuffix("`")
     if missing := re.fullmatch(r"Object missing required field `(\w+)`", reason):
         return "this field is required", f"{field}.{missing[1]}"
     if "matching regex" in reason:

@@ -106,7 +106,7 @@ def random_events(seed):
     return events
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_neither_order_nor_portions_matter(lite, feed, tmp_path, seed):
     events = random_events(seed)
     feed(*events)

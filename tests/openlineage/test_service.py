@@ -90,7 +90,7 @@ def test_wrong_requests(site):
         ("", json.dumps(good | {"job": {"name": "j"}}), {}, 400, "$.job.namespace: this field is required"),
         ("", json.dumps({"eventTime": "2026-03-01"}), {}, 400, "$.eventTime"),
         ("", json.dumps([good]), {}, 400, "/batch"),
-        ("", "null", {}, 400, "expected `object`"),
+        ("/", "null", {}, 400, "expected `object`"),
         ("", "{", {}, 400, "not JSON"),
         ("", '{"a":' + "[" * 100_000, {}, 400, "nest"),
         ("/batch", json.dumps([good, good | {"inputs": [{}]}]), {}, 400, "$[1].inputs[0].namespace"),
@@ -152,6 +152,21 @@ def test_an_event_that_cannot_be_applied_blocks_no_other(url):
     assert "a > bad" in lineage(site.catalog)
     assert site.inbox.counts() == {"waiting": 0, "failing": 0}
     site.service.disconnect()
+
+
+def test_events_that_found_no_turn_in_the_search_for_a_culprit_are_kept(site, monkeypatch):
+    taken = {"resourceType": "Asset", "identifier": {"externalSystemId": applying.FEED, "externalEntityId": "x"}}
+    site.send(*run("first", 1))
+    ok(site.work())
+    ok(site.catalog.run([taken | {"name": "bad", "domain": {"name": "openlineage"}, "type": {"name": "Table"}}]))
+    monkeypatch.setattr(applying, "_MOST_TRIALS", 2)
+    site.send(*run("all right", 1, ["a"]), *run("bad", 1), *run("good", 1, ["a"]))
+    ok(site.work())
+    assert (lineage(site.catalog), site.inbox.counts()["failing"]) == ({"a > all right"}, 4)
+    monkeypatch.undo()
+    ok(site.work(later=DAY))
+    assert "a > good" in lineage(site.catalog)
+    assert site.http.delete(f"{URL}/failing", headers=site.key("operator", "feeds:write")).json() == {"discarded": 2}
 
 
 def test_events_outlast_a_job_that_never_ran(site):

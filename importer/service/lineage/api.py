@@ -72,6 +72,7 @@ def _taking(schema: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
+@router.post("/", include_in_schema=False)
 @router.post("", openapi_extra=_taking(_EVENT))
 def post_lineage_event(caller: Sender, service: TheService, body: JsonBody) -> dict[str, int]:
     """The event is stored before the answer, and a job applies it within seconds. The body may be gzipped."""

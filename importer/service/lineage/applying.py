@@ -46,6 +46,7 @@ class LineageJob:
         self._feeds, self._inbox, self._id = catalog.feeds, inbox, id
         self._events = inbox.claimed(id)
         self._trials = 0
+        self._is_added = any(one["name"] == FEED and one["added"] for one in self._feeds.all())
 
     def perform(self) -> Report:
         report = self._run(list(self._events))
@@ -101,7 +102,7 @@ class LineageJob:
 
     def _feed(self, folder: Path) -> Definition:
         """The standard one, unless the operator has added a feed of its name."""
-        if not any(one["name"] == FEED and one["added"] for one in self._feeds.all()):
+        if not self._is_added:
             return Definition(YamlDocument(json.dumps(_STANDARD_FEED), FEED), folder / FEED)
         feed = self._feeds.stored(FEED)
         if feed.source["type"] != "openlineage":
