@@ -2,6 +2,7 @@
 
 import copy
 import getpass
+import math
 import os
 import uuid
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ import structlog
 from importer.applier.operations import deletion
 from importer.applier.options import ListMode, Options, Overwrite
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
+from importer.filters import Criteria
 from importer.jobs import model_jobs
 from importer.jobs.actors import with_actors_as_users
 from importer.jobs.assumptions import create_missing, create_missing_status
@@ -32,6 +34,7 @@ from importer.model.loading import Document
 from importer.model.model import UUID, Model
 from importer.ownership.state import Edits
 from importer.paging import Window
+from importer.periods import Moment, Period
 from importer.readers.folder import JobInput
 from importer.readers.inputs import Input, digests, open_inputs
 from importer.readers.model_file import ModelInput, model_digest
@@ -43,6 +46,8 @@ from importer.report.progress import WAITING, OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import printable, quote
 from importer.resolvers.selector import Selector, SelectorArguments, require_storable
+from importer.search import indexing
+from importer.snapshot.activity import Changes, Grouping
 from importer.snapshot.snapshot import Snapshot
 from importer.snapshot.tags import TagCounter
 from importer.store import jobs, matching
@@ -62,6 +67,9 @@ if TYPE_CHECKING:
     from importer.editing.edit import Edit
     from importer.feeds.feeds import Feeds
     from importer.tenant.verbs import TenantVerbs
+
+
+Names = str | Sequence[str] | None
 
 
 class JobOptions(TypedDict, total=False):
@@ -118,6 +126,10 @@ class Catalog:
         with self.database.write() as store:
             matching.add_display_name_index(store)
 
+    def update_search_index(self, seconds: float = math.inf) -> None:
+        """As far as it gets in that time, and without waiting for a job. Searches are right without it, but slower."""
+        indexing.catch_up(self.database, self._models, self._on_progress, seconds)
+
     def disconnect(self) -> None:
         """Close a pool's idle connections. The catalog stays usable."""
         self.database.dialect.engine.dispose()
@@ -138,6 +150,11 @@ class Catalog:
     @contextmanager
     def snapshot_for(self, selector: Selector) -> Iterator[Snapshot]:
         """A snapshot in which to look for what a person has named."""
+        with self.snapshot() as snapshot:
+            if not snapshot.resources.needs_search(selector):
+                yield snapshot
+                return
+        self.update_search_index()
         with self.snapshot() as snapshot:
             yield snapshot
 
@@ -333,6 +350,52 @@ class Catalog:
         """The template that a table's headers amount to, with this catalog's model."""
         with self.database.read() as store:
             return (table if isinstance(table, Table) else Table(table)).template(stored_model(store))
+
+    def find(
+        self,
+        text: str | None = None,
+        *,
+        type: Names = None,
+        status: Names = None,
+        tag: Names = None,
+        owner: Names = None,
+        missing: Names = None,
+        domain: str | None = None,
+        community: str | None = None,
+    ) -> Iterator[dict[str, Any]]:
+        """The assets that meet all that is given: the best matches of the `text` first, or else by name."""
+        lists = (
+            [names] if isinstance(names, str) else list(names or ()) for names in (type, status, tag, owner, missing)
+        )
+        types, statuses, tags, owners, lacking = lists
+        criteria = Criteria(types, statuses, tags, owners, lacking, domain, community)
+        if text:
+            self.update_search_index()
+        with self.snapshot() as snapshot:
+            yield from snapshot.search.records(text or "", snapshot.search.filter(criteria))
+
+    def changes(
+        self,
+        since: Moment = "7d",
+        until: Moment | None = None,
+        *,
+        domain: str | None = None,
+        community: str | None = None,
+        actor: str | None = None,
+        by: Grouping | None = None,
+    ) -> Changes:
+        """What the jobs of a period changed, newest first; or, `by` "domain" or "actor", how much."""
+        period = Period.of(since, until)
+
+        def answer() -> Iterator[dict[str, Any]]:
+            with self.snapshot() as snapshot:
+                activity = snapshot.history.activity(period, domain, community, actor)
+                records = activity.records(by)
+                yield activity.heading
+                yield from records
+
+        parts = answer()
+        return Changes(next(parts), parts)
 
     def show(self, name: str | None = None, **selection: Unpack[SelectorArguments]) -> dict[str, Any]:
         """One resource's command, with its `id`."""

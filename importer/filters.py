@@ -1,11 +1,36 @@
 """What a query for resources can ask for, and in which order."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 MatchMode = Literal["ANYWHERE", "START", "END", "EXACT"]
 SortField = Literal["NAME", "DISPLAY_NAME", "ID", "CREATED_BY", "CREATED_ON", "LAST_MODIFIED", "ALPHABETICAL"]
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What a person asks for, by name. An asset has one of each field's values, and lacks all that is `missing`."""
+
+    type: Sequence[str] = ()
+    status: Sequence[str] = ()
+    tag: Sequence[str] = ()
+    owner: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    domain: str | None = None
+    community: str | None = None
+
+
+class Ownership(NamedTuple):
+    """The ways to be an asset's owner, of which one will do. None stands for anyone."""
+
+    users: Collection[int] | None
+    """Users and groups with a role on the asset itself."""
+    source_key: str
+    source_names: Collection[str] | None
+    """The values under that key of its facts."""
+    domains: Collection[int]
+    """The domains that pass the owner on to their assets."""
 
 
 @dataclass(frozen=True)
@@ -16,8 +41,6 @@ class ResourceFilter:
     name: str | None = None
     """Matches an asset's display name too. Only the mode EXACT minds the letter case."""
     mode: MatchMode = "ANYWHERE"
-    search: str = ""
-    """Any part of a name or a display name, whatever its letter case and accents."""
     known_as: str | None = None
     """Its own id, or the id that any external system has for it."""
     parent: str | None = None
@@ -28,6 +51,10 @@ class ResourceFilter:
     statuses: Collection[int] | None = None
     tags: Collection[str] = ()
     """At least one of them."""
+    lacks: Collection[str] = ()
+    """Keys of its facts under which it has nothing, or only a blank."""
+    owned: Ownership | None = None
+    not_owned: Ownership | None = None
     other_than: str | None = None
     has_parent: bool = False
     has_leg: str | None = None

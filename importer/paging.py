@@ -13,7 +13,7 @@ ACCENTS = "[\u0300-\u036f]"
 
 
 def alphabetical(text: str) -> str:
-    """The key by which people expect names to be sorted and found: letter case and accents do not count."""
+    """The key by which people expect names to be sorted: letter case and accents do not count."""
     return re.sub(ACCENTS, "", unicodedata.normalize("NFKD", text)).lower()
 
 
@@ -44,9 +44,11 @@ class Page(Generic[T]):
     window: Window
     cursor: Sequence[str | int] | None = None
     """The last item's sort key, if more items follow."""
+    may_have_more: bool = False
+    """The list was not counted to its end, so `total` is only its least length."""
 
     def with_items(self, items: Iterable[U]) -> "Page[U]":
-        return Page(list(items), self.total, self.window, self.cursor)
+        return Page(list(items), self.total, self.window, self.cursor, self.may_have_more)
 
     @property
     def number(self) -> int:

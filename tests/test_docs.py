@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from importer import Catalog
 from tests import transcripts
 from tests.support import ROOT, ok
 
@@ -60,6 +61,11 @@ def run_python_example(page, folder, monkeypatch):
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
     assert len(run_python_example("python.md", tmp_path, monkeypatch)["catalog"].jobs()) == 2
+
+
+def test_the_python_example_for_questions_runs(tmp_path, monkeypatch):
+    ok(Catalog(tmp_path / "catalog.db").sync("warehouse", ROOT / "fixtures" / "warehouse.json"))
+    assert run_python_example("questions.md", tmp_path, monkeypatch)["undocumented"]
 
 
 def test_the_python_example_for_tables_runs(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Questions to a running server, among 10,000 assets and among a million. Both catalogs give the same answers."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ import httpx
 from benchmarks import generate
 from benchmarks.figures import Figures, at_most, table
 from benchmarks.workbench import Workbench, counted, expect
+from importer import Catalog
 from importer.service.testing import running_server
 
 MOST_GROWTH = 5
@@ -34,10 +36,25 @@ def _lineage_page(site: Site, type: str, assets: int) -> None:
     expect(f"the assets downstream of the first {type}", page.raise_for_status().text.count("data-node="), 1 + assets)
 
 
+def _search_page(site: Site, first: str, **fields: str) -> None:
+    """`first` is a pattern for the name of the best match."""
+    page = site.pages.get("/catalog", params=fields).raise_for_status().text
+    names = re.findall(r'<th scope="row">\s*<a [^>]*>([^<]*)', page) or [""]
+    expect(f"whether {names[0]} is the first match of {fields}", bool(re.fullmatch(first, names[0])), True)
+
+
+_FIRST_TABLE = [*generate.assets(len(generate.CONTAINERS) + 2)][-1].name
 _WITHIN_REACH = 2 + (HOPS - 1) * _TABLES_PER_LAYER
 QUESTIONS: dict[str, Callable[[Site], None]] = {
     f"a table's lineage page, {HOPS} hops": lambda site: _lineage_page(site, "Table", _WITHIN_REACH),
     f"a column's lineage page, {HOPS} hops": lambda site: _lineage_page(site, "Column", _WITHIN_REACH),
+    "a search for a table's name": lambda site: _search_page(site, _FIRST_TABLE, q=_FIRST_TABLE),
+    "a search for part of every name": lambda site: _search_page(site, "sales.*", q="ale"),
+    "a search for words in half of all descriptions": lambda site: _search_page(site, "sales.+", q="source system"),
+    "a search among undocumented columns": lambda site: _search_page(
+        site, r".*\.amount_.*", q="amount", type="Column", missing="Description"
+    ),
+    "a search that finds nothing": lambda site: _search_page(site, "", q="zurich umsatz"),
 }
 """Each asks once, and checks the answer."""
 
@@ -53,6 +70,7 @@ def run(bench: Workbench) -> Figures:
             for size in sizes:
                 url = stack.enter_context(bench.empty(database))
                 counted(url, "run", files[size], added=size - len(generate.CONTAINERS))
+                Catalog(url).update_search_index()  # as `serve` would, but that has only a minute to start here
                 sites[size] = stack.enter_context(_served(url))
             for question, ask in QUESTIONS.items():
                 for _ in range(1 + _SAMPLES * bench.rounds):

@@ -7,7 +7,20 @@ import sys
 
 import click
 
-from importer.cli import browsing, feeds, history, importing, keys, lineage, model, serving, syncing, tables, tenant
+from importer.cli import (
+    browsing,
+    feeds,
+    history,
+    importing,
+    keys,
+    lineage,
+    model,
+    questions,
+    serving,
+    syncing,
+    tables,
+    tenant,
+)
 from importer.cli.session import Session
 
 
@@ -40,7 +53,7 @@ def cli(context: click.Context, db: str, verbose: int, log_format: str) -> None:
     context.obj = Session(db, verbose, log_format)
 
 
-for module in (importing, syncing, tenant, browsing, lineage, history, model, tables, feeds, keys, serving):
+for module in (importing, syncing, tenant, browsing, questions, lineage, history, model, tables, feeds, keys, serving):
     for command in module.COMMANDS:
         cli.add_command(command)
 

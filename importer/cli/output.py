@@ -18,11 +18,13 @@ from importer.report.markdown import as_markdown
 from importer.report.problem import Problem
 from importer.report.report import COUNTERS, Report
 from importer.report.wording import listing, plural, printable, without_workflow_commands
+from importer.spool import chunked
 
 PIPE_IT = "To see them all, add `| less` or `> FILE` to the command."
 _PLAIN = bytes(range(32, 127)) + b"\n"
 _HAS_CHANGES = 5
 _MOST_FILES = 10
+_WIDEST_COLUMN = 80
 
 
 def line(text: str = "", colour: str = "") -> None:
@@ -49,20 +51,41 @@ def _indented(value: Any) -> str:
 
 def array(items: Iterable[Any]) -> None:
     """A JSON array of any length, an element to a line."""
-    opening = "[\n"
-    for item in items:
-        sys.stdout.write(opening + msgspec.json.format(msgspec.json.encode(item), indent=0).decode())
-        opening = ",\n"
-    print("[]" if opening == "[\n" else "\n]")
+    from importer.views.tables.answers import json_text
+
+    for text in json_text(items):
+        current().end_progress()
+        sys.stdout.write(text)
 
 
 def csv(columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
     """A CSV file of any length, whose cells stay text in a spreadsheet."""
     from importer.views.tables.answers import csv_text
 
-    for text in csv_text(columns, records):
+    pieces(csv_text(columns, records))
+
+
+def pieces(texts: Iterable[str]) -> None:
+    """The text of a file, with its line ends as they are."""
+    for text in texts:
         current().end_progress()
         sys.stdout.buffer.write(text.encode())
+
+
+def long_table(headers: Sequence[str], rows: Iterable[Sequence[str | None]]) -> int:
+    """Prints rows as they come, and says how many. A column widens if a later row needs that."""
+    from rich.cells import cell_len
+
+    count, widths = 0, list(map(len, headers))
+    for chunk in chunked(rows, 250):
+        cells = [[printable(cell or "").replace("\n", "\\n") for cell in row] for row in chunk]
+        longest = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
+        widths = [max(width, min(needed, _WIDEST_COLUMN)) for width, needed in zip(widths, longest, strict=True)]
+        for row in cells if count else [headers, *cells]:
+            padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+            line("   ".join(padded).rstrip(), "1" if row is headers else "")
+        count += len(chunk)
+    return count
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

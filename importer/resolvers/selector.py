@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from importer.commands.reference import Ref, describe
 from importer.errors import InputError, UsageError
+from importer.filters import ResourceFilter
 from importer.kinds import ASSET, COMMUNITY, DOMAIN
 from importer.model.model import UUID
 from importer.readers.json_values import UNSTORABLE
@@ -13,9 +14,9 @@ from importer.report.wording import quote
 from importer.resolvers.cache import Cache
 from importer.resolvers.faults import Missing
 from importer.resolvers.resources import Resolver
-from importer.resolvers.short_names import asset_called
+from importer.resolvers.short_names import asset_called, with_full_name
 from importer.resolvers.suggestions import Suggester
-from importer.store import lookups
+from importer.search.criteria import assets_in
 from importer.store.rows import Resource
 from importer.store.store import Store
 
@@ -77,7 +78,8 @@ class Selector:
 
     def find(self, store: Store) -> Resource:
         if name := self.short_name:
-            return self._find_by_short_name(store, name)
+            found = self._with_id(store, name)
+            return found[0] if found else asset_called(store, name, *self._place(store))
         try:
             return Resolver(Cache(store)).require(*self._reference(), "")
         except Missing as missing:
@@ -86,13 +88,20 @@ class Selector:
         except Fault as fault:
             raise InputError(Problem(fault.code, fault.message, hint=fault.hint)) from None
 
-    def _find_by_short_name(self, store: Store, name: str) -> Resource:
-        if UUID.fullmatch(name) and (with_id := store.find(Resource, "uuid", [name.lower()])):
-            return with_id[0]
+    def needs_search(self, store: Store) -> bool:
+        """Whether `find` will ask the search index."""
+        name = self.short_name
+        return bool(name and not self._with_id(store, name) and not with_full_name(store, name, self._place(store)[0]))
+
+    def _with_id(self, store: Store, name: str) -> list[Resource]:
+        return store.find(Resource, "uuid", [name.lower()]) if UUID.fullmatch(name) else []
+
+    def _place(self, store: Store) -> tuple[ResourceFilter, str]:
+        """Where a short name is looked for, and that in words."""
         if self.community is None and self.domain is None:
-            return asset_called(store, name, None)
+            return assets_in(None), ""
         place = Selector(community=self.community, domain=self.domain)
-        return asset_called(store, name, lookups.domains_in(store, place.find(store)), f" in {place}")
+        return assets_in(place.find(store)), f" in {place}"
 
 
 def require_storable(*texts: str | None) -> None:

@@ -9,11 +9,13 @@ from importer.changes import later_work
 from importer.changes.change_set import CONTENT, ChangeSet
 from importer.kinds import COMPLEX_RELATION
 from importer.paging import Page, Window
+from importer.periods import Period
 from importer.report.change import ACTIONS, Action, Change
 from importer.report.record import JobRecord
 from importer.report.report import Count, Report
 from importer.report.wording import printable
 from importer.resolvers.selector import Selector
+from importer.snapshot.activity import Activity
 from importer.snapshot.group import QueryGroup
 from importer.store import jobs, rows, versions
 from importer.views.diff import described, model_with_past
@@ -45,6 +47,11 @@ class History(QueryGroup):
 
     def last_to_change_resources(self, **equal: str) -> JobRecord | None:
         return jobs.last_to_change_resources(self._store, **equal)
+
+    def activity(
+        self, period: Period, domain: str | None = None, community: str | None = None, actor: str | None = None
+    ) -> Activity:
+        return Activity(self._store, period, domain, community, actor)
 
     def actors(self) -> list[str]:
         return jobs.actors(self._store)

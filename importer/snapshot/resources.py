@@ -68,6 +68,9 @@ class Resources(QueryGroup):
         entry = self._model[type]
         return entry.name if is_source else entry.corole or f"(reverse of) {entry.name}"
 
+    def needs_search(self, selector: Selector) -> bool:
+        return selector.needs_search(self._store)
+
     def command(self, selector: Selector) -> dict[str, Any]:
         """The command that would make a resource, with its `id`."""
         row = selector.find(self._store)

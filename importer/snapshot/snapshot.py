@@ -6,6 +6,7 @@ from importer.snapshot.history import History
 from importer.snapshot.lineage import Lineages
 from importer.snapshot.mappings import Mappings
 from importer.snapshot.resources import Resources
+from importer.snapshot.search import Search
 from importer.snapshot.syncs import Syncs
 from importer.snapshot.tags import TagCounter, Tags
 from importer.store.store import Store
@@ -18,6 +19,7 @@ class Snapshot:
         self.model = model
         """The operating model. Snapshots share it, so do not change it."""
         self.resources = Resources(store, model)
+        self.search = Search(store, model)
         self.characteristics = Characteristics(store, model)
         self.tags = Tags(store, tag_counter)
         self.lineage = Lineages(store, model)

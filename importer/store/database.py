@@ -62,6 +62,19 @@ class Database:
                 yield store
 
     @contextmanager
+    def write_if_free(self) -> Iterator[Store | None]:
+        """For a reader's upkeep. None if it would have to wait, to create a catalog, or to write where it may not."""
+        with self._translating_errors():
+            if self.dialect.is_read_only or not self.dialect.exists():
+                yield None
+                return
+            with self.dialect.engine.connect() as connection, connection.begin():
+                is_ready = (
+                    self.dialect.begin_write_if_free(connection) and self._revision(connection) == FORMAT.revision
+                )
+                yield Store(connection, self.dialect) if is_ready else None
+
+    @contextmanager
     def turn(self, on_wait: Callable[[], None]) -> Iterator[None]:
         """One pull or push at a time. They wait for the network, and so cannot hold the write lock."""
         with self._translating_errors(), self.dialect.turn(on_wait):

@@ -46,6 +46,10 @@ class Dialect(ABC):
         """Start the one write transaction, waiting only a moment for it."""
 
     @abstractmethod
+    def begin_write_if_free(self, connection: sa.Connection) -> bool:
+        """As `try_begin_write`, without waiting at all."""
+
+    @abstractmethod
     def turn(self, on_wait: Callable[[], None]) -> AbstractContextManager[None]:
         """A second lock, which holds up no job and ends with its process."""
 

@@ -104,6 +104,12 @@ def kept_after(store: Store, number: int) -> list[JobRecord]:
     return _jobs(store, sa.select(job).where(job.c.number > number, job.c.result.in_(("success", "partial"))))
 
 
+def kept_between(store: Store, since: int, until: int | None) -> list[JobRecord]:
+    """By when they finished."""
+    query = sa.select(job).where(job.c.finished >= since, job.c.result.in_(("success", "partial")))
+    return _jobs(store, query if until is None else query.where(job.c.finished <= until))
+
+
 def page(store: Store, window: Window, about: Collection[int] | None = None, **equal: Any) -> Page[JobRecord]:
     """Newest first. `about` keeps the jobs that changed these resources, their relations or their mappings."""
     query = sa.select(job).filter_by(**equal)

@@ -1,8 +1,10 @@
 """Filtered and sorted lists of the catalog's content, a page at a time."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import starmap
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -36,9 +38,32 @@ class Fact(NamedTuple):
 
 
 def resources(store: Store, wanted: ResourceFilter, window: Window, sort: SortField) -> Page[Resource]:
+    query = sa.select(resource).where(condition(store, wanted))
+    if sort == "ALPHABETICAL":
+        return _alphabetically(store, query, window)
+    if sort == "NAME" and (wanted.kind != ASSET or (wanted.name and wanted.mode == "EXACT")):
+        # The same order, without tempting the planner to its index.
+        return store.page(Resource, query, [resource.c.name, resource.c.scope], window)
+    return store.page(Resource, query, _SORT_KEYS[sort], window)
+
+
+def by_name(store: Store, wanted: ResourceFilter) -> Iterator[Resource]:
+    """All of them, in alphabetical order."""
+    order = *matching.alphabetical_keys(store, resource.c.name), resource.c.pk
+    return starmap(Resource, store.stream(sa.select(resource).where(condition(store, wanted)).order_by(*order)))
+
+
+def meeting(store: Store, pks: Collection[int], wanted: Condition) -> list[Resource]:
+    """Those of some resources that meet a condition, in `pk` order."""
+    # Wrapped in a function, the condition cannot tempt the planner to one of its own indexes.
+    query = sa.select(resource).where(store.dialect.among(resource.c.pk, pks), sa.func.coalesce(wanted, sa.false()))
+    return sorted(starmap(Resource, store.connection.execute(query).all()), key=attrgetter("pk"))
+
+
+def condition(store: Store, wanted: ResourceFilter) -> Condition:
     kind, name = wanted.kind, wanted.name
     exact_name = name if wanted.mode == "EXACT" else None
-    parents = _parents(store, wanted)
+    parents = parents_allowed(store, wanted)
     if kind in (COMMUNITY, DOMAIN) and parents is None and not exact_name:
         parents = _subcommunities(store, [0])  # the few containers are found from the top, not among all the assets
     where = [
@@ -53,8 +78,11 @@ def resources(store: Store, wanted: ResourceFilter, window: Window, sort: SortFi
     names = [resource.c.name, resource.c.display_name] if kind == ASSET else [resource.c.name]
     if name and not exact_name:
         where.append(sa.or_(*(matching.matches(store, column, name, wanted.mode) for column in names)))
-    if wanted.search:
-        where.append(sa.or_(*(matching.resembles(store, column, wanted.search) for column in names)))
+    where += (matching.lacks(key) for key in wanted.lacks)
+    if wanted.owned:
+        where.append(matching.is_owned(store, wanted.owned))
+    if wanted.not_owned:
+        where.append(~matching.is_owned(store, wanted.not_owned))
     if wanted.tags:
         where.append(matching.has_tag(store, wanted.tags))
     if wanted.known_as is not None:
@@ -69,15 +97,10 @@ def resources(store: Store, wanted: ResourceFilter, window: Window, sort: SortFi
         where.append(resource.c.pk.in_(holding))
     if kind == COMPLEX_RELATION:  # which has no container, so the index finds these without reading the assets
         where.append(resource.c.parent == 0)
-    query = sa.select(resource).where(*where)
-    if sort == "ALPHABETICAL":
-        return _alphabetically(store, query, window)
-    if sort == "NAME" and (kind != ASSET or exact_name):  # the same order, without tempting the planner to its index
-        return store.page(Resource, query, [resource.c.name, resource.c.scope], window)
-    return store.page(Resource, query, _SORT_KEYS[sort], window)
+    return sa.and_(sa.true(), *where)
 
 
-def _parents(store: Store, wanted: ResourceFilter) -> set[int] | None:
+def parents_allowed(store: Store, wanted: ResourceFilter) -> set[int] | None:
     """The containers that a filter allows; None for any."""
     allowed = []
     if wanted.parent is not None:
@@ -92,11 +115,14 @@ def pks_of(store: Store, *ids: str) -> set[int]:
     return {pk for (pk,) in store.pluck(Resource, "uuid", ids, "pk")}
 
 
-def domains_in(store: Store, container: Resource) -> set[int]:
-    """The domain itself, or those at any level below the community."""
-    if container.kind == DOMAIN:
-        return {container.pk}
-    return _children(store, DOMAIN, _subcommunities(store, [container.pk]))
+def containers(store: Store) -> Iterator[Resource]:
+    """All communities and domains, each after the one that holds it."""
+    level = [0]
+    while level:
+        query = sa.select(resource).where(resource.c.kind + 0 <= DOMAIN, *_among(store, resource.c.parent, level))
+        rows = list(starmap(Resource, store.connection.execute(query)))
+        yield from rows
+        level = [row.pk for row in rows if row.kind == COMMUNITY]
 
 
 def _subcommunities(store: Store, roots: Collection[int]) -> set[int]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import msgspec
 import sqlalchemy as sa
 
-from importer.filters import MatchMode
+from importer.filters import MatchMode, Ownership
 from importer.kinds import ASSET
 from importer.paging import ACCENTS, alphabetical
 from importer.store.dialect import driver
@@ -16,6 +16,7 @@ from importer.store.tables import resource
 
 _INDEX = f"{resource.name}_by_display_name"
 _INDEXED = 100  # characters of a display name: a whole one may not fit a PostgreSQL index
+_BLANK = r"(\s|\\[nrt]|&nbsp;|</?(p|br|div|span) ?/?>)*"  # as it stands in JSON; an editor leaves such markup
 _KNOWS_UNICODE = (
     "SELECT getdatabaseencoding() = 'UTF8' AND to_regprocedure('pg_catalog.normalize(text, text)') IS NOT NULL"
     " AND EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu')"
@@ -24,12 +25,6 @@ _KNOWS_UNICODE = (
 
 def alphabetical_keys(store: Store, *columns: sa.ColumnElement[str]) -> list[sa.ColumnElement[str]]:
     return [key for column in columns for key in (_alphabetical(store, column), column)]
-
-
-def resembles(store: Store, column: sa.ColumnElement[str], text: str) -> sa.ColumnElement[bool]:
-    """Whether the column holds the text, whatever the letter case and accents."""
-    find = sa.func.instr if store.is_sqlite else sa.func.strpos
-    return find(_alphabetical(store, column), alphabetical(text)) > 0
 
 
 def _alphabetical(store: Store, column: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
@@ -61,8 +56,7 @@ def named(store: Store, name: str, kind: int | None) -> list[int]:
 
 
 def has_display_name_index(store: Store) -> bool:
-    sqlite, postgres = "SELECT name FROM sqlite_master WHERE name = :name", "SELECT to_regclass(:name)"
-    return bool(store.connection.scalar(sa.text(sqlite if store.is_sqlite else postgres), {"name": _INDEX}))
+    return store.has(_INDEX)
 
 
 def add_display_name_index(store: Store) -> None:
@@ -89,10 +83,14 @@ def matches(store: Store, column: sa.ColumnElement[str], text: str, mode: MatchM
 
 
 def tags_of_resource(store: Store, table: sa.Table = resource) -> sa.TableValuedAlias:
+    return _values_under(store, "tags", table)
+
+
+def _values_under(store: Store, key: str, table: sa.Table = resource) -> sa.TableValuedAlias:
     """A table with a `value` for each."""
     if store.is_sqlite:
-        return sa.func.json_each(table.c.facts, "$.tags").table_valued("value")
-    listed = sa.cast(table.c.facts, sa.JSON)["tags"]
+        return sa.func.json_each(table.c.facts, f"$.{key}").table_valued("value")
+    listed = sa.cast(table.c.facts, sa.JSON)[key]
     return sa.func.json_array_elements_text(listed).table_valued("value").render_derived()
 
 
@@ -101,3 +99,23 @@ def has_tag(store: Store, tags: Collection[str]) -> sa.ColumnElement[bool]:
     # Only facts that mention a tag are worth parsing.
     mentioned = (resource.c.facts.contains(msgspec.json.encode(tag).decode(), autoescape=True) for tag in tags)
     return sa.or_(*mentioned) & sa.exists().select_from(each).where(each.c.value.in_(tags))
+
+
+def lacks(key: str) -> sa.ColumnElement[bool]:
+    """A quote within a value is escaped, so here and below no value can pass for a key."""
+    return ~resource.c.facts.contains(f'"{key}":[') | resource.c.facts.regexp_match(rf'"{key}":\["{_BLANK}"\]')
+
+
+def is_owned(store: Store, ownership: Ownership) -> sa.ColumnElement[bool]:
+    users, key, names, domains = ownership
+    facts, ways = resource.c.facts, [store.dialect.among(resource.c.parent, domains)]
+    if users is None or users:
+        holder = "[0-9]+" if users is None else "|".join(map(str, users))
+        ways.append(facts.contains('"O') & facts.regexp_match(rf'"O[0-9]+":\[[0-9",]*"({holder})"'))
+    if key and names is None:
+        ways.append(~lacks(key))
+    elif key and names:
+        each = _values_under(store, key)
+        is_named = _alphabetical(store, each.c.value).in_(list(map(alphabetical, names)))
+        ways.append(facts.contains(f'"{key}":[') & sa.exists().select_from(each).where(is_named))
+    return sa.or_(*ways)

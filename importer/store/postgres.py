@@ -59,6 +59,13 @@ class PostgreSQL(Dialect):
         raw.execute("; ".join(f"SET LOCAL {setting}" for setting in _WRITE_SETTINGS))
         return True
 
+    def begin_write_if_free(self, connection: sa.Connection) -> bool:
+        raw = driver(connection)
+        raw.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        [is_free] = raw.execute(_LOCK.replace("pg_advisory", "pg_try_advisory")).fetchone()
+        raw.execute("; ".join(f"SET LOCAL {setting}" for setting in _WRITE_SETTINGS))
+        return bool(is_free)
+
     @contextmanager
     def turn(self, on_wait: Callable[[], None]) -> Iterator[None]:
         with self.engine.connect() as connection, connection.begin():

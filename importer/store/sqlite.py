@@ -83,11 +83,10 @@ class SQLite(Dialect):
         self._refuse_foreign(connection)
 
     def try_begin_write(self, connection: sa.Connection) -> bool:
-        raw = driver(connection)
-        raw.execute(f"PRAGMA busy_timeout={_MOMENT_MS}")
-        began = _unless_busy(raw, "BEGIN IMMEDIATE")
-        raw.execute(f"PRAGMA busy_timeout={_PATIENCE_MS}")
-        return began
+        return _begin_write(driver(connection), _MOMENT_MS)
+
+    def begin_write_if_free(self, connection: sa.Connection) -> bool:
+        return _begin_write(driver(connection), 0)
 
     @contextmanager
     def turn(self, on_wait: Callable[[], None]) -> Iterator[None]:
@@ -156,6 +155,13 @@ def _value_lists(items: Sequence[Any], width: int) -> Iterator[tuple[str, Sequen
         while len(items) - start >= size:
             yield "VALUES " + ",".join([row] * size), items[start : start + size]
             start += size
+
+
+def _begin_write(connection: sqlite3.Connection, wait_ms: int) -> bool:
+    connection.execute(f"PRAGMA busy_timeout={wait_ms}")
+    began = _unless_busy(connection, "BEGIN IMMEDIATE")
+    connection.execute(f"PRAGMA busy_timeout={_PATIENCE_MS}")
+    return began
 
 
 def _unless_busy(connection: sqlite3.Connection, statement: str) -> bool:

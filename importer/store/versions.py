@@ -73,6 +73,13 @@ def written_since(store: Store, row: type[Row], job: int) -> BitMap64:
     return store.keys([sa.select(current.c.pk).where(current.c.job > job)])
 
 
+def changed_between(store: Store, row: type[Row], first_job: int, last_job: int) -> BitMap64:
+    """The rows that these jobs added, updated or removed. The last must be the latest."""
+    current, past = VERSIONS[row]
+    numbers = current.c.job, past.c.until
+    return _pks(store, *(sa.select(one.table.c.pk).where(one.between(first_job, last_job)) for one in numbers))
+
+
 def has_changes(store: Store, job: int, *rows: type) -> bool:
     """Whether a job changed a row of one of these types or, if none is given, of any."""
     return any(store.connection.scalar(sa.select(changed_by(job, row))) for row in rows or VERSIONS)

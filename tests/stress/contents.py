@@ -37,6 +37,8 @@ def contents(url):
     tables = {}
     with snapshot(url) as connection:
         for (name,) in connection.execute(listing).fetchall():
+            if name.startswith(f"{PREFIX}search"):  # derived, and a server brings it up to date at any time
+                continue
             cursor = connection.execute(f"SELECT * FROM {name}")
             columns = [column[0] for column in cursor.description]
             rows = [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]

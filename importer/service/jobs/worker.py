@@ -21,6 +21,7 @@ from importer.service.lineage import dispatch
 from importer.service.service import Service
 
 _ROUND_SECONDS = 2
+_INDEXING_SECONDS = 5
 _FEEDS_AT_ONCE = 8
 
 
@@ -39,6 +40,8 @@ def work(service: Service) -> NoReturn:
                     scheduler.start_due()
                     dispatch.start_due(service)
                     service.sweep()
+                    if service.jobs.is_idle():
+                        service.catalog.update_search_index(seconds=_INDEXING_SECONDS)
                     time.sleep(_ROUND_SECONDS)
             except Exception as error:
                 _die(error)  # before the lock is let go

@@ -42,6 +42,7 @@ class Section(NamedTuple):
 
 SECTIONS = [
     Section("Catalog", "/catalog", "catalog:read"),
+    Section("Changes", "/changes", "catalog:read"),
     Section("Import", "/import", "catalog:write"),
     Section("Jobs", "/jobs", "catalog:read"),
     Section("Syncs", "/syncs", "catalog:read"),

@@ -1,11 +1,12 @@
 """One community, domain, asset or complex relation: its overview, its relations and its history."""
 
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import Query, Response
 
 from importer.filters import ResourceFilter
-from importer.kinds import ASSET, COMMUNITY, DOMAIN
+from importer.kinds import COMMUNITY, DOMAIN
 from importer.model import facts
 from importer.paging import Page, alphabetical
 from importer.report.change import Change
@@ -43,13 +44,14 @@ def header(snapshot: Snapshot, resource: ResourceView) -> dict[str, Any]:
 
 @router.get("/catalog/{id}")
 def overview(visit: Reading, id: Text, query: Annotated[Contents, Query()]) -> Response:
-    with visit.snapshot() as snapshot:
+    with visit.snapshot(query.q) as snapshot:
         resource = snapshot.resources.get(id)
         if resource is None:
             return to_history(snapshot, id, "resource")
         contents: dict[str, Page[ResourceView]] = {}
         if resource.kind == DOMAIN:
-            contents["assets"] = query.find(snapshot, ASSET, resource.id)
+            wanted = replace(snapshot.search.filter(query.criteria), parent=resource.id)
+            contents["assets"] = snapshot.search.page(query.q, wanted, window(query.page))
         elif resource.kind == COMMUNITY:
             for name, kind, page in (("communities", COMMUNITY, query.communities), ("domains", DOMAIN, query.page)):
                 contents[name] = snapshot.resources.find(ResourceFilter(kind, parent=resource.id), window(page))

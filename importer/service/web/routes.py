@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 
 from importer.service import errors
 from importer.service.web import (
+    activity,
     imports,
     jobs,
     lineage,
@@ -24,7 +25,7 @@ from importer.service.web.visits import login_of
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
-MODULES = (sessions, search, resources, lineage, imports, jobs, previews, syncs, stewardship, orphans, tenant)
+MODULES = (sessions, search, resources, lineage, activity, imports, jobs, previews, syncs, stewardship, orphans, tenant)
 
 router = page_router()
 for _module in MODULES:

@@ -1,22 +1,24 @@
 """The catalog's front page, and searching it."""
 
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
-from importer.filters import ResourceFilter
+from importer.errors import InputError, UsageError
+from importer.filters import Criteria, ResourceFilter
 from importer.kinds import ASSET, COMMUNITY, DOMAIN
-from importer.model.entry import ASSET_TYPES, STATUSES
+from importer.model.entry import ASSET_TYPES, ATTRIBUTE_TYPES, STATUSES
 from importer.model.model import Model
-from importer.paging import Page, alphabetical
-from importer.report.problem import Fault
-from importer.service.errors import Refusal
+from importer.paging import alphabetical
+from importer.service.errors import refusal_of
 from importer.service.rest.wire import Text
+from importer.service.web import downloads
 from importer.service.web.pages import PageNumber, page_router, window
 from importer.service.web.visits import Reading
 from importer.snapshot.snapshot import Snapshot
-from importer.snapshot.values import ResourceView
+from importer.views.tables.answers import ASSET_COLUMNS, csv_text, json_text
 
 router = page_router()
 
@@ -33,51 +35,71 @@ class SearchFields(BaseModel):
     page: int = Field(1, ge=1, le=10**9)
 
     @property
-    def is_set(self) -> bool:
-        return bool(self.q.strip() or self.type or self.status)
-
-    def find(self, snapshot: Snapshot, kind: int, parent: str | None = None) -> Page[ResourceView]:
-        wanted = self.narrowed(snapshot.model, kind=kind, search=self.q.strip(), parent=parent)
-        return snapshot.resources.find(wanted, window(self.page))
-
-    def narrowed(self, model: Model, **criteria: Any) -> ResourceFilter:
-        """To the chosen status, and the chosen type with its subtypes."""
-        types = model.with_subtypes([_entry(model, ASSET_TYPES, self.type)]) if self.type else None
-        statuses = [_entry(model, STATUSES, self.status)] if self.status else None
-        return ResourceFilter(types=types, statuses=statuses, **criteria)
+    def criteria(self) -> Criteria:
+        return Criteria(_listed(self.type), _listed(self.status))
 
     def form(self, model: Model) -> dict[str, Any]:
-        types, statuses = (
-            sorted((entry.name for entry in model.section(name)), key=alphabetical) for name in (ASSET_TYPES, STATUSES)
+        types, statuses, attributes = (
+            sorted((entry.name for entry in model.section(name)), key=alphabetical)
+            for name in (ASSET_TYPES, STATUSES, ATTRIBUTE_TYPES)
         )
-        return {"filter": self, "types": types, "statuses": statuses}
+        return {"filter": self, "types": types, "statuses": statuses, "attribute_types": attributes}
 
 
 class Search(SearchFields):
+    missing: Text = ""
+    tag: Text = ""
+    owner: Text = ""
+    domain: Text = ""
+    community: Text = ""
     kind: Literal["assets", "domains", "communities"] | None = None
     ids: PageNumber = 1
     orphans: PageNumber = 1
+    format: downloads.Format | None = None
+
+    @property
+    def criteria(self) -> Criteria:
+        tag, owner, missing = map(_listed, (self.tag, self.owner, self.missing))
+        domain, community = self.domain.strip() or None, self.community.strip() or None
+        return replace(super().criteria, tag=tag, owner=owner, missing=missing, domain=domain, community=community)
+
+
+def _listed(name: str) -> tuple[str, ...]:
+    return (name.strip(),) if name.strip() else ()
 
 
 @router.get("/catalog")
 def search(visit: Reading, query: Annotated[Search, Query()]) -> Response:
-    with visit.snapshot() as snapshot:
+    if query.format:
+        assets = visit.service.catalog.find(query.q, **asdict(query.criteria))
+        text = csv_text(ASSET_COLUMNS, assets) if query.format == "csv" else json_text(assets)
+        return downloads.download("assets", query.format, text)
+    with visit.snapshot(query.q) as snapshot:
         resources, form = snapshot.resources, query.form(snapshot.model)
-        if not query.is_set:
+        if not query.q.strip() and query.criteria == Criteria():
             roots = resources.find(ResourceFilter(COMMUNITY, parent=""), window(query.page))
             return visit.render("catalog.html", communities=roots, sizes=resources.sizes(roots.items), **form)
-        id, is_narrowed = query.q.strip(), query.type or query.status  # only an asset has both
-        found = {name: query.find(snapshot, _KINDS[name]) for name in (["assets"] if is_narrowed else _KINDS)}
-        shown = query.kind if query.kind in found else next((name for name in found if found[name].total), "assets")
-        exact = resources.find(query.narrowed(snapshot.model, known_as=id), window(query.ids, _BY_ID))
-        part = window(query.orphans, _BY_ID)
-        orphans = part.of([]) if is_narrowed else snapshot.mappings.orphans(part, entity=id)
-        sizes = resources.sizes(found[shown].items + exact.items)
-    return visit.render("search.html", found=found, shown=shown, exact=exact, orphans=orphans, sizes=sizes, **form)
+        try:
+            results = _results(snapshot, query)
+        except (InputError, UsageError) as error:
+            refusal = refusal_of(visit.request, error)
+            return visit.render("search.html", refusal.status_code, error=refusal.detail, **form)
+    return visit.render("search.html", **results, **form)
 
 
-def _entry(model: Model, section: str, name: str) -> int:
-    try:
-        return model.find(section, name).entry.pk
-    except Fault as fault:
-        raise Refusal(404, fault.code, fault.message) from None
+def _results(snapshot: Snapshot, query: Search) -> dict[str, Any]:
+    wanted, is_narrowed = snapshot.search.filter(query.criteria), query.criteria != Criteria()
+    kinds = {"assets": wanted} if is_narrowed else {name: ResourceFilter(kind) for name, kind in _KINDS.items()}
+    found = {name: snapshot.search.page(query.q, its, window(query.page)) for name, its in kinds.items()}
+    shown = query.kind if query.kind in found else next((name for name in found if found[name].total), "assets")
+    id, part = query.q.strip(), window(query.orphans, _BY_ID)
+    with_id = replace(wanted, kind=ASSET if is_narrowed else None, known_as=id)
+    exact = snapshot.resources.find(with_id, window(query.ids, _BY_ID))
+    return {
+        "found": found,
+        "shown": shown,
+        "exact": exact,
+        "orphans": part.of([]) if is_narrowed else snapshot.mappings.orphans(part, entity=id),
+        "sizes": snapshot.resources.sizes(found[shown].items + exact.items),
+        "descriptions": {one.id: snapshot.search.description(one.facts) for one in found[shown].items},
+    }

@@ -20,15 +20,15 @@ _CANDIDATES = 20
 @router.get("/catalog/{id}/merge")
 def pick_successor(visit: Writing, id: Text, q: Text = "", page: PageNumber = 1) -> Response:
     """Without a search, it lists the assets of the same type and domain."""
-    with visit.snapshot() as snapshot:
+    with visit.snapshot(q) as snapshot:
         old = snapshot.resources.get(id)
         if old is None:
             return to_history(snapshot, id, "asset")
         if old.kind != ASSET or not (old.parent and old.type):
             raise not_found("asset", id)
         alike = ResourceFilter(ASSET, parent=old.parent.id, types=[old.type.pk], other_than=old.id)
-        wanted = ResourceFilter(ASSET, search=q.strip(), other_than=old.id) if q.strip() else alike
-        candidates = snapshot.resources.find(wanted, window(page, _CANDIDATES))
+        wanted = ResourceFilter(ASSET, other_than=old.id) if q.strip() else alike
+        candidates = snapshot.search.page(q, wanted, window(page, _CANDIDATES))
         likely = snapshot.syncs.likely_successor(id)
     return visit.render("merge.html", it=old, suggested=[likely] if likely else [], candidates=candidates, q=q)
 

@@ -42,7 +42,10 @@ class Visit:
     def require(self, *scopes: str) -> None:
         self.caller.require(*scopes)
 
-    def snapshot(self) -> AbstractContextManager[Snapshot]:
+    def snapshot(self, search: str = "") -> AbstractContextManager[Snapshot]:
+        """For a `search`, the index first catches up a little. After a large job, the worker does the rest."""
+        if search.strip():
+            self.service.catalog.update_search_index(seconds=1)
         return self.service.catalog.snapshot()
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:

@@ -6,10 +6,48 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+import msgspec
+
+from importer.report.change import ACTIONS
 from importer.spool import chunked
 from importer.views.tables.cells import CellWriter
 
+ASSET_COLUMNS = ("name", "displayName", "type", "status", "domain", "community", "description", "tags", "owners", "id")
+_CHANGE_COLUMNS = {
+    None: ("time", "actor", "action", "resourceType", "name", "domain", "community", "fields", "id", "job"),
+    "domain": ("domain", "community", *ACTIONS),
+    "actor": ("actor", *ACTIONS),
+}
 _CELLS = CellWriter(",", ())
+
+
+def json_text(items: Iterable[Any]) -> Iterator[str]:
+    """An array, an element to a line."""
+    opening = "[\n"
+    for chunk in chunked(items, 250):
+        yield opening + ",\n".join(map(_one_line, chunk))
+        opening = ",\n"
+    yield "[]\n" if opening == "[\n" else "\n]\n"
+
+
+def _one_line(value: Any) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
+def changes_as_json(heading: Mapping[str, Any], records: Iterable[Any], by: str | None) -> Iterator[str]:
+    yield f'{_one_line(heading).removesuffix("}")}, "{"groups" if by else "changes"}": '
+    yield from json_text(records)
+    yield "}\n"
+
+
+def changes_as_csv(records: Iterable[Mapping[str, Any]], by: str | None) -> Iterator[str]:
+    """A change's fields share one cell, a line each."""
+    flat = records if by else ({**one, "fields": "\n".join(_field_lines(one["fields"]))} for one in records)
+    return csv_text(_CHANGE_COLUMNS[by], flat)
+
+
+def _field_lines(fields: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    return (f"{name}: {_one_line(sides['before'])} -> {_one_line(sides['after'])}" for name, sides in fields.items())
 
 
 def csv_text(columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> Iterator[str]:

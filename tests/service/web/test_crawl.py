@@ -89,6 +89,8 @@ class Crawler:
         return self.visitor.open(page.address)
 
     def _read(self, page, how):
+        if page.status == 200 and page.headers.get("content-disposition", "").startswith("attachment"):
+            return
         assert page.headers["content-type"].startswith("text/html"), how
         is_form_with_a_message = page.status == 400 and 'role="alert"' in page.html and len(page.forms) > 1
         assert page.status == 200 or is_form_with_a_message, f"{how}: {page.text}"
@@ -96,7 +98,7 @@ class Crawler:
         for method, target, fields in [*(("get", href, {}) for href in page.hrefs), *page.forms]:
             address = urldefrag(urljoin(page.address, target)).url
             if address.startswith("/") and address != "/sign-out":
-                key = method, ID.sub(self._likeness, address), str(fields)
+                key = method, ID.sub(self._likeness, _without_combinations(address)), str(fields)
                 if key not in self._seen:
                     self._seen.add(key)
                     (self._forms if method == "post" else self._links).append((method, address, fields, page.address))
@@ -109,6 +111,13 @@ class Crawler:
         if job is None or job.is_finished:
             self._likenesses[id] = likeness
         return likeness
+
+
+def _without_combinations(address):
+    """The Changes page combines every domain with every actor and view. One address stands for each last choice."""
+    path, _, query = address.partition("?")
+    last = query.rpartition("&")[2]
+    return f"{path}?{last if last.startswith('by=') else last.partition('=')[0]}" if path == "/changes" else address
 
 
 def all_routes():

@@ -1,0 +1,1 @@
+"""Finding resources by their names and descriptions."""

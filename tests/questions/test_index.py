@@ -1,0 +1,161 @@
+"""The index is never stale, and nobody waits for it."""
+
+import os
+import random
+import re
+import unicodedata
+from contextlib import nullcontext, suppress
+
+import pytest
+import sqlalchemy as sa
+
+from importer import Catalog
+from importer.search import indexing, searcher, tokens
+from importer.search.query import Query
+from importer.store import search_index
+from tests.support import BASE, asset, domain, external, ok, remove
+
+WORDS = ["Zürich", "zurich", "order", "Orders", "id", "net_total", "顧客", "番号", "a.b", "x"]
+TEXTS = ["zur", "RICH", "order", "id", "t_t", "total", "客", "a.b", "b", "x", "em", "order id", "zurich 番"]
+
+
+def plain(text):
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)).lower()
+
+
+def scanned(catalog, text, is_rich, home):
+    """What a search must find, worked out from an export."""
+    found = []
+    for command in catalog.export(domain=home):
+        if command["resourceType"] == "Asset":
+            name = command["identifier"]["name"]
+            values = " ".join(item["value"] for items in command.get("attributes", {}).values() for item in items)
+            prose = plain(re.sub("</?em>", "", values) if is_rich else values)
+            names = plain(f"{name} {command.get('displayName', '')}")
+            at_a_word = ("(?<![a-z])" * term.isascii() + re.escape(term) for term in plain(text).split())
+            if all(
+                term in names or re.search(word, prose)
+                for term, word in zip(plain(text).split(), at_a_word, strict=True)
+            ):
+                found.append(name)
+    return sorted(found)
+
+
+def indexed(catalog):
+    """How many entries there are."""
+    with catalog.database.read() as store:
+        return store.has("importer_search") and store.connection.scalar(sa.text("SELECT count(*) FROM importer_search"))
+
+
+class Killed(Exception):
+    pass
+
+
+def kill(progress):
+    raise Killed
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("IMPORTER_TEST_SEEDS", 1))))
+def test_a_search_equals_a_plain_scan_whatever_happened_before(url, seed, monkeypatch):
+    for module, name, small in [(indexing, "_BATCH", 5), (search_index, "_SEGMENT", 8), (search_index, "_FEW", 3)]:
+        monkeypatch.setattr(module, name, small)
+    chance, writer, reader = random.Random(seed), Catalog(url, pooled=True), Catalog(url, pooled=True)
+    is_rich = True
+
+    def phrase():
+        return chance.choice(" ._").join(chance.sample(WORDS, 2))
+
+    def some():
+        for number in chance.sample(range(14), 5):
+            command = external(f"e{number}", f"{phrase()} {number}", displayName=phrase())
+            home = {"name": chance.choice("DE"), "community": {"name": "C"}}
+            yield command | {"domain": home, "attributes": {"Description": [f"<em>{phrase()}</em>"]}}
+
+    def merge():
+        ids = [one["id"] for one in writer.find()]
+        return len(ids) > 1 and writer.merge(*chance.sample(ids, 2))
+
+    def change_the_model():
+        nonlocal is_rich
+        is_rich = not is_rich
+        kind = {"name": "Description", "kind": "string", "stringType": "RICH_TEXT" if is_rich else "PLAIN_TEXT"}
+        ok(writer.load_model({"attributeTypes": [kind]}))
+        ok(writer.run(some()))
+
+    steps = [
+        lambda: ok(writer.run(some())),
+        lambda: ok(writer.sync("s", some(), force=True, on_missing="purge")),
+        lambda: writer.run(map(remove, some()), continue_on_error=True),
+        lambda: (ok(writer.run(some())), reader.update_search_index(), ok(writer.undo("last"))),
+        lambda: (writer.run(map(remove, some()), continue_on_error=True), writer.prune_history(keep=0)),
+        lambda: writer.run([*some(), asset("wrong", "No such type")]),
+        merge,
+        change_the_model,
+    ]
+    ok(writer.run([*BASE, domain("E"), *some()]))
+    for step in chance.sample(steps * 2, len(steps) * 2):
+        step()
+        with suppress(Killed):
+            chance.choice(
+                [lambda: None, Catalog(url, on_progress=kill).update_search_index, reader.update_search_index]
+            )()
+        with writer.database.write() if chance.random() < 0.6 else nullcontext():  # as a long job does
+            for text in chance.sample(TEXTS, 2):
+                home = chance.choice([None, "E"])
+                found = sorted(one["name"] for one in reader.find(text, domain=home))
+                assert found == scanned(writer, text, is_rich, home), text
+    with writer.database.write():
+        before = list(reader.find("r"))
+    assert list(reader.find("r")) == before
+    with reader.database.read() as store:
+        assert indexed(reader) == store.connection.scalar(sa.text("SELECT count(*) FROM importer_resource"))
+    writer.disconnect()
+    reader.disconnect()
+
+
+def test_only_a_search_makes_the_index_and_none_makes_a_catalog(url, tmp_path):
+    catalog = Catalog(url)
+    assert list(catalog.find("a")) == list(catalog.changes()) == list(tmp_path.iterdir()) == []
+    ok(catalog.run([*BASE, asset("a")]))
+    assert (catalog.show("a")["id"], indexed(catalog)) == (next(catalog.find())["id"], False)
+    assert (catalog.show("A")["id"], bool(indexed(catalog))) == (next(catalog.find())["id"], True)
+
+
+def counting(monkeypatch, owner, name):
+    calls, real = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *arguments: calls.append(arguments) or real(*arguments))
+    return calls
+
+
+def test_the_work_follows_what_changed_and_what_is_read(catalog, monkeypatch):
+    monkeypatch.setattr(searcher, "SORTED_TOGETHER", 10)
+    ok(catalog.run([*BASE, *(asset(f"s.common_{number}") for number in range(300))]))
+    catalog.update_search_index()
+    ok(catalog.run([asset("s.rare"), remove(asset("s.common_0"))]))
+    catalog.prune_history(keep=0)
+    tokenized, ranked = counting(monkeypatch, tokens, "of_resource"), counting(monkeypatch, Query, "rank")
+    assert catalog.show("rare")["identifier"]["name"] == "s.rare"
+    assert (len(tokenized), len(ranked)) == (1, 1)
+    with catalog.snapshot() as snapshot:
+        matches = snapshot.search._searcher.matches("common", searcher.ResourceFilter())
+        assert (next(matches).name, len(ranked)) == ("s.common_1", 1 + 10)
+    assert len(list(catalog.find("common"))) == 299
+
+
+def test_a_catalog_that_can_only_be_read_is_searched(url, monkeypatch):
+    catalog = Catalog(url)
+    if "://" in url:
+        reader = Catalog(f"{url}%20-cdefault_transaction_read_only%3Don")
+    else:
+        reader = Catalog(url)
+        monkeypatch.setattr(
+            reader.database,
+            "dialect",
+            type("ReadOnly", (type(catalog.database.dialect),), {"is_read_only": True})(catalog.database.dialect.path),
+        )
+    for name in ("first", "second"):
+        ok(catalog.run([*BASE, asset(name)]))
+        entries = indexed(catalog)
+        assert [one["name"] for one in reader.find(name[1:])] == [name]
+        assert indexed(catalog) == entries
+        catalog.update_search_index()
