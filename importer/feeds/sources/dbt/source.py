@@ -36,8 +36,7 @@ class DbtSource(FileSource):
 
     @classmethod
     def recognize(cls, address: Address) -> Draft | None:
-        manifest = _manifest_in(address.path)
-        if address.scheme or address.records or not _is_manifest(manifest):
+        if address.scheme or address.records or not _is_manifest(manifest := _manifest_in(address.path)):
             return None
         source = cls({"type": "dbt", "path": str(address.path)}, Path())
         with source.reporting(), source._reading(manifest):
