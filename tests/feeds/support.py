@@ -5,10 +5,12 @@ import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import yaml
 
+from importer.feeds.plugin.discovery import open_source
 from tests.support import BASE, HOME, PART_OF
 
 
@@ -110,3 +112,10 @@ def serving(tls=None):
             yield httpd.state
         finally:
             httpd.shutdown()
+
+
+def read(url, **settings):
+    """The records of a query, or the tables by name."""
+    reader = open_source({"type": "sql" if "query" in settings else "schema", "url": url, **settings}, Path())
+    records = [record.data for record in reader.read()]
+    return records if "query" in settings else {record["name"]: record for record in records}

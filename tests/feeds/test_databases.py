@@ -2,19 +2,15 @@
 
 import re
 import sqlite3
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
-import duckdb
-import psycopg
 import pytest
 
 from importer.errors import InputError
 from importer.feeds.plugin.discovery import open_source
 from importer.remote.secrets import secrets_in_url
-from tests.feeds.support import messages, target
+from tests.feeds.support import messages, read, target
 from tests.support import changes, cli, names, ok, values
 
 SHOP = """
@@ -23,53 +19,6 @@ CREATE TABLE orders (id integer PRIMARY KEY, customer integer REFERENCES custome
 CREATE TABLE scraps (id integer);
 CREATE VIEW totals AS SELECT total FROM orders;
 """
-
-
-class Source(NamedTuple):
-    url: str
-    execute: Callable
-    schema: str
-
-
-@pytest.fixture
-def sqlite(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "shop #1.db")) as connection:
-        yield Source(f"sqlite:///{tmp_path / 'shop #1.db'}", connection.executescript, "main")
-
-
-@pytest.fixture
-def postgresql(postgres_server):
-    name = postgres_server.create()
-    with psycopg.connect(postgres_server.url(name), autocommit=True) as connection:
-        yield Source(postgres_server.url(name), connection.execute, "public")
-    postgres_server.drop(name)
-
-
-@pytest.fixture
-def mysql(mariadb_server):
-    name = mariadb_server.create()
-    return Source(mariadb_server.url(name), lambda script: mariadb_server.execute(script, name), name)
-
-
-@pytest.fixture
-def duck(tmp_path):
-    def execute(script):
-        with duckdb.connect(tmp_path / "shop.duckdb") as connection:
-            connection.execute(script)
-
-    return Source(f"duckdb:///{tmp_path / 'shop.duckdb'}", execute, "main")
-
-
-@pytest.fixture(params=["sqlite", "postgresql", "mysql", "duck"])
-def database(request):
-    return request.getfixturevalue(request.param)
-
-
-def read(url, **settings):
-    """The records of a query, or the tables by name."""
-    reader = open_source({"type": "sql" if "query" in settings else "schema", "url": url, **settings}, Path())
-    records = [record.data for record in reader.read()]
-    return records if "query" in settings else {record["name"]: record for record in records}
 
 
 def test_init_then_run_catalogs_a_database_and_then_only_its_changes(lite, database, tmp_path):

@@ -88,6 +88,8 @@ duckdb: select * from t semi join u using (id) anti join w on t.a = w.a
     id=t.id a=t.a b=t.b
 duckdb sqlite: select id from (select * from u, t) q
     id=u.id
+sqlite: select t.* from t full join u using (id)
+    id=t.id+u.id a=t.a b=t.b
 # Set operations
 postgres: select a, b from t union all (select d, c from u) except select a, e from w
     a=t.a+u.d b=t.b+u.c

@@ -1,6 +1,8 @@
 """A feed with `sync.push`."""
 
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -57,6 +59,19 @@ def test_a_run_pulls_applies_and_pushes_and_holds_deletions_back(tenant, catalog
 
     assert codes(ok(folder.run(catalog, feed, [table(1)]))) == ["pushed", "held"]
     assert (names(catalog), names(tenant.catalog)) == (["t1", "theirs"], ["t1", "t2", "theirs"])
+
+
+def test_the_lineage_of_views_is_pushed(tenant, lite, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        connection.executescript("CREATE TABLE t (a); CREATE VIEW v AS SELECT a AS b FROM t")
+    tenant.cloned(lite, [{"resourceType": "Community", "identifier": {"name": "Data"}}])
+    feed = tmp_path / "shop.yaml"
+    feed.write_text(lite.feeds.init(str(tmp_path / "shop.db")).replace("mode: mirror", "mode: mirror\n  push: true"))
+    assert codes(ok(lite.feeds.run(feed))) == ["pushed"]
+    assert tenant.agrees_with(lite)
+    relations = {one["identifier"].get("name"): one.get("relations") for one in tenant.catalog.export()}
+    assert relations["main.v"]["Asset:uses:used in:Asset:TARGET"][0]["name"] == "main.t"
+    assert relations["main.t.a"]["Data Element:targets:sources:Data Element:TARGET"][0]["name"] == "main.v.b"
 
 
 def test_a_dry_run_a_preview_and_no_push_leave_the_tenant_alone(tenant, lite, folder):

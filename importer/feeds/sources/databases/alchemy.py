@@ -14,6 +14,7 @@ from importer.feeds.sources.databases.base import (
     SourceColumn,
     SourceDatabase,
     SourceTable,
+    View,
     failure,
     in_batches,
 )
@@ -24,6 +25,8 @@ class AlchemyDatabase(SourceDatabase):
 
     def __init__(self, url: sa.URL, **options: Any) -> None:
         self._engine = sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, **options)
+        self.dialect = self._engine.name
+        self.keeps_view_columns = self.dialect in ("mariadb", "mysql", "oracle", "postgresql", "sqlite")
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -61,6 +64,17 @@ class AlchemyDatabase(SourceDatabase):
     def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]:
         inspector = sa.inspect(self._connection)
         return self._reflect(inspector, schema, self._listed(inspector, schema, is_wanted), {})
+
+    def views(self, schema: str, names: list[str]) -> Iterator[View]:
+        inspector = sa.inspect(self._connection)
+        for name in names:
+            try:
+                yield View(name, inspector.get_view_definition(name, schema))
+            except (NotImplementedError, sa.exc.NoSuchTableError):
+                yield View(name, None)
+
+    def catalog(self) -> str:
+        return (self._engine.url.database or "").partition("/")[0]  # Snowflake's and Trino's go on with a schema
 
     def _listed(self, inspector: sa.Inspector, schema: str, is_wanted: Callable[[str], bool]) -> list[SourceTable]:
         tables = [SourceTable(name, is_view=False) for name in inspector.get_table_names(schema)]

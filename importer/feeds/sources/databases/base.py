@@ -56,10 +56,21 @@ class SourceTable:
     """Why its columns cannot be read."""
 
 
+class View(NamedTuple):
+    name: str
+    sql: str | None
+    """Its query or its CREATE VIEW, if the user may read that."""
+    reads: Sequence[tuple[str, str]] = ()
+    """The schema and name of each table or view that the database itself says it reads."""
+
+
 class SourceDatabase(ABC):
     """Its methods raise `Fault`, and work while it is `open`."""
 
+    dialect: str
     ignores_case = False
+    keeps_view_columns = False
+    """A view's listed columns are its query's, in order. Elsewhere they go stale when a table under a `*` changes."""
 
     @abstractmethod
     def open(self) -> AbstractContextManager[None]: ...
@@ -74,6 +85,17 @@ class SourceDatabase(ABC):
 
     @abstractmethod
     def tables(self, schema: str, is_wanted: Callable[[str], bool]) -> Iterator[SourceTable]: ...
+
+    @abstractmethod
+    def views(self, schema: str, names: list[str]) -> Iterator[View]: ...
+
+    def catalog(self) -> str:
+        """What a view's SQL would call this database, in a name of three parts."""
+        return ""
+
+    def search_path(self, schema: str) -> list[str]:
+        """Where a view in this schema finds a table that it names without one."""
+        return [schema]
 
     def is_read_by_default(self, schema: str) -> bool:
         return schema not in ("information_schema", "pg_catalog", "performance_schema", "mysql", "sys")

@@ -1,5 +1,7 @@
 """DuckDB, through its own driver: SQLAlchemy has no dialect for it."""
 
+import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,6 +17,7 @@ from importer.feeds.sources.databases.base import (
     SourceColumn,
     SourceDatabase,
     SourceTable,
+    View,
     failure,
     in_batches,
 )
@@ -34,9 +37,15 @@ _KEYS = f"""
 SELECT table_name, constraint_name, constraint_column_names, referenced_table, referenced_column_names
 FROM duckdb_constraints() {_HERE} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY') ORDER BY constraint_index
 """
+_VIEWS = f"SELECT view_name, sql FROM duckdb_views() {_HERE} AND NOT internal"
+_ALL_NAMES = """
+SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = current_database()
+"""
+_BEFORE_QUERY = re.compile(r'(?:"[^"]*"|[^"])*? AS ')
 
 
 class DuckDbDatabase(SourceDatabase):
+    dialect = "duckdb"
     ignores_case = True
     _connection: duckdb.DuckDBPyConnection
 
@@ -97,3 +106,51 @@ class DuckDbDatabase(SourceDatabase):
         for one in tables.values():
             one.read_error = None if one.columns else "DuckDB cannot bind it"
             yield one
+
+    def views(self, schema: str, names: list[str]) -> Iterator[View]:
+        """DuckDB lists no dependencies of a view, but it shows how it parses one."""
+        execute, catalog = self._connection.execute, _fold(self.catalog())
+        definitions = dict(execute(_VIEWS, [schema]).fetchall())
+        declared = {(_fold(one), _fold(name)): (one, name) for one, name in execute(_ALL_NAMES).fetchall()}
+        for name in names:
+            query, reads = _BEFORE_QUERY.sub("", definitions[name], 1), []
+            [(tree,)] = execute("SELECT json_serialize_sql($1::VARCHAR)", [query]).fetchall()
+            for database, qualifier, table in _tables_in(tree):
+                places = [qualifier] if qualifier else []
+                places += self.search_path(schema) if not qualifier else ["main"] if qualifier == catalog else []
+                found = [declared[key] for place in places if (key := (_fold(place), table)) in declared]
+                reads += found[:1] if database in ("", catalog) else []
+            yield View(name, definitions[name], reads)
+
+    def catalog(self) -> str:
+        return str(self._connection.execute("SELECT current_database()").fetchall()[0][0])
+
+    def search_path(self, schema: str) -> list[str]:
+        return [schema, "main"]
+
+
+def _tables_in(tree: str) -> Iterator[tuple[str, str, str]]:
+    """The database, schema and name, in lower case, of each table in a parsed query that is no CTE."""
+    try:
+        pending: list[tuple[Any, frozenset[str]]] = [(json.loads(tree), frozenset())]
+    except RecursionError:
+        return
+    while pending:
+        node, ctes = pending.pop()
+        if isinstance(node, list):
+            pending += [(member, ctes) for member in node]
+        elif isinstance(node, dict) and node.get("type") == "BASE_TABLE":
+            if node.get("schema_name") or _fold(node["table_name"]) not in ctes:
+                yield _fold(node.get("catalog_name", "")), _fold(node.get("schema_name", "")), _fold(node["table_name"])
+        elif isinstance(node, dict):
+            for cte in node.pop("cte_map", {}).get("map", ()):
+                pending.append((cte["value"], ctes))
+                ctes |= {_fold(cte["key"])}
+            if "cte_name" in node:  # a recursive one
+                ctes |= {_fold(node["cte_name"])}
+            pending += [(member, ctes) for member in node.values()]
+
+
+def _fold(name: str) -> str:
+    """DuckDB ignores the case of ASCII letters only."""
+    return name.encode().lower().decode()

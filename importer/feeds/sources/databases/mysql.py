@@ -1,6 +1,7 @@
 """MySQL and MariaDB."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
-from importer.feeds.sources.databases.base import SourceColumn, SourceTable, in_batches
+from importer.feeds.sources.databases.base import SourceColumn, SourceTable, View, in_batches
 
 _BIT, _TIMES = 16, (7, 10, 12)  # the protocol's codes for BIT, and for TIMESTAMP, DATE and DATETIME
 _TABLES = """
@@ -18,6 +19,10 @@ WHERE table_schema = :schema AND table_type NOT IN ('SEQUENCE', 'TEMPORARY')
 _COLUMNS = """
 SELECT column_name, column_type, is_nullable = 'YES', nullif(column_default, 'NULL'), nullif(column_comment, '')
 FROM information_schema.columns WHERE table_schema = :schema AND table_name = :table ORDER BY ordinal_position
+"""
+_VIEWS = "SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = :schema"
+_READS = """
+SELECT view_name, table_schema, table_name FROM information_schema.view_table_usage WHERE view_schema = :schema
 """
 
 
@@ -66,6 +71,14 @@ class MySqlDatabase(AlchemyDatabase):
             else:
                 described.append(table)
         yield from self._reflect(inspector, schema, described, {})
+
+    def views(self, schema: str, names: list[str]) -> Iterator[View]:
+        dialect, reads = self._engine.dialect, defaultdict(list)
+        if not getattr(dialect, "is_mariadb", False) and (dialect.server_version_info or ()) >= (8, 0, 13):
+            for view, *table in self._connection.execute(sa.text(_READS), {"schema": schema}):
+                reads[view].append((table[0], table[1]))
+        definitions = {row[0]: row[1] for row in self._connection.execute(sa.text(_VIEWS), {"schema": schema})}
+        return (View(name, definitions.get(name), reads[name]) for name in names)
 
     def _refusal(self, inspector: sa.Inspector, schema: str, name: str) -> str | None:
         """The inspector reads SHOW CREATE, which takes more than the right to select, and fails on a broken view."""

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
-from importer.feeds.sources.databases.base import SourceTable
+from importer.feeds.sources.databases.base import SourceTable, View
 
 _ORDERED_TYPES = (20, 21, 23, 1700, 1082, 1114, 1184)  # the integers, numeric, date and the timestamps
 _IN_SCHEMA = "JOIN pg_namespace n ON n.oid = c.relnamespace AND n.nspname = :schema"
@@ -25,6 +25,15 @@ SELECT c.relname, copy.conname FROM pg_constraint copy
 JOIN pg_constraint original ON original.oid = copy.conparentid AND original.conrelid = copy.conrelid
 JOIN pg_class c ON c.oid = copy.conrelid {_IN_SCHEMA}
 """
+_VIEWS = f"""
+SELECT c.relname, pg_get_viewdef(c.oid), ARRAY(
+    SELECT DISTINCT ARRAY[used_schema.nspname::text, used.relname::text] FROM pg_rewrite rule
+    JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = rule.oid AND refclassid = 'pg_class'::regclass
+    JOIN pg_class used ON used.oid = refobjid JOIN pg_namespace used_schema ON used_schema.oid = used.relnamespace
+    WHERE ev_class = c.oid AND ev_type = '1'
+) FROM pg_class c {_IN_SCHEMA} WHERE c.relname = ANY(CAST(:names AS name[]))
+"""
+_VIEWS_AT_ONCE = 100
 
 
 class PostgresDatabase(AlchemyDatabase):
@@ -67,6 +76,19 @@ class PostgresDatabase(AlchemyDatabase):
         for table in self._reflect(sa.inspect(self._connection), schema, tables, types):
             table.foreign_keys = [key for key in table.foreign_keys if (table.name, key.name) not in copies]
             yield table
+
+    def views(self, schema: str, names: list[str]) -> Iterator[View]:
+        """`tables` has emptied the search path, so their SQL names each table's schema."""
+        for start in range(0, len(names), _VIEWS_AT_ONCE):
+            # Printing a view locks its tables, and the server has room for only so many locks. A rollback frees them.
+            with self._connection.begin_nested() as savepoint:
+                batch = {"schema": schema, "names": names[start : start + _VIEWS_AT_ONCE]}
+                rows = self._connection.execute(sa.text(_VIEWS), batch).all()
+                savepoint.rollback()
+            yield from (View(name, sql, [(one[0], one[1]) for one in reads]) for name, sql, reads in rows)
+
+    def search_path(self, schema: str) -> list[str]:
+        return ["pg_catalog"]
 
 
 def _load_any_time(connection: Any) -> None:

@@ -13,6 +13,8 @@ from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import Address, DatabaseName, Draft, full_name
 from importer.feeds.sources.databases.base import SourceTable
 from importer.feeds.sources.databases.source import DatabaseSource, database_url
+from importer.feeds.sources.databases.views import ViewLineage
+from importer.feeds.sources.sql_lineage.tracer import Tracer
 from importer.remote.secrets import Secrets
 from importer.report.problem import Fault
 from importer.report.wording import did_you_mean, quote
@@ -34,7 +36,7 @@ class SchemaSource(DatabaseSource):
     def recognize(cls, address: Address) -> Draft | None:
         for backend, signature in _FILE_SIGNATURES.items():
             if re.match(signature, address.head):
-                return Draft({"url": f"{backend}:///{address.path}"})
+                return Draft({"url": f"{backend}:///{address.path}", "lineage": True})
         if address.scheme in ("", "http", "https"):
             return None
         url = database_url(address.given)
@@ -42,7 +44,7 @@ class SchemaSource(DatabaseSource):
         settings: Data = {"url": f"{backend}:///{file.absolute()}" if backend in _FILE_SIGNATURES else address.given}
         if backend.startswith("postgres"):  # a partition repeats its table's columns, and comes and goes by the month
             settings["partitions"] = False
-        return Draft(settings, file.stem)
+        return Draft(settings | {"lineage": True}, file.stem)
 
     @classmethod
     def database_name(cls, settings: Data) -> DatabaseName | None:
@@ -62,23 +64,31 @@ class SchemaSource(DatabaseSource):
 
     def records(self) -> list[Data]:
         records, database = [], self._database
+        excluded: set[tuple[str, str]] = set()
         with database.open():
             present = database.schemas()
             for schema in self.settings.get("schemas") or filter(database.is_read_by_default, present):
                 if schema not in present:
                     advice = did_you_mean(schema, present)
                     raise Fault("not-found", f"the database has no schema {quote(schema)}{advice}")
-                for table in sorted(database.tables(schema, partial(self._is_wanted, schema)), key=lambda t: t.name):
+                tables = database.tables(schema, partial(self._is_wanted, excluded, schema))
+                for table in sorted(tables, key=lambda t: t.name):
                     if table.read_error:
                         self.warn(f"{quote(table.name)} is listed without columns: {table.read_error}")
                     if table.partition_of is None or self.settings.get("partitions", True):
                         records.append(_record(schema, present[schema], table))
+            if self.settings.get("lineage"):
+                ViewLineage(self, database, records, excluded).add()
+            else:
+                Tracer.forget(self)
         _resolve_references(records, str.lower if database.ignores_case else str)
         return records
 
-    def _is_wanted(self, schema: str, name: str) -> bool:
+    def _is_wanted(self, excluded: set[tuple[str, str]], schema: str, name: str) -> bool:
         patterns = self.settings.get("exclude", ())
-        return not any(fnmatchcase(one, pattern) for pattern in patterns for one in (name, f"{schema}.{name}"))
+        if any(fnmatchcase(one, pattern) for pattern in patterns for one in (name, f"{schema}.{name}")):
+            excluded.add((schema, name))
+        return (schema, name) not in excluded
 
 
 def _record(schema: str, schema_comment: str | None, table: SourceTable) -> Data:

@@ -17,6 +17,7 @@ targets:
       domain: *domain
       attributes.Description from source system: "{comment}"
       relations.SchemaContainsTable:SOURCE: "{ref('schema', schema)}"
+      relations.Asset:uses:used in:Asset:TARGET: "{uses[].ref('table', schema, name)}"
     targets:
       - name: column
         each: columns
@@ -33,6 +34,7 @@ targets:
           attributes.Default Value: "{default}"
           attributes.Description from source system: "{comment}"
           relations.ColumnIsPartOfTable:TARGET: "{_parent._ref}"
+          relations.DataElementTargetsDataElement:SOURCE: "{sources[].ref('column', schema, table, name)}"
       - name: foreign key
         each: foreignKeys
         key: [_parent.schema, _parent.name, name]

@@ -8,7 +8,15 @@ from sqlglot.errors import ParseError, TokenError
 from importer.feeds.sources.sql_lineage.binder import Binder
 from importer.feeds.sources.sql_lineage.budget import OverBudget, budget, spend
 from importer.feeds.sources.sql_lineage.dialects import Rules
-from importer.feeds.sources.sql_lineage.relations import Column, Relation, Sources, Untraceable, reason_to_doubt
+from importer.feeds.sources.sql_lineage.relations import (
+    Column,
+    Relation,
+    Sources,
+    Unlisted,
+    Untraceable,
+    doubt,
+    reason_to_doubt,
+)
 from importer.feeds.sources.sql_lineage.tables import SearchPath, TableIndex
 from importer.feeds.sources.sql_lineage.tracer import KnownColumns, Lineage
 
@@ -29,13 +37,14 @@ class Analyzer:
     ) -> tuple[Lineage, Doubts]:
         lineage, doubts = Lineage([], {}), {}
         try:
-            query = self._parse(sql)
+            query, aliases = self._parse(sql)
             meanings = self._index.meanings(query, search_path)
             lineage.tables.extend(sorted({one for one in meanings.values() if isinstance(one, tuple)}))
             if not lineage.tables:
                 return lineage, {}
             with budget():
-                outputs = self._outputs(Binder(self._rules, self._known, meanings).query(query), names, by_position)
+                result = Binder(self._rules, self._known, meanings).result(query, aliases)
+                outputs = self._outputs(result, names, by_position)
                 spend(sum(len(sources) for _, sources in outputs) * _STEPS_PER_RELATION)
             for name, sources in outputs:
                 if reason := reason_to_doubt(sources):
@@ -51,7 +60,8 @@ class Analyzer:
             reason = f"its SQL has a form that cannot be traced ({type(error).__name__})"
         return Lineage(lineage.tables, {}), {"": reason}
 
-    def _parse(self, sql: str) -> exp.Expr:
+    def _parse(self, sql: str) -> tuple[exp.Expr, list[exp.Expr]]:
+        """The query, and the names that a CREATE VIEW gives to its columns."""
         dialect = self._rules.dialect
         if len(sql) > MOST_CHARACTERS:
             raise Untraceable(f"its SQL has more than {MOST_CHARACTERS:,} characters")
@@ -68,7 +78,8 @@ class Analyzer:
         queries = [one.expression if isinstance(one, exp.Create) else one for one in statements]
         if len(queries) != 1 or not isinstance(queries[0], exp.Query | exp.Values | exp.Pivot | exp.Table):
             raise Untraceable("its SQL cannot be parsed as one query")
-        return queries[0]
+        view = statements[0].this if isinstance(statements[0], exp.Create) else None
+        return queries[0], view.expressions if isinstance(view, exp.Schema) else []
 
     def _outputs(self, result: Relation, names: Sequence[str] | None, by_position: bool) -> list[tuple[str, Sources]]:
         rules = self._rules
@@ -82,7 +93,9 @@ class Analyzer:
             return list(zip(names, result.aligned(len(names)), strict=True))
         # A table can have columns that its query does not give, as a dbt snapshot has.
         has_unnamed = any(isinstance(item, Column) and not item.name for item in result.items)
-        wanted = [name for name in map(rules.name_of, names) if has_unnamed or any(result.find(name))]
+        if has_unnamed:
+            result = Relation([*result.items, Unlisted(doubt("it has a column without a name"))])
+        wanted = [name for name in map(rules.name_of, names) if any(result.find(name))]
         return [(name.text, result.column(name).sources) for name in wanted]
 
     def _is_in_order(self, result: Relation, names: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from importer.feeds.sources.sql_lineage.dialects import Name, Rules
-from importer.feeds.sources.sql_lineage.joins import combined, joined
+from importer.feeds.sources.sql_lineage.joins import combined, joined, using
 from importer.feeds.sources.sql_lineage.pivots import pivoted
 from importer.feeds.sources.sql_lineage.relations import (
     STRUCT,
@@ -22,6 +22,7 @@ from importer.feeds.sources.sql_lineage.relations import (
     doubt,
     in_doubt,
     part_of,
+    reason_to_doubt,
     union,
 )
 from importer.feeds.sources.sql_lineage.scope import Scope
@@ -43,6 +44,9 @@ class Binder:
         self._tables: dict[TableName, Relation] = {}
         self._ctes: dict[int, Relation] = {}
         self._cte_scopes: dict[int, Scope | None] = {}
+
+    def result(self, query: exp.Expr, aliases: list[exp.Expr]) -> Relation:
+        return self._subquery(self.query(query).renamed(self._names(aliases)))
 
     def query(self, node: exp.Expr, outer: Scope | None = None) -> Relation:
         try:
@@ -135,6 +139,8 @@ class Binder:
             scope.outer = beside or outer
             item = self._from(join.this if isinstance(join, exp.Join) else join, [], outer, scope)
             if isinstance(join, exp.Join) and any(map(join.args.get, ("on", "using", "method", "side", "kind"))):
+                if self._rules.name == "sqlite":
+                    scope.note_join(using(group, item.columns, join, self._rules), join.side.upper())
                 group = joined(group, item.columns, join, self._rules)
             else:
                 before, group = [*before, *group.items], item.columns
@@ -168,7 +174,8 @@ class Binder:
         return self._pivots(node, self._named(node, relation, outer, path), outer)
 
     def _named(self, node: exp.Expr, relation: Relation, outer: Scope | None, path: Sequence[Name] = ()) -> Scope:
-        scope = Scope(self._rules, outer, relation.renamed(self._column_aliases(node)))
+        names = self._column_aliases(node)
+        scope = Scope(self._rules, outer, self._subquery(relation.renamed(names)) if names else relation)
         alias = node.args.get("alias")
         name = alias.this if isinstance(alias, exp.TableAlias) else alias
         scope.add_table([self._rules.read(name)] if name else path, scope.columns)
@@ -176,7 +183,9 @@ class Binder:
 
     def _column_aliases(self, node: exp.Expr) -> list[Name]:
         alias = node.args.get("alias")
-        columns = alias.columns if isinstance(alias, exp.TableAlias) else []
+        return self._names(alias.columns) if isinstance(alias, exp.TableAlias) else []
+
+    def _names(self, columns: list[exp.Expr]) -> list[Name]:
         return [self._rules.read(one.this if isinstance(one, exp.ColumnDef) else one) for one in columns]
 
     def _table(self, node: exp.Table) -> Relation:
@@ -202,12 +211,15 @@ class Binder:
         seen, unlisted = set[str](), list[Unlisted]()
         for item in result.items:
             if isinstance(item, Unlisted):
-                unlisted += [item] if item.table else []
+                unlisted += [item] if item.table or reason_to_doubt(item.sources) else []
             elif item.name and item.name.key in seen:
                 item = item.named(None)
             elif item.name:
                 seen.add(item.name.key)
-                if any(item.name.key not in one.excluded and one.column(item.name) != item for one in unlisted):
+                rivals = {one.column(item.name).sources for one in unlisted if item.name.key not in one.excluded}
+                if rivals == {item.sources}:
+                    item = item.named(None)
+                elif rivals:
                     item = Column(item.name, doubt(UNKNOWN_COLUMNS))
             items.append(item)
         return Relation(items)

@@ -7,14 +7,18 @@ from importer.feeds.sources.sql_lineage.dialects import Name, Rules
 from importer.feeds.sources.sql_lineage.relations import Column, Relation, Untraceable
 
 
+def using(left: Relation, right: Relation, join: exp.Join, rules: Rules) -> list[Name]:
+    """The columns that the join makes one."""
+    if join.method == "NATURAL":
+        others = _by_key(right)
+        return [column.name for key, column in _by_key(left).items() if key in others and column.name]
+    return [rules.read(one) for one in join.args.get("using") or ()]
+
+
 def joined(left: Relation, right: Relation, join: exp.Join, rules: Rules) -> Relation:
     if join.is_semi_or_anti_join:
         return left
-    keys = [rules.read(one) for one in join.args.get("using") or ()]
-    if join.method == "NATURAL":
-        others = _by_key(right)
-        keys = [column.name for key, column in _by_key(left).items() if key in others and column.name]
-    order, first = rules.dialect.USING_COLUMN_ORDER, []
+    keys, order, first = using(left, right, join, rules), rules.dialect.USING_COLUMN_ORDER, []
     if order is UsingColumnOrder.LEFT_TABLE and keys:
         positions = {key: position for position, key in enumerate(_by_key(left))}
         keys.sort(key=lambda name: positions.get(name.key, 0))

@@ -19,6 +19,8 @@ class Scope:
         self.windows: dict[str, exp.Expr] = {}
         self.tables: defaultdict[str, list[tuple[list[str], Relation]]] = defaultdict(list)
         """By name or alias; each with the database and the schema that it was named with."""
+        self._joined_later: defaultdict[str, list[Name]] = defaultdict(list)
+        self._has_right_join = False
 
     def add_table(self, path: Sequence[Name], relation: Relation) -> None:
         if path:
@@ -27,6 +29,12 @@ class Scope:
     def include(self, other: "Scope") -> None:
         for key, tables in other.tables.items():
             self.tables[key] += tables
+
+    def note_join(self, using: list[Name], side: str) -> None:
+        """For SQLite. To the left of a RIGHT or FULL join, its `t.*` has the columns that USING has merged."""
+        self._has_right_join |= side in ("RIGHT", "FULL")
+        for key in self.tables if using else ():
+            self._joined_later[key] += using
 
     def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self
@@ -47,7 +55,10 @@ class Scope:
             return self.columns
         for scope in self.outwards():
             if tables := scope._tables_at(path):
-                return Relation([item for table in tables for item in table.items])
+                relation = Relation([item for table in tables for item in table.items])
+                for name in scope._joined_later[path[-1].key] if scope._has_right_join else ():
+                    relation = relation.changed(name, scope.columns.column(name))
+                return relation
         return self.resolve(path).members()
 
     def _tables_at(self, path: Sequence[Name]) -> list[Relation]:
