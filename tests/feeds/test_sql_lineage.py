@@ -152,6 +152,10 @@ duckdb: select list_transform(a, (b -> b + id)) x, [b for b in a] y, f(b -> 'k')
     x=t.a+t.id y=t.a z=t.b l=t.a
 sqlserver: select z = y from t cross apply (values (a), (b)) v(y)
     z=t.a+t.b
+bigquery: select best.* from (select array_agg(r order by a limit 1)[offset(0)] best from t r group by id)
+    id=t.id a=t.a b=t.b
+bigquery: select * from (select as value struct(a, b as z) from t)
+    a=t.a z=t.b
 # Pivots
 duckdb: select * from t pivot (sum(b) as s, max(id) as m for a in ('x', 'y'))
     x_s=t.a+t.b x_m=t.a+t.id y_s=t.a+t.b y_m=t.a+t.id
@@ -203,6 +207,10 @@ duckdb: select k from (select *, 1 + j as k from open)
     are not known
 duckdb: select s.p from (select first({'p': a, 'q': b}) s from t)
     a struct that passed through a function
+postgres: select (x).p from (select row(a, b)::pair x from t) q
+    a struct that passed through a function
+duckdb: select a from t union all select a from query_table('w')
+    what the function "query_table" returns
 duckdb: select columns('a.*') from t
     by a pattern
 duckdb: select * like 'a%' from t
@@ -300,19 +308,20 @@ def test_long_queries_need_no_recursion():
 @pytest.mark.parametrize(
     ("sql", "reason"),
     [
-        ("select " + "(" * 2000 + "a" + ")" * 2000 + " from t", "cannot be parsed"),
-        ("select a from t" + " " * 1_000_000, "more than 1,000,000 characters"),
+        ("select " + "(" * 2000 + "a" + ")" * 2000 + " from t", "too complex"),
+        ("select " + "struct(" * 25 + "a" + ")" * 25 + " from t", "too complex"),
+        ("select a from t" + " " * 500_000, "more than 500,000 characters"),
         (
-            "with c0 as (table t), "
+            "with c0 as (select * from t), "
             + ", ".join(f"c{n + 1} as (select *, * from c{n})" for n in range(40))
             + " select a from c40",
             "too complex",
         ),
     ],
-    ids=["deep", "long", "wide"],
+    ids=["deep", "backtracking", "long", "wide"],
 )
 def test_a_query_past_a_limit_gives_a_warning(sql, reason):
-    columns, _, [warning] = trace("postgres", sql)
+    columns, _, [warning] = trace("bigquery", sql)
     assert columns == "" and reason in warning
 
 

@@ -69,11 +69,11 @@ def test_views_have_their_tables_and_their_columns_sources(database):
     assert "uses" not in read(database.url)["sales"]
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql", "duck"])
-def test_the_database_gives_table_lineage_without_sqlglot(request, kind, no_sqlglot):
-    url, execute, _ = request.getfixturevalue(kind)
-    execute(f"""{SHOP} CREATE VIEW "a AS b" AS WITH bans AS (SELECT id FROM customers), top AS (SELECT * FROM bans)
-        SELECT * FROM top JOIN orders USING (id)""")
+def test_the_database_gives_table_lineage_without_sqlglot(database, no_sqlglot):
+    url, execute, schema = database
+    name = "`a AS b`" if url.startswith("mysql") else '"a AS b"'
+    execute(f"""{SHOP} CREATE VIEW {name} AS WITH bans AS (SELECT id FROM customers), top AS (SELECT * FROM bans)
+        SELECT 'it''s from `{schema}`.`sales`' AS note FROM top JOIN orders USING (id)""")
     no_sqlglot()
     tables, columns, [warning] = traced(url)
     assert tables == {"sales": "bans customers orders", "top": "sales", "a AS b": "customers orders"}
@@ -88,11 +88,12 @@ def test_a_view_that_cannot_be_parsed_keeps_its_tables(sqlite):
 
 
 def test_postgresql_schemas_materialized_views_and_partitions(postgresql):
-    postgresql.execute("""
+    postgresql.execute(f"""
         CREATE SCHEMA other; CREATE TABLE other.t (a int, "A" int); CREATE TABLE t (b int) PARTITION BY LIST (b);
         CREATE TABLE part PARTITION OF t DEFAULT; CREATE TABLE log (b int);
         CREATE MATERIALIZED VIEW m AS SELECT "A" AS x, mine.b, part.b AS c FROM other.t, t mine, part;
-        CREATE VIEW v AS SELECT b FROM t; CREATE RULE noted AS ON INSERT TO v DO INSTEAD INSERT INTO log VALUES (NEW.b);
+        CREATE VIEW v AS SELECT {"1 + " * 60} b AS b FROM t;
+        CREATE RULE noted AS ON INSERT TO v DO INSTEAD INSERT INTO log VALUES (NEW.b);
         ALTER VIEW v RENAME b TO renamed
     """)
     columns = read(postgresql.url, lineage=True)["m"]["columns"]

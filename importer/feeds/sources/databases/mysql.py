@@ -1,7 +1,7 @@
 """MySQL and MariaDB."""
 
+import re
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import Any
@@ -21,9 +21,10 @@ SELECT column_name, column_type, is_nullable = 'YES', nullif(column_default, 'NU
 FROM information_schema.columns WHERE table_schema = :schema AND table_name = :table ORDER BY ordinal_position
 """
 _VIEWS = "SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = :schema"
-_READS = """
-SELECT view_name, table_schema, table_name FROM information_schema.view_table_usage WHERE view_schema = :schema
-"""
+_NAME = "`((?:[^`]|``)*+)`"
+# The server rewrites a view's SQL so that each table follows "from" or "join", with its schema. The other two
+# alternatives pass over texts and names, which may hold those words.
+_TABLE_IN_VIEW = re.compile(rf"(?:from|join) \(*{_NAME}\.{_NAME}(?!\.)|'(?:[^'\\]|\\.)*+'|`[^`]*`", re.DOTALL)
 
 
 class MySqlDatabase(AlchemyDatabase):
@@ -73,12 +74,11 @@ class MySqlDatabase(AlchemyDatabase):
         yield from self._reflect(inspector, schema, described, {})
 
     def views(self, schema: str, names: list[str]) -> Iterator[View]:
-        dialect, reads = self._engine.dialect, defaultdict(list)
-        if not getattr(dialect, "is_mariadb", False) and (dialect.server_version_info or ()) >= (8, 0, 13):
-            for view, *table in self._connection.execute(sa.text(_READS), {"schema": schema}):
-                reads[view].append((table[0], table[1]))
         definitions = {row[0]: row[1] for row in self._connection.execute(sa.text(_VIEWS), {"schema": schema})}
-        return (View(name, definitions.get(name), reads[name]) for name in names)
+        for name in names:
+            tables = _TABLE_IN_VIEW.findall(definitions.get(name) or "")
+            reads = [(one.replace("``", "`"), table.replace("``", "`")) for one, table in tables if table]
+            yield View(name, definitions.get(name), reads)
 
     def _refusal(self, inspector: sa.Inspector, schema: str, name: str) -> str | None:
         """The inspector reads SHOW CREATE, which takes more than the right to select, and fails on a broken view."""

@@ -25,8 +25,9 @@ SELECT c.relname, copy.conname FROM pg_constraint copy
 JOIN pg_constraint original ON original.oid = copy.conparentid AND original.conrelid = copy.conrelid
 JOIN pg_class c ON c.oid = copy.conrelid {_IN_SCHEMA}
 """
+# Unless it is "pretty", a view's SQL has brackets around each operator, and a long sum nests too deeply to parse.
 _VIEWS = f"""
-SELECT c.relname, pg_get_viewdef(c.oid), ARRAY(
+SELECT c.relname, pg_get_viewdef(c.oid, true), ARRAY(
     SELECT DISTINCT ARRAY[used_schema.nspname::text, used.relname::text] FROM pg_rewrite rule
     JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = rule.oid AND refclassid = 'pg_class'::regclass
     JOIN pg_class used ON used.oid = refobjid JOIN pg_namespace used_schema ON used_schema.oid = used.relnamespace

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-from sqlglot.errors import ParseError, TokenError
-
 from importer.feeds.sources.sql_lineage.binder import Binder
 from importer.feeds.sources.sql_lineage.budget import OverBudget, budget, spend
 from importer.feeds.sources.sql_lineage.dialects import Rules
+from importer.feeds.sources.sql_lineage.parsing import parse
 from importer.feeds.sources.sql_lineage.relations import (
     Column,
     Relation,
@@ -20,8 +18,7 @@ from importer.feeds.sources.sql_lineage.relations import (
 from importer.feeds.sources.sql_lineage.tables import SearchPath, TableIndex
 from importer.feeds.sources.sql_lineage.tracer import KnownColumns, Lineage
 
-MOST_CHARACTERS = 1_000_000
-MOST_TOKENS = 200_000
+MOST_STEPS = 2_000_000
 _STEPS_PER_RELATION = 10
 
 Doubts = dict[str, str]
@@ -37,12 +34,12 @@ class Analyzer:
     ) -> tuple[Lineage, Doubts]:
         lineage, doubts = Lineage([], {}), {}
         try:
-            query, aliases = self._parse(sql)
-            meanings = self._index.meanings(query, search_path)
-            lineage.tables.extend(sorted({one for one in meanings.values() if isinstance(one, tuple)}))
-            if not lineage.tables:
-                return lineage, {}
-            with budget():
+            with budget(MOST_STEPS):
+                query, aliases = parse(sql, self._rules.dialect)
+                meanings = self._index.meanings(query, search_path)
+                lineage.tables.extend(sorted({one for one in meanings.values() if isinstance(one, tuple)}))
+                if not lineage.tables:
+                    return lineage, {}
                 result = Binder(self._rules, self._known, meanings).result(query, aliases)
                 outputs = self._outputs(result, names, by_position)
                 spend(sum(len(sources) for _, sources in outputs) * _STEPS_PER_RELATION)
@@ -59,27 +56,6 @@ class Analyzer:
         except Exception as error:  # sqlglot reads far more kinds of SQL than anyone has tried here
             reason = f"its SQL has a form that cannot be traced ({type(error).__name__})"
         return Lineage(lineage.tables, {}), {"": reason}
-
-    def _parse(self, sql: str) -> tuple[exp.Expr, list[exp.Expr]]:
-        """The query, and the names that a CREATE VIEW gives to its columns."""
-        dialect = self._rules.dialect
-        if len(sql) > MOST_CHARACTERS:
-            raise Untraceable(f"its SQL has more than {MOST_CHARACTERS:,} characters")
-        try:
-            tokens = dialect.tokenize(sql)
-            if len(tokens) > MOST_TOKENS:
-                raise Untraceable(f"its SQL has more than {MOST_TOKENS:,} tokens")
-            # The parser backtracks, on some nested forms exponentially. The limit counts the nodes that it drops too.
-            parsed = dialect.parser(max_nodes=1000 + 5 * len(tokens)).parse(tokens, sql)
-        except (ParseError, TokenError) as error:
-            line = error.errors[0].get("line") if isinstance(error, ParseError) and error.errors else None
-            raise Untraceable("its SQL cannot be parsed" + (f", at line {line}" if line else "")) from None
-        statements = [one for one in parsed if one and not isinstance(one, exp.Semicolon)]
-        queries = [one.expression if isinstance(one, exp.Create) else one for one in statements]
-        if len(queries) != 1 or not isinstance(queries[0], exp.Query | exp.Values | exp.Pivot | exp.Table):
-            raise Untraceable("its SQL cannot be parsed as one query")
-        view = statements[0].this if isinstance(statements[0], exp.Create) else None
-        return queries[0], view.expressions if isinstance(view, exp.Schema) else []
 
     def _outputs(self, result: Relation, names: Sequence[str] | None, by_position: bool) -> list[tuple[str, Sources]]:
         rules = self._rules

@@ -1,6 +1,6 @@
 """Follows a query from its tables to its result, and gives each column on the way its sources.
 
-sqlglot's own `qualify` rewrites the query instead. That takes several times as long as parsing, can grow it
+sqlglot's own `qualify` rewrites the query instead. That takes over twice as long as parsing, can grow it
 exponentially, and settles what it cannot know by a best guess.
 """
 
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from importer.feeds.sources.sql_lineage.budget import spend
 from importer.feeds.sources.sql_lineage.dialects import Name, Rules
 from importer.feeds.sources.sql_lineage.joins import combined, joined, using
 from importer.feeds.sources.sql_lineage.pivots import pivoted
@@ -31,6 +32,7 @@ from importer.feeds.sources.sql_lineage.tracer import KnownColumns, TableName
 from importer.feeds.sources.sql_lineage.values import Values
 from importer.report.wording import quote
 
+_STEPS_PER_QUERY = 30
 # The table functions whose rows come from their arguments alone. Any other may read tables that cannot be seen.
 _UNPACKING = re.compile(r"json|xml|split|explode|generate|_to_table$|^(unnest|inline|flatten|each|regexp_matches)$")
 
@@ -49,6 +51,7 @@ class Binder:
         return self._subquery(self.query(query).renamed(self._names(aliases)))
 
     def query(self, node: exp.Expr, outer: Scope | None = None) -> Relation:
+        spend(_STEPS_PER_QUERY)
         try:
             self._define(node, outer)
             match node:
@@ -104,6 +107,8 @@ class Binder:
         result = self._values.select_list(node.expressions, scope)
         for excluded in node.args.get("exclude") or ():  # Redshift's, which follows the whole list
             result = result.changed(self._rules.read(excluded), None)
+        if node.args.get("kind") == "VALUE" and isinstance(value := result.items[0], Column) and value.fields:
+            return value.fields
         return result
 
     def _set_operation(self, node: exp.SetOperation, outer: Scope | None) -> Relation:
@@ -155,6 +160,7 @@ class Binder:
     def _item(self, node: exp.Expr, outer: Scope | None, beside: Scope | None) -> Scope:
         """One table, subquery or function of a FROM clause, or a join in brackets."""
         path: list[Name] = []
+        node = node.this if isinstance(node, exp.Final) else node
         inner = node.this
         if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier):
             relation, path = self._table(node), [self._rules.read(part) for part in node.parts if part]
@@ -233,7 +239,7 @@ class Binder:
         is_unnest = isinstance(call, exp.Unnest)
         arguments = [self._values.rows_of(one, beside) for one in (call.expressions if is_unnest else [call])]
         sources, name = union(arguments), function.name if isinstance(function, exp.Anonymous) else function.key
-        if sources and not _UNPACKING.search(name.lower()):
+        if name.lower() in ("query", "query_table") or (sources and not _UNPACKING.search(name.lower())):
             arguments = [sources := doubt(f"what the function {quote(name)} returns is not known")]
         names, offset = self._column_aliases(node), call.args.get("offset") if is_unnest else None
         counter = [Column(rules.read(offset), sources - {STRUCT})] if isinstance(offset, exp.Identifier) else []

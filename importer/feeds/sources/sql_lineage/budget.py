@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-MOST_STEPS = 2_000_000
 _left = ContextVar[int]("steps left")
 
 
@@ -16,8 +15,8 @@ class OverBudget(Exception):
 
 
 @contextmanager
-def budget() -> Iterator[None]:
-    token = _left.set(MOST_STEPS)
+def budget(steps: int) -> Iterator[None]:
+    token = _left.set(steps)
     try:
         yield
     finally:

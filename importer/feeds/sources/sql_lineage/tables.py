@@ -17,9 +17,9 @@ Meanings = dict[int, TableName | exp.CTE]
 class TableIndex:
     def __init__(self, rules: Rules, tables: Iterable[TableName]) -> None:
         self._rules = rules
-        self._by_name: defaultdict[str, list[TableName]] = defaultdict(list)
+        self._by_name: defaultdict[tuple[str, str], list[TableName]] = defaultdict(list)
         for table in tables:
-            self._by_name[table[2].lower()].append(table)
+            self._by_name[table[1].lower(), table[2].lower()].append(table)
 
     def meanings(self, query: exp.Expr, search_path: SearchPath) -> Meanings:
         found: Meanings = {}
@@ -38,8 +38,8 @@ class TableIndex:
             places = [(database or rules.name_of(""), schema)]
         if schema and not database and rules.name == "duckdb":  # it reads shop.orders as shop.main.orders too
             places.append((schema, rules.name_of("main")))
-        candidates = self._by_name.get(name.text.lower(), ())
         for place in places:
+            candidates = self._by_name.get((place[1].text.lower(), name.text.lower()), ())
             fits = [(self._distance((*place, name), table), table) for table in candidates]
             best = min((distance for distance, _ in fits if distance is not None), default=None)
             if best is not None:

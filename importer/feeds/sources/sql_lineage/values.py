@@ -9,6 +9,7 @@ from importer.feeds.sources.sql_lineage.budget import spend
 from importer.feeds.sources.sql_lineage.dialects import Name, Rules
 from importer.feeds.sources.sql_lineage.relations import (
     NOTHING,
+    STRUCT,
     Column,
     Relation,
     Sources,
@@ -21,6 +22,7 @@ from importer.feeds.sources.sql_lineage.scope import Scope
 
 _BY_PATTERN = doubt("it picks columns by a pattern, a position or a computed name")
 _PICKERS = (exp.Columns, exp.PositionalColumn, exp.DynamicIdentifier, exp.Apply)
+_BUILDS_STRUCT = re.compile("row|struct_(insert|update|concat)", re.IGNORECASE)
 _TAKES_LAMBDA = re.compile("((list|array)_)?(transform|apply|filter|reduce)", re.IGNORECASE)
 
 
@@ -156,6 +158,10 @@ class Values:
                 keys = node.expressions or [node.expression]
                 if len(keys) == 1 and (keys[0].is_string or isinstance(keys[0], exp.Identifier)):
                     return self.value(node.this, scope).members().column(rules.name_of(keys[0].name))
+                if isinstance(node.this, exp.ArrayAgg) and (row := self._aggregated(node.this, scope)).fields:
+                    return row  # as in dbt_utils.deduplicate, where the order only chooses a row
+            case exp.Tuple() | exp.Anonymous() if isinstance(node, exp.Tuple) or _BUILDS_STRUCT.fullmatch(node.name):
+                return Column(None, union(self.sources(one, scope) for one in node.expressions) | {STRUCT})
             case exp.Comprehension():
                 inner = self._with_variables([node.expression, node.args.get("position")], scope)
                 parts = [self.sources(one, inner) for one in (node.this, node.args.get("condition")) if one]
@@ -167,6 +173,12 @@ class Values:
             case exp.Table():
                 return Column(None, doubt("it passes a whole table to a function"))
         return Column(None, _BY_PATTERN) if isinstance(node, _PICKERS) else None
+
+    def _aggregated(self, call: exp.ArrayAgg, scope: Scope) -> Column:
+        argument = call.this
+        while isinstance(argument, exp.Limit | exp.Order | exp.IgnoreNulls):
+            argument = argument.this
+        return self.value(argument, scope) if isinstance(argument, exp.Column | exp.Struct) else _CONSTANT
 
     def _may_be_word(self, node: exp.Column) -> bool:
         """Such as DAY in a function that sqlglot does not know, a sequence's NEXTVAL, or SQLite's "text"."""
