@@ -108,7 +108,7 @@ def test_postgresql_schemas_materialized_views_and_partitions(postgresql):
 def test_a_duckdb_view_looks_in_its_own_schema_first(duck):
     duck.execute("""
         CREATE SCHEMA s; CREATE TABLE t (a int); CREATE TABLE s.t (a int); CREATE TABLE u (b int);
-        CREATE VIEW s.v AS SELECT a, b FROM t, shop.u
+        CREATE VIEW s.v AS SELECT a, b FROM shop.t, u
     """)
     assert read(duck.url, lineage=True)["v"]["uses"] == [{"schema": "main", "name": "u"}, {"schema": "s", "name": "t"}]
     assert traced(duck.url, exclude=["s.t"]) == ({"v": "u"}, {"v.b": "u.b"}, [])

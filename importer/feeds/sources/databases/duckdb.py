@@ -117,7 +117,7 @@ class DuckDbDatabase(SourceDatabase):
             [(tree,)] = execute("SELECT json_serialize_sql($1::VARCHAR)", [query]).fetchall()
             for database, qualifier, table in _tables_in(tree):
                 places = [qualifier] if qualifier else []
-                places += self.search_path(schema) if not qualifier else ["main"] if qualifier == catalog else []
+                places += self.search_path(schema) if qualifier in ("", catalog) else []
                 found = [declared[key] for place in places if (key := (_fold(place), table)) in declared]
                 reads += found[:1] if database in ("", catalog) else []
             yield View(name, definitions[name], reads)

@@ -37,7 +37,7 @@ class TableIndex:
         if schema and (database or not places):
             places = [(database or rules.name_of(""), schema)]
         if schema and not database and rules.name == "duckdb":  # it reads shop.orders as shop.main.orders too
-            places.append((schema, rules.name_of("main")))
+            places += [(schema, rules.name_of(one)) for _, one in (*search_path, ("", "main"))]
         for place in places:
             candidates = self._by_name.get((place[1].text.lower(), name.text.lower()), ())
             fits = [(self._distance((*place, name), table), table) for table in candidates]
