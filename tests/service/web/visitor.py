@@ -9,6 +9,7 @@ from functools import partial
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
+import httpx
 import uvicorn
 
 from importer.service.auth import COOKIE
