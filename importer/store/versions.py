@@ -77,7 +77,7 @@ def changed_between(store: Store, row: type[Row], first_job: int, last_job: int)
     """The rows that these jobs added, updated or removed. The last must be the latest."""
     current, past = VERSIONS[row]
     numbers = current.c.job, past.c.until
-    return _pks(store, *(sa.select(one.table.c.pk).where(one.between(first_job, last_job)) for one in numbers))
+    return store.keys(sa.select(one.table.c.pk).where(one.between(first_job, last_job)) for one in numbers)
 
 
 def has_changes(store: Store, job: int, *rows: type) -> bool:
