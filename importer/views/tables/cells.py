@@ -18,7 +18,8 @@ _SAFE_NUMBER = re.compile(r"-?(?=.{1,11}\Z)[0-9]+(\.[0-9]+)?")
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 # What a spreadsheet makes a number, a date or a boolean of, as it opens a CSV file.
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_CONVERTED = re.compile(rf"true|false|(?=\D*\d)(?:[-+\d .,:/%$€£()]|{_MONTH}|(?<=\d)e|[ap]m){{1,400}}+", re.IGNORECASE)
+_OF_NUMBER = rf"[-+\d .,:/%$€£()]|{_MONTH}|(?<=\d)e|[ap]m"
+_CONVERTED = re.compile(rf"true|false|(?=(?:{_OF_NUMBER}){{1,400}}+\Z)\D*\d.*", re.IGNORECASE)
 
 
 def is_plain(text: str) -> bool:
@@ -26,7 +27,8 @@ def is_plain(text: str) -> bool:
 
 
 def _is_fragile(text: str) -> bool:
-    return text != text.strip() or bool(_FRAGILE.search(text))
+    may_be = not text.isprintable() or "_x" in text  # spares most texts the slower search
+    return text != text.strip() or (may_be and bool(_FRAGILE.search(text)))
 
 
 class CellWriter:

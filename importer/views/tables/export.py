@@ -3,9 +3,10 @@
 A resource is one row and a set of values one cell, so that any choice of rows and columns imports without loss.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 
 from importer.kinds import ASSET, COMPLEX_RELATION, DOMAIN, KIND_NAMES, RESOURCE_KINDS
 from importer.model import facts
@@ -18,18 +19,19 @@ from importer.spool import Spool, chunked_by_size
 from importer.store import names
 from importer.store.rows import Mapping, Relation, Resource, size_of
 from importer.store.store import Store
-from importer.views.namer import references_of
 from importer.views.selection import Selection
+from importer.views.tables import digests, stamps
 from importer.views.tables.cells import CellWriter
 from importer.views.tables.headers import header_for
-from importer.views.tables.stamps import AddressNamer, Stamper
+from importer.views.tables.stamps import Stamper, cell_digest, stamp_text
 
 ExportedRow = dict[str, str]
 """A row's cells by header."""
+_Part = tuple[ExportedRow, list[bytes]]
+"""Some cells of a row, and their digests."""
 
 LONGEST_CELL = 32_767  # Excel's limit, in UTF-16 units
-_PART = 16_000  # characters, each of at most two units
-_REPEATED = 1024  # names of containers and related assets, which come up in row after row
+_OVERFLOW_LENGTH = 16_000  # characters, each of at most two units
 _ALWAYS = (v.RESOURCE_TYPE, v.ID, v.NAME, v.ASSET_TYPE, v.DOMAIN, v.DOMAIN_TYPE, v.COMMUNITY, v.DESCRIPTION, v.TAGS)
 _ALWAYS_OF_ASSETS = (v.ID, v.NAME, v.ASSET_TYPE, v.STATUS, v.DOMAIN, v.DOMAIN_TYPE, v.COMMUNITY, v.TAGS)
 _FIRST = (
@@ -38,6 +40,8 @@ _FIRST = (
 )
 _LAST = (v.SYSTEM, v.ENTITY, v.MAPPED_ID, v.URL, v.SYNC_DATE, v.ACTION, v.STAMP, v.ID)
 _OF_RELATED = (v.NAME, v.DOMAIN, v.COMMUNITY, v.DOMAIN_ID)
+_TYPE_HEADERS = {DOMAIN: v.DOMAIN_TYPE, ASSET: v.ASSET_TYPE, COMPLEX_RELATION: v.COMPLEX_TYPE}
+_NO_JOB = "0" * 8  # in place of a job's digest, for a built-in that no job has written
 
 
 @dataclass
@@ -52,22 +56,14 @@ class ExportedTable:
 
 def export_table(store: Store, model: Model, selection: Selection, separator: str | None) -> ExportedTable:
     """Make the rows of an export, and the headers that they use. `separator` is None for a workbook."""
-    rows, stamper = _RowWriter(store, model, separator, only_assets=selection.is_of_assets), Stamper(store, model)
+    rows = _RowWriter(store, model, separator, only_assets=selection.is_of_assets)
     records: Spool[ExportedRow] = Spool(ExportedRow)
     used = {*_ALWAYS_OF_ASSETS, rows.prose_header(selection)} if selection.is_of_assets else {*_ALWAYS}
-
-    def stamped_rows() -> Iterator[tuple[ExportedRow, str]]:
-        for kind in [ASSET] if selection.is_of_assets else RESOURCE_KINDS:
-            for resources in chunked_by_size(selection.resources(kind), size_of):
-                yield from zip(rows.of_resources(resources), stamper.stamps(resources), strict=True)
-        for mappings in () if selection.is_of_assets else chunked_by_size(selection.mappings(), size_of):
-            yield from zip(rows.of_mappings(mappings), stamper.stamps(mappings), strict=True)
-
     most_parts = 0
-    for record, stamp in stamped_rows():
-        record[v.STAMP] = stamp
+    for record in rows.of_selection(selection):
         used.update(record)
-        most_parts = max(most_parts, _cut_long_cells(record))
+        if len("".join(record.values())) > _OVERFLOW_LENGTH:
+            most_parts = max(most_parts, _cut_long_cells(record))
         records.append(record)
     others = sorted(used - {*_FIRST, *_LAST}, key=rows.order.__getitem__)
     headers = [header for header in (*_FIRST, *others, *_LAST) if header in used]
@@ -79,13 +75,13 @@ def export_table(store: Store, model: Model, selection: Selection, separator: st
 class _RowWriter:
     def __init__(self, store: Store, model: Model, separator: str | None, *, only_assets: bool) -> None:
         self._store, self._model, self._vocabulary = store, model, v.Vocabulary(model)
-        self._namer, self._only_assets = AddressNamer(store, model), only_assets
+        self._stamper = Stamper(store, model)
+        self._namer, self._only_assets = self._stamper.namer, only_assets
         words = (word for entry in model.entries.values() for word in (entry.name, *(entry.allowed_values or ())))
         listlike = {name for name in (*names.unusual_names(store), *words) if ", " in name or "; " in name}
         self._writer = CellWriter(separator, listlike)
         self._header, self._owner = cache(self._header_of), cache(self._owner_of)
         self._word = cache(lambda pk: self._writer.values([model[pk].name]))
-        self._name, self._names = lru_cache(_REPEATED)(self._writer.name), lru_cache(_REPEATED)(self._writer.names)
         self.order: dict[str, tuple[int, str, int]] = {}
         """The sort key of each header: attributes, then roles, then relations."""
         self.kinds: dict[str, str | None] = {}
@@ -102,49 +98,86 @@ class _RowWriter:
         attribute = definition and definition.attribute
         return self._header(attribute.pk) if is_of_terms and attribute else v.DESCRIPTION
 
-    def of_resources(self, resources: list[Resource]) -> Iterator[ExportedRow]:
-        """The rows of some resources. Each relation stands once, in the row of its source."""
-        related: dict[int, dict[int, set[int]]] = {resource.pk: {} for resource in resources}
-        for relation in self._store.find(Relation, "source", [one.pk for one in resources if one.kind == ASSET]):
-            related[relation.source].setdefault(relation.type, set()).add(relation.target)
-        targets = [pk for sets in related.values() for pks in sets.values() for pk in pks]
-        self._namer.load([*targets, *(pk for resource in resources for pk in references_of(resource))])
-        return (self._of_resource(resource, related[resource.pk]) for resource in resources)
+    def of_selection(self, selection: Selection) -> Iterator[ExportedRow]:
+        for kind in [ASSET] if self._only_assets else RESOURCE_KINDS:
+            for resources in chunked_by_size(selection.resources(kind), size_of):
+                yield from self._of_resources(resources)
+        for mappings in () if self._only_assets else chunked_by_size(selection.mappings(), size_of):
+            yield from self._of_mappings(mappings)
 
-    def _of_resource(self, resource: Resource, related: dict[int, set[int]]) -> ExportedRow:
-        stored = facts.decode(resource.facts)
-        record = {header: self._name(text) for header, text in self._address(resource).items() if text}
-        record[v.ID] = resource.uuid
-        if resource.display_name:
-            record[v.DISPLAY_NAME] = self._writer.values([resource.display_name])
-        if self._only_assets:  # no row is about the domain, so each says how to make it
-            domain = self._namer[resource.parent]
-            record |= {v.DOMAIN_TYPE: self._word(domain.type)} if domain.parent else {}
-        else:
-            record[v.RESOURCE_TYPE] = KIND_NAMES[resource.kind]
-        if resource.type:
-            field = {DOMAIN: v.DOMAIN_TYPE, ASSET: v.ASSET_TYPE, COMPLEX_RELATION: v.COMPLEX_TYPE}[resource.kind]
-            record[field] = self._word(resource.type)
-        if resource.status:
-            record[v.STATUS] = self._word(resource.status)
-        for key, values in stored.items():
-            record |= self._fact(key, values)
-        for type, pks in (related | facts.legs_in(stored)).items():
-            record |= self._related(type, pks)
-        return record
+    def _of_resources(self, resources: list[Resource]) -> Iterator[ExportedRow]:
+        """The rows of some resources of one kind."""
+        related = self._load_related(resources)
+        referred = self._stamper.last_referred([resource.pk for resource in resources])
+        jobs = [max(resource.job, referred.get(resource.pk, 0)) for resource in resources]
+        job_digests = self._stamper.job_digests(jobs)
+        # Neighbouring rows have much in common. The caches last for one chunk, which bounds their size.
+        place, display_name = cache(self._place), cache(self._display_name)
+        fact, relation = cache(self._fact), cache(self._relation)
+        for resource, job in zip(resources, jobs, strict=True):
+            record = {v.ID: resource.uuid}
+            if resource.name:
+                record[v.NAME] = self._writer.name(resource.name)
+            stamped = [cell_digest(stamps.ID, resource.uuid.lower()), cell_digest(stamps.NAME, resource.name)]
+            parts = [place(resource.kind, resource.parent, resource.type, resource.status)]
+            parts.append(display_name(resource.display_name))
+            for key, values in facts.decode(resource.facts).items():
+                parts.append(fact(key, *values))
+            for type, pks in related[resource.pk].items():
+                parts.append(relation(type, *pks))
+            for cells, its_digests in parts:
+                record |= cells
+                stamped += its_digests
+            record[v.STAMP] = stamp_text(job, job_digests.get(job, _NO_JOB), resource.pk, stamped)
+            yield record
 
-    def _address(self, resource: Resource) -> dict[str, str]:
-        """The cells that name a resource and its container."""
-        if not resource.parent:
-            return {v.NAME: resource.name}
-        parent = self._namer[resource.parent]
-        if resource.kind != ASSET:
-            return {v.NAME: resource.name, v.COMMUNITY: parent.name}
+    def _load_related(self, resources: list[Resource]) -> dict[int, dict[int, list[int]]]:
+        """By resource and type, the targets of its relations. Loads all that the rows name."""
+        related: defaultdict[int, dict[int, list[int]]] = defaultdict(dict)
+        named = {resource.parent for resource in resources}
+        if resources[0].kind == ASSET:
+            pks = [resource.pk for resource in resources]
+            for source, type, target in self._store.pluck(Relation, "source", pks, "source type target"):
+                related[source].setdefault(type, []).append(target)
+                named.add(target)
+        elif resources[0].kind == COMPLEX_RELATION:
+            named.update(*(facts.assets_in(resource.facts) for resource in resources))
+        self._namer.load(named)
+        return related
+
+    def _place(self, kind: int, parent: int, type: int, status: int) -> _Part:
+        """What a resource is, and where."""
+        cells = {header: self._writer.name(text) for header, text in self._container(kind, parent).items() if text}
+        if not self._only_assets:
+            cells[v.RESOURCE_TYPE] = KIND_NAMES[kind]
+        elif (domain := self._namer[parent]).parent:  # no row is about the domain, so each says how to make it
+            cells[v.DOMAIN_TYPE] = self._word(domain.type)
+        if type:
+            cells[_TYPE_HEADERS[kind]] = self._word(type)
+        if status:
+            cells[v.STATUS] = self._word(status)
+        return cells, digests.of_place(self._stamper, kind, parent, type, status)
+
+    def _container(self, kind: int, pk: int) -> dict[str, str]:
+        """By header, the names of the container in which a resource of this kind is."""
+        if not pk:
+            return {}
+        parent = self._namer[pk]
+        if kind != ASSET:
+            return {v.COMMUNITY: parent.name}
         domain = self._namer.identifier(parent)
         community = domain.get("community", {}).get("name", "")
-        return {v.NAME: resource.name, v.DOMAIN: parent.name, v.COMMUNITY: community, v.DOMAIN_ID: domain.get("id", "")}
+        return {v.DOMAIN: parent.name, v.COMMUNITY: community, v.DOMAIN_ID: domain.get("id", "")}
 
-    def _fact(self, key: str, values: list[str]) -> ExportedRow:
+    def _display_name(self, name: str) -> _Part:
+        return {v.DISPLAY_NAME: self._writer.values([name])} if name else {}, [cell_digest("displayName", name)]
+
+    def _fact(self, key: str, *values: str) -> _Part:
+        if key[0] == facts.LEG:
+            return self._relation(facts.entry_of(key), *map(int, values))
+        return self._fact_cells(key, values), [digests.of_fact(self._stamper, key, values)]
+
+    def _fact_cells(self, key: str, values: tuple[str, ...]) -> ExportedRow:
         writer, pk = self._writer, facts.entry_of(key)
         if key[0] == facts.ATTRIBUTE:
             kind = self._model[pk].kind
@@ -156,16 +189,18 @@ class _RowWriter:
         field = {facts.DESCRIPTION: v.DESCRIPTION, facts.LANGUAGE: v.LANGUAGE}.get(key)
         return {field: writer.values(values)} if field else {}
 
-    def _related(self, type: int, pks: set[int]) -> ExportedRow:
-        addresses = [self._address(self._namer[pk]) for pk in pks]
+    def _relation(self, type: int, *pks: int) -> _Part:
+        """Each relation stands once, in the row of its source."""
+        assets = [self._namer[pk] for pk in pks]
+        addresses = [{v.NAME: asset.name, **self._container(ASSET, asset.parent)} for asset in assets]
         columns = zip(*sorted([address.get(field, "") for field in _OF_RELATED] for address in addresses), strict=True)
         cells = {}
         for field, values in zip(_OF_RELATED, columns, strict=True):
             if any(values):
                 # One domain stands for all, so that another name can simply be added to the list.
                 is_shared = field != v.NAME and len(set(values)) == 1
-                cells[f"{self._header(type)} > {field}"] = self._names(values[:1] if is_shared else values)
-        return cells
+                cells[f"{self._header(type)} > {field}"] = self._writer.names(values[:1] if is_shared else values)
+        return cells, [digests.of_related(self._stamper, type, pks)]
 
     def _header_of(self, pk: int) -> str:
         entry = self._model[pk]
@@ -188,29 +223,35 @@ class _RowWriter:
         entry = self._model[pk]
         return entry.name if len(self._vocabulary.owners(entry.name)) == 1 else entry.id
 
-    def of_mappings(self, mappings: list[Mapping]) -> Iterator[ExportedRow]:
+    def _of_mappings(self, mappings: list[Mapping]) -> Iterator[ExportedRow]:
         self._namer.load(mapping.resource for mapping in mappings)
+        job_digests = self._stamper.job_digests(mapping.job for mapping in mappings)
+        cell = cache(lambda text: self._writer.values([text]))
         for mapping in mappings:
+            target_id = self._namer[mapping.resource].uuid if mapping.resource else ""
             texts = {
                 v.RESOURCE_TYPE: "Mapping",
                 v.SYSTEM: mapping.system,
                 v.ENTITY: mapping.entity,
-                v.MAPPED_ID: self._namer[mapping.resource].uuid if mapping.resource else "",
+                v.MAPPED_ID: target_id,
                 v.URL: mapping.url,
                 v.DESCRIPTION: mapping.description,
                 v.SYNC_DATE: str(mapping.last_sync_date),
                 v.ACTION: mapping.sync_action,
             }
-            yield {header: self._writer.values([text]) for header, text in texts.items() if text}
+            record = {header: cell(text) for header, text in texts.items() if text}
+            stamped = digests.of_mapping(mapping, target_id)
+            record[v.STAMP] = stamp_text(mapping.job, job_digests.get(mapping.job, _NO_JOB), mapping.pk, stamped)
+            yield record
 
 
 def _cut_long_cells(record: ExportedRow) -> int:
     """Moves what no spreadsheet's cell can hold to the Overflow columns, and returns how many that takes."""
     count = 0
-    for header, cell in [item for item in record.items() if len(item[1]) > _PART]:
+    for header, cell in [item for item in record.items() if len(item[1]) > _OVERFLOW_LENGTH]:
         if len(cell.encode("utf-16-le")) > 2 * LONGEST_CELL:
             first = count + 1
-            for count, start in enumerate(range(0, len(cell), _PART), first):
-                record[f"{OVERFLOW} {count}"] = f"|{cell[start : start + _PART]}|"
+            for count, start in enumerate(range(0, len(cell), _OVERFLOW_LENGTH), first):
+                record[f"{OVERFLOW} {count}"] = f"|{cell[start : start + _OVERFLOW_LENGTH]}|"
             record[header] = f"[long {first}-{count}]"
     return count

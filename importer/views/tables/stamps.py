@@ -3,10 +3,10 @@
 A digest is of what a cell means, not of its text, so it holds however a spreadsheet spells the cell when it saves.
 """
 
-import base64
 import re
+from binascii import a2b_base64, b2a_base64
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
@@ -36,6 +36,7 @@ _STAMP = re.compile(rf"{STAMP_PREFIX}([0-9]{{1,18}})\.([0-9a-f]{{8}})\.([0-9]{{1
 _TEXTS = ("displayName", "description", "language", "dgcId", "externalEntityUrl", "lastSyncDate")
 _TYPES = {"Domain": sections.DOMAIN_TYPES, "Asset": sections.ASSET_TYPES}
 _encode = msgspec.json.Encoder().encode
+_new_digest = blake2b(digest_size=_VALUE_BYTES).copy  # copying is faster than setting one up
 
 
 class Cell(msgspec.Struct, gc=False):
@@ -64,13 +65,9 @@ class Stamp(NamedTuple):
     def parse(cls, text: str) -> Self | None:
         if not (found := _STAMP.fullmatch(text)):
             return None
-        data, size = base64.b64decode(found[4]), _KEY_BYTES + _VALUE_BYTES
+        data, size = a2b_base64(found[4]), _KEY_BYTES + _VALUE_BYTES
         digests = {data[at : at + _KEY_BYTES]: data[at + _KEY_BYTES : at + size] for at in range(0, len(data), size)}
         return cls(int(found[1]), found[2], int(found[3]), digests)
-
-    def __str__(self) -> str:
-        digests = base64.b64encode(b"".join(key + value for key, value in sorted(self.digests.items()))).decode()
-        return f"{STAMP_PREFIX}{self.job}.{self.job_digest}.{self.pk}.{digests}"
 
     def had(self, key: str, cell: Cell | None) -> bool:
         """Whether a cell, or the lack of one, is as it was exported."""
@@ -84,13 +81,25 @@ def digests_of(cells: Cells) -> dict[bytes, bytes]:
     return {_key_digest(key): _digest(cell.meaning) for key, cell in cells.items() if cell.meaning}
 
 
+def cell_digest(key: str, meaning: Any) -> bytes:
+    """A cell's part of a stamp. An empty cell has none."""
+    return _key_digest(key) + _digest(meaning) if meaning else b""
+
+
+def stamp_text(job: int, job_digest: str, pk: int, cell_digests: list[bytes]) -> str:
+    digests = b2a_base64(b"".join(sorted(cell_digests)), newline=False).decode()
+    return f"{STAMP_PREFIX}{job}.{job_digest}.{pk}.{digests}"
+
+
 @cache
 def _key_digest(key: str) -> bytes:
     return blake2b(key.encode(), digest_size=_KEY_BYTES).digest()
 
 
 def _digest(meaning: Any) -> bytes:
-    return blake2b(_encode(meaning), digest_size=_VALUE_BYTES).digest()
+    digest = _new_digest()
+    digest.update(_encode(meaning))
+    return digest.digest()
 
 
 class AddressNamer(Namer):
@@ -112,11 +121,11 @@ class AddressNamer(Namer):
 
 
 class Stamper:
-    """Makes stamps, and breaks both stored rows and a table's commands into cells that can be compared."""
+    """Breaks both stored rows and a table's commands into cells that can be compared."""
 
     def __init__(self, store: Store, model: Model) -> None:
         self._store, self._model = store, model
-        self._namer = AddressNamer(store, model)
+        self.namer = AddressNamer(store, model)
         self._entry, self._relation = cache(model.get), cache(self._find_relation)
         self._converter = cache(lambda pk: values.converter(model[pk]))
         self._job_digests: dict[int, str] = {}
@@ -128,12 +137,6 @@ class Stamper:
                 self._job_digests[job.number] = blake2b(job.uuid.encode(), digest_size=4).hexdigest()
         return self._job_digests
 
-    def stamps(self, rows: list[Resource] | list[Mapping]) -> Iterator[str]:
-        referred = self.last_referred([row.pk for row in rows if isinstance(row, Resource)])
-        last = {row.pk: max(row.job, referred.get(row.pk, 0)) for row in rows}
-        digests, stored = self.job_digests(last.values()), self.stored(rows)
-        return (str(Stamp(job, digests.get(job, "0" * 8), pk, digests_of(stored[pk]))) for pk, job in last.items())
-
     def last_referred(self, pks: list[int]) -> dict[int, int]:
         """By asset, the last job that wrote a relation to it, or a complex relation that holds it."""
         legs = queries.leg_rows(self._store, pks)
@@ -143,12 +146,12 @@ class Stamper:
 
     def stored(self, rows: list[Resource] | list[Mapping]) -> dict[int, Cells]:
         """The cells of stored rows, by `pk`."""
-        writer, found = CommandWriter(self._namer), {}
+        writer, found = CommandWriter(self.namer), {}
         resources = [row for row in rows if isinstance(row, Resource)]
         for resource, command in zip(resources, writer.resources(resources), strict=True):
             found[resource.pk] = self.cells(command)
             if resource.kind == ASSET:
-                found[resource.pk][DOMAIN_TYPE] = Cell((), None, self._namer[resource.parent].type)
+                found[resource.pk][DOMAIN_TYPE] = Cell((), None, self.namer[resource.parent].type)
         mappings = [row for row in rows if isinstance(row, Mapping)]
         for mapping, record in zip(mappings, writer.mapping_records(mappings), strict=True):
             body = {key: value for key, value in record.items() if key in (*_TEXTS, "syncAction")}
@@ -186,7 +189,7 @@ class Stamper:
 
     def _listed(self, kind: str, field: str, name: str, listed: list[Raw]) -> tuple[object, Iterable[Any]]:
         if field == "relations":
-            return self._relation(name, kind == "Asset"), map(_address, listed)
+            return self._relation(name, kind == "Asset"), map(address_of, listed)
         if field == "responsibilities":
             owners = (
                 self.pk_of(sections.USERS if who == "user" else sections.USER_GROUPS, *owner.values())
@@ -195,10 +198,15 @@ class Stamper:
             )
             return self.pk_of(sections.ROLES, name), map(str, owners)
         texts = [text for item in listed for text in item.get("values") or [item.get("value")] if text]
-        if entry := self._entry(sections.ATTRIBUTE_TYPES, name):
-            with suppress(Fault):
-                return entry.pk, list(map(self._converter(entry.pk), texts))
-        return entry.pk if entry else name, texts
+        entry = self._entry(sections.ATTRIBUTE_TYPES, name)
+        return (entry.pk, self.converted(entry.pk, texts)) if entry else (name, texts)
+
+    def converted(self, attribute_type: int, texts: list[str]) -> list[str]:
+        """An attribute's values in their stored spelling, or as they are if the type refuses one."""
+        try:
+            return list(map(self._converter(attribute_type), texts))
+        except Fault:
+            return texts
 
     def pk_of(self, section: str, name: str | None) -> int | str | None:
         """The key of a model entry. An unknown name is returned as it is, for the command's check to refuse."""
@@ -213,7 +221,7 @@ class Stamper:
         return key
 
 
-def _address(asset: Raw) -> tuple[str, ...]:
+def address_of(asset: Raw) -> tuple[str, ...]:
     domain = asset.get("domain", {})
     parts = asset.get("name"), domain.get("name"), domain.get("id"), domain.get("community", {}).get("name")
     return (*(part or "" for part in parts), asset.get("id", ""), asset.get("externalEntityId", ""))

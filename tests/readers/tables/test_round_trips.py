@@ -5,7 +5,7 @@ import random
 import pytest
 
 from importer import Catalog, InputError
-from importer.views.tables import files as table_files
+from importer.views.tables import workbook as exported_workbook
 from tests.readers.tables.support import as_csv, errors, exported, rows_of, table, workbook
 from tests.support import (
     FIXTURES,
@@ -148,7 +148,7 @@ def test_more_than_a_cell_holds(based, new, format):
 
 
 def test_more_rows_than_a_sheet_holds(based, monkeypatch):
-    monkeypatch.setattr(table_files, "MOST_ROWS", 2)
+    monkeypatch.setattr(exported_workbook, "MOST_ROWS", 2)
     with pytest.raises(InputError, match="3 rows, over the limit of 2; export CSV"):
         exported(based, "xlsx")
 
