@@ -6,7 +6,6 @@ every token that a search which it matches can ask for.
 
 import re
 import zlib
-from collections.abc import Iterable
 from functools import lru_cache
 
 from importer.model import facts
@@ -60,8 +59,10 @@ def field(name: str, value: int | str) -> str:
 
 
 def part_of_name(term: str) -> list[str]:
-    if len(term) >= 3:
-        return list(map(_spelled, _grams(term, 3)))
+    """Each token costs a search time. Among letters, those that overlap others rule out little; among digits, much."""
+    if grams := _grams(term, 3):
+        last = len(grams) - 1
+        return [_spelled(gram) for at, gram in enumerate(grams) if at % 3 == 0 or at == last or not gram.isalpha()]
     return [_spelled(part) for part in term.split(".") if part]
 
 
@@ -69,7 +70,7 @@ def start_of_word(word: str) -> str:
     return f"~{_spelled(word[:_LONGEST_PREFIX])}"
 
 
-def _grams(text: str, size: int) -> Iterable[str]:
+def _grams(text: str, size: int) -> list[str]:
     return [text[start : start + size] for start in range(len(text) - size + 1)]
 
 
