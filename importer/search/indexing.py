@@ -45,9 +45,7 @@ def catch_up(database: Database, models: ModelCache, on_progress: OnProgress, se
 
 def _can_write(database: Database) -> bool:
     with database.write_if_free() as store:
-        if store:
-            search_index.create(store)
-        return store is not None
+        return store is not None and search_index.prepare_for_writing(store)
 
 
 def _index_a_batch(database: Database, models: ModelCache) -> int:

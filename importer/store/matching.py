@@ -56,7 +56,8 @@ def named(store: Store, name: str, kind: int | None) -> list[int]:
 
 
 def has_display_name_index(store: Store) -> bool:
-    return store.has(_INDEX)
+    sqlite, postgres = "SELECT name FROM sqlite_master WHERE name = :name", "SELECT to_regclass(:name)"
+    return bool(store.connection.scalar(sa.text(sqlite if store.is_sqlite else postgres), {"name": _INDEX}))
 
 
 def add_display_name_index(store: Store) -> None:

@@ -15,7 +15,7 @@ from importer.store import jobs, versions
 from importer.store.dialect import driver
 from importer.store.rows import Resource
 from importer.store.store import Store
-from importer.store.tables import PREFIX
+from importer.store.tables import PREFIX, resource
 
 _ENTRIES = f"{PREFIX}search"
 _GIN = f"{_ENTRIES}_by_tokens"
@@ -26,8 +26,15 @@ _BACKLOG = sa.Table(
     sa.Column("last_job", sa.BigInteger),
     sa.Column("pks", sa.LargeBinary),
 )
+_WRITING = ("INSERT", "DELETE")
+# Whoever may read or write the resources may do the same with their index. A `regrole` comes quoted.
+_GRANTS = (
+    "SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END"
+    f" FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) WHERE oid = '{resource.name}'::regclass"
+)
 _SEGMENT = 2**14
 _FEW = 5000
+_AT_ONCE = 2000
 
 
 class Backlog(NamedTuple):
@@ -54,22 +61,43 @@ Tokens = str | AllOf | AnyOf
 _EVERY, _NONE = "@every", "@none"
 
 
-def create(store: Store) -> None:
-    if store.has(_BACKLOG.name):
-        return
-    execute = store.connection.exec_driver_sql
-    execute(f"DROP TABLE IF EXISTS {_ENTRIES}")
+def _allowed(store: Store, *privileges: str) -> dict[str, bool]:
+    """For each of the two tables that is there, whether this user has the privileges on it."""
+    names = f"('{_ENTRIES}', '{_BACKLOG.name}')"
+    granted = " AND ".join(f"has_table_privilege(oid, '{privilege}')" for privilege in privileges)
+    # Another schema on the search path may have a catalog too.
+    here = "relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())"
+    sqlite = f"SELECT name, 1 FROM sqlite_master WHERE name IN {names}"
+    postgres = f"SELECT relname, {granted} FROM pg_class WHERE relname IN {names} AND {here}"
+    return dict(driver(store.connection).execute(sqlite if store.is_sqlite else postgres))
+
+
+def may(store: Store, *privileges: str) -> bool:
+    """Whether there is an index that this user may read, and do more with."""
+    return sum(_allowed(store, "SELECT", *privileges).values()) == 2
+
+
+def prepare_for_writing(store: Store) -> bool:
+    """Create the index if it is not there, and say whether this user may write it."""
+    execute = driver(store.connection).execute
+    if len(found := _allowed(store, "SELECT")) == 2:
+        return may(store, *_WRITING)
+    for name in found:
+        execute(f"DROP TABLE {name}")
+    _BACKLOG.create(store.connection)
     if store.is_sqlite:
         options = "detail=none, columnsize=0, tokenize=\"ascii tokenchars '._=^#@~'\""
         execute(f"CREATE VIRTUAL TABLE {_ENTRIES} USING fts5(tokens, {options})")
-    else:
-        execute(f"CREATE TABLE {_ENTRIES} (pk int8 PRIMARY KEY, tokens tsvector NOT NULL)")
-        execute(f"CREATE INDEX {_GIN} ON {_ENTRIES} USING gin (tokens)")
-    _BACKLOG.create(store.connection)
+        return True
+    execute(f"CREATE TABLE {_ENTRIES} (pk int8 PRIMARY KEY, tokens tsvector NOT NULL)")
+    execute(f"CREATE INDEX {_GIN} ON {_ENTRIES} USING gin (tokens)")
+    for privilege, role in execute(_GRANTS).fetchall():
+        execute(f"GRANT {privilege} ON {_ENTRIES}, {_BACKLOG.name} TO {role}")
+    return True
 
 
 def stored_backlog(store: Store) -> Backlog | None:
-    row = store.connection.execute(sa.select(_BACKLOG)).first() if store.has(_BACKLOG.name) else None
+    row = store.connection.execute(sa.select(_BACKLOG)).first() if may(store) else None
     return None if row is None else Backlog(row.recipe, row.last_job, BitMap64.deserialize(row.pks))
 
 
@@ -94,7 +122,7 @@ def _brought_forward(store: Store, stored: Backlog) -> Backlog:
 
 def note_removals(store: Store) -> None:
     """Before the history is pruned, since only the history tells what has been removed."""
-    if stored := stored_backlog(store):
+    if may(store, *_WRITING) and (stored := stored_backlog(store)):
         save(store, _brought_forward(store, stored))
 
 
@@ -128,11 +156,11 @@ def candidates(store: Store, tokens: Tokens) -> Iterator[int]:
     if not store.is_sqlite:
         yield from _by_segment(store, tokens)
         return
-    query = f"SELECT rowid FROM {_ENTRIES} WHERE {_ENTRIES} MATCH ? AND rowid > ? ORDER BY rowid LIMIT 2000"
+    query = f"SELECT rowid FROM {_ENTRIES} WHERE {_ENTRIES} MATCH ? AND rowid > ? ORDER BY rowid LIMIT {_AT_ONCE}"
     expression, pks = _written(tokens, '"', " AND ", " OR "), [0]
     while pks := [pk for (pk,) in driver(store.connection).execute(query, [expression, pks[-1]])]:
         yield from pks
-        if len(pks) < 2000:
+        if len(pks) < _AT_ONCE:
             return
 
 

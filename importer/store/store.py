@@ -61,11 +61,6 @@ class Store:
     def is_sqlite(self) -> bool:
         return self.connection.dialect.name == "sqlite"
 
-    def has(self, name: str) -> bool:
-        """Whether a table or index that is no part of the schema is there."""
-        sqlite, postgres = "SELECT name FROM sqlite_master WHERE name = :name", "SELECT to_regclass(:name)"
-        return bool(self.connection.scalar(sa.text(sqlite if self.is_sqlite else postgres), {"name": name}))
-
     @property
     def pks(self) -> Iterator[int]:
         """Fresh keys, which no row of any table has ever had."""

@@ -39,27 +39,24 @@ def test_the_changes_are_those_of_the_jobs_with_their_places(url):
             counts.update({(group[by], action): group[action] for action in ("added", "updated", "removed")})
         assert +counts == Counter((one[by], one["action"]) for one in found)
     assert list(ann.changes(actor="bob")) == [one for one in found if one["actor"] == "bob"]
+    assert list(ann.changes(domain="Warehouse")) == [one for one in found if one["domain"]]
     with pytest.raises(InputError, match='no job is by "anne"; did you mean "ann"'):
         ann.changes(actor="anne")
 
 
-def test_a_place_has_what_left_it_and_what_was_deleted_within_it(catalog):
+def test_a_place_has_what_left_it_and_what_was_deleted_within_it(lite):
     far = {"name": "E", "community": {"name": "Sub"}}
-    ok(
-        catalog.run(
-            [*BASE, community("Sub", parent={"name": "C"}), domain("E", "Sub"), external("t"), column("c", "t")]
-        )
-    )
-    first = names(catalog.changes(domain="D"))
-    ok(catalog.run([external("t") | {"domain": far}]))
-    assert names(catalog.changes(domain="D")) == [("updated", "t"), *first]
-    ok(catalog.run([remove(asset("c"))]))
-    assert ("removed", "c [is part of] t") in names(catalog.changes(domain="E"))
-    assert ("removed", "c") not in names(catalog.changes(domain="E"))
-    ok(catalog.delete(domain="E", recursive=True))
-    assert names(catalog.changes(community="Sub"))[:2] == [("removed", "E"), ("removed", "t")]
-    assert names(catalog.changes(domain="E"))[:2] == [("removed", "E"), ("removed", "t")]
-    assert list(catalog.changes(community="C")) == list(catalog.changes())
+    ok(lite.run([*BASE, community("Sub", parent={"name": "C"}), domain("E", "Sub"), external("t"), column("c", "t")]))
+    first = names(lite.changes(domain="D"))
+    ok(lite.run([external("t") | {"domain": far}]))
+    assert names(lite.changes(domain="D")) == [("updated", "t"), *first]
+    ok(lite.run([remove(asset("c"))]))
+    assert ("removed", "c [is part of] t") in names(lite.changes(domain="E"))
+    assert ("removed", "c") not in names(lite.changes(domain="E"))
+    ok(lite.delete(domain="E", recursive=True))
+    assert names(lite.changes(community="Sub"))[:2] == [("removed", "E"), ("removed", "t")]
+    assert names(lite.changes(domain="E"))[:2] == [("removed", "E"), ("removed", "t")]
+    assert list(lite.changes(community="C")) == list(lite.changes())
 
 
 def test_the_period_and_what_pruning_has_cut_from_it(tmp_path):

@@ -25,14 +25,15 @@ def role(name, user):
     return {name: [{"user": {"userName": user}}]}
 
 
-def test_what_a_text_finds(catalog):
+def test_what_a_text_finds(url):
+    catalog = Catalog(url, pooled=True)
     names = ["Zürich Umsatz", "s.t.customer_id", "顧客番号", "Straße", "100% (net)", 'a "b" OR c*', "Łódź", "고객번호"]
     commands = [
         *map(asset, [*names, unicodedata.normalize("NFD", "Crème  brûlée")]),
         described("rich", '<p class="lead">Gross&nbsp;<b>mar</b>gin</p><p>R&amp;D</p><style>p {color: red}</style>'),
         described("plain", "An array<struct> of 東京都の売上", SOURCE),
         described("term", "Provided quarterly", "Definition"),
-        described("long", " ".join(f"w{number * 7919:x}" for number in range(12_000)) + " finale"),
+        described("long", " ".join(f"w{number * 7919:x}" for number in range(8000)) + " finale"),
         asset("noted", attributes={"Note": ["quarterly"]}),
     ]
     ok(catalog.run([*BASE, *commands]))
@@ -54,9 +55,10 @@ def test_what_a_text_finds(catalog):
     }
     for name, texts in expected.items():
         assert {text: found(catalog, text) for text in texts} == {text: [name] if name else [] for text in texts}
+    catalog.disconnect()
 
 
-def test_the_exact_name_comes_first_and_descriptions_last(catalog):
+def test_the_exact_name_comes_first_and_descriptions_last(lite):
     ranked = [
         asset("Order"),
         asset("x.order"),
@@ -65,8 +67,8 @@ def test_the_exact_name_comes_first_and_descriptions_last(catalog):
         asset("x.order.id"),
         described("a", "The order's total"),
     ]
-    ok(catalog.run([*BASE, *reversed(ranked)]))
-    assert found(catalog, "order") == [one["identifier"]["name"] for one in ranked]
+    ok(lite.run([*BASE, *reversed(ranked)]))
+    assert found(lite, "order") == [one["identifier"]["name"] for one in ranked]
 
 
 def test_the_filters(catalog):

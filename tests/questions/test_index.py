@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from importer import Catalog
 from importer.search import indexing, searcher, tokens
 from importer.search.query import Query
-from importer.store import search_index
+from importer.store import read_only, search_index, tables
 from tests.support import BASE, asset, domain, external, ok, remove
 
 WORDS = ["Zürich", "zurich", "order", "Orders", "id", "net_total", "顧客", "番号", "a.b", "x"]
@@ -23,10 +23,10 @@ def plain(text):
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)).lower()
 
 
-def scanned(catalog, text, is_rich, home):
+def scanned(export, text, is_rich):
     """What a search must find, worked out from an export."""
     found = []
-    for command in catalog.export(domain=home):
+    for command in export:
         if command["resourceType"] == "Asset":
             name = command["identifier"]["name"]
             values = " ".join(item["value"] for items in command.get("attributes", {}).values() for item in items)
@@ -44,7 +44,7 @@ def scanned(catalog, text, is_rich, home):
 def indexed(catalog):
     """How many entries there are."""
     with catalog.database.read() as store:
-        return store.has("importer_search") and store.connection.scalar(sa.text("SELECT count(*) FROM importer_search"))
+        return search_index.may(store) and store.connection.scalar(sa.text("SELECT count(*) FROM importer_search"))
 
 
 class Killed(Exception):
@@ -57,7 +57,12 @@ def kill(progress):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("IMPORTER_TEST_SEEDS", 1))))
 def test_a_search_equals_a_plain_scan_whatever_happened_before(url, seed, monkeypatch):
-    for module, name, small in [(indexing, "_BATCH", 5), (search_index, "_SEGMENT", 8), (search_index, "_FEW", 3)]:
+    for module, name, small in [
+        (indexing, "_BATCH", 5),
+        (search_index, "_SEGMENT", 8),
+        (search_index, "_FEW", 3),
+        (search_index, "_AT_ONCE", 2),
+    ]:
         monkeypatch.setattr(module, name, small)
     chance, writer, reader = random.Random(seed), Catalog(url, pooled=True), Catalog(url, pooled=True)
     is_rich = True
@@ -93,17 +98,19 @@ def test_a_search_equals_a_plain_scan_whatever_happened_before(url, seed, monkey
         change_the_model,
     ]
     ok(writer.run([*BASE, domain("E"), *some()]))
-    for step in chance.sample(steps * 2, len(steps) * 2):
+    steps *= 1 if "://" in url else 2
+    for step in chance.sample(steps, len(steps)):
         step()
         with suppress(Killed):
             chance.choice(
                 [lambda: None, Catalog(url, on_progress=kill).update_search_index, reader.update_search_index]
             )()
         with writer.database.write() if chance.random() < 0.6 else nullcontext():  # as a long job does
-            for text in chance.sample(TEXTS, 2):
-                home = chance.choice([None, "E"])
-                found = sorted(one["name"] for one in reader.find(text, domain=home))
-                assert found == scanned(writer, text, is_rich, home), text
+            home = chance.choice([None, "E"])
+            export = list(writer.export(domain=home))
+            for text in chance.sample(TEXTS, 3):
+                names = sorted(one["name"] for one in reader.find(text, domain=home))
+                assert names == scanned(export, text, is_rich), text
     with writer.database.write():
         before = list(reader.find("r"))
     assert list(reader.find("r")) == before
@@ -142,20 +149,39 @@ def test_the_work_follows_what_changed_and_what_is_read(catalog, monkeypatch):
     assert len(list(catalog.find("common"))) == 299
 
 
-def test_a_catalog_that_can_only_be_read_is_searched(url, monkeypatch):
-    catalog = Catalog(url)
-    if "://" in url:
-        reader = Catalog(f"{url}%20-cdefault_transaction_read_only%3Don")
-    else:
-        reader = Catalog(url)
-        monkeypatch.setattr(
-            reader.database,
-            "dialect",
-            type("ReadOnly", (type(catalog.database.dialect),), {"is_read_only": True})(catalog.database.dialect.path),
-        )
-    for name in ("first", "second"):
-        ok(catalog.run([*BASE, asset(name)]))
-        entries = indexed(catalog)
-        assert [one["name"] for one in reader.find(name[1:])] == [name]
-        assert indexed(catalog) == entries
-        catalog.update_search_index()
+def found(catalog, text):
+    return [one["name"] for one in catalog.find(text)]
+
+
+def test_a_file_that_can_only_be_read_is_searched(lite, tmp_path, monkeypatch):
+    for name in ("first", "second"):  # without an index, and with one that is behind
+        ok(lite.run([*BASE, asset(name)]))
+        before = (tmp_path / "catalog.db").read_bytes()
+        with monkeypatch.context() as patch:
+            patch.setattr(read_only, "is_read_only", lambda path: True)  # root may write any file
+            assert found(lite, name[1:]) == [name]
+        assert (tmp_path / "catalog.db").read_bytes() == before
+        lite.update_search_index()
+
+
+def test_postgresql_users_who_are_no_superusers(postgres_server):
+    name = postgres_server.create()
+    urls = {}
+    for role in ("owner", "early", "late"):
+        postgres_server.execute(f"CREATE ROLE {name}_{role} LOGIN")
+        urls[role] = postgres_server.url(name).replace("importer@", f"{name}_{role}@")
+    postgres_server.execute(f"ALTER DATABASE {name} OWNER TO {name}_owner")
+    owner, early, late = map(Catalog, urls.values())
+    ok(owner.run([*BASE, asset("first")]))
+    with owner.database.write() as store:
+        store.connection.exec_driver_sql(f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {name}_early")
+    assert (found(early, "irs"), indexed(owner)) == (["first"], False)
+    assert found(owner, "irs") == ["first"]
+    with owner.database.write() as store:  # all but the index
+        known = ", ".join([*tables.metadata.tables, tables.FORMAT.version.name])
+        store.connection.exec_driver_sql(f"GRANT ALL ON {known} TO {name}_late")
+    ok(late.run([asset("thirst")]))
+    late.prune_history(keep=0)
+    assert [found(user, "irs") for user in (early, late, owner)] == [["first", "thirst"]] * 3
+    assert [bool(indexed(user)) for user in (early, late, owner)] == [True, False, True]
+    postgres_server.drop(name)

@@ -110,6 +110,7 @@ def test_changes_on_both_sides_merge_by_field(tenant, catalog):
 def test_a_field_changed_on_both_sides_stops_the_pull(tenant, lite, prefer, kept):
     tenant.cloned(lite, tables(1, **text("base")))
     ok(lite.run([asset("t0", **text("ours"))]))
+    lite.update_search_index()
     tenant.run(asset("t0", **text("theirs")), asset("new"))
     refused = lite.pull()
     assert (refused.exit_code, names(lite)) == (3, ["t0"])
@@ -117,6 +118,7 @@ def test_a_field_changed_on_both_sides_stops_the_pull(tenant, lite, prefer, kept
         'asset "C > D > t0": attributes.Description is "ours" here and "theirs" on the tenant, and was "base"'
     )
     assert [warning.code for warning in ok(lite.pull(prefer=prefer)).warnings] == ["replaced"]
+    assert [one["name"] for word in (kept, "new") for one in lite.find(word)] == ["t0", "new"]
     ok(lite.push())
     assert values(show(lite, "t0"), "Description") == [kept]
     assert tenant.agrees_with(lite)

@@ -9,10 +9,10 @@ from fastapi.responses import StreamingResponse
 
 Format = Literal["csv", "json"]
 
-_MEDIA_TYPES = {"csv": "text/csv", "json": "application/json"}
+_MEDIA_TYPES = {"csv": "text/csv", "json": "application/json", "mmd": "text/plain"}
 
 
-def download(name: str, format: Format, text: Iterator[str]) -> Response:
+def download(name: str, extension: str, text: Iterator[str]) -> Response:
     """The first piece is made at once, so that a wrong question gets an error page and not half a file."""
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
-    return StreamingResponse(chain([next(text)], text), headers=headers, media_type=_MEDIA_TYPES[format])
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{extension}"'}
+    return StreamingResponse(chain([next(text)], text), headers=headers, media_type=_MEDIA_TYPES[extension])

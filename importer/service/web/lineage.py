@@ -13,6 +13,7 @@ from importer.report.lineage import Asset, Direction, Lineage
 from importer.service.errors import required
 from importer.service.rest.wire import Text
 from importer.service.web import graph
+from importer.service.web.downloads import download
 from importer.service.web.pages import page_router, window
 from importer.service.web.resources import header, to_history
 from importer.service.web.visits import Reading
@@ -80,13 +81,7 @@ def show_lineage(visit: Reading, id: Text, choices: Annotated[Choices, Query()])
 
 def _download(lineage: Lineage, format: str) -> Response:
     if format == "csv":
-        name, type, text = (
-            "lineage.csv",
-            "text/csv",
-            "".join(csv_text(lineage_text.COLUMNS, lineage_text.rows(lineage))),
-        )
-    elif format == "json":
-        name, type, text = "lineage.json", "application/json", json.dumps(lineage.to_dict(), ensure_ascii=False)
-    else:
-        name, type, text = "lineage.mmd", "text/plain", "".join(f"{line}\n" for line in lineage_text.mermaid(lineage))
-    return Response(text, media_type=type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+        return download("lineage", "csv", csv_text(lineage_text.COLUMNS, lineage_text.rows(lineage)))
+    if format == "json":
+        return download("lineage", "json", iter([json.dumps(lineage.to_dict(), ensure_ascii=False)]))
+    return download("lineage", "mmd", iter(["".join(f"{line}\n" for line in lineage_text.mermaid(lineage))]))

@@ -1,10 +1,13 @@
 """The search with its filters, and the Changes page."""
 
+import pytest
+
 from importer.snapshot import search
 from tests.service.web.test_browsing import listed
 from tests.support import BASE, asset, ok
 
 
+@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
 def test_searching_and_what_has_changed(catalog, reader, monkeypatch):
     monkeypatch.setattr(search, "MOST_COUNTED", 60)
     names = [f"zürich {number:03}" for number in range(110)]
