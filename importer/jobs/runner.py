@@ -10,7 +10,7 @@ from importer.changes.change_set import ChangeSet
 from importer.changes.summary import summarize
 from importer.errors import InputError, JobIdInUse
 from importer.jobs.job import Job, JobRequest, now
-from importer.kinds import ASSET, KIND_NAMES, RELATION
+from importer.kinds import RELATION
 from importer.lineage.impact import impact_of
 from importer.log import log
 from importer.model.builtin import stored_model
@@ -21,7 +21,7 @@ from importer.report.progress import COMMITTING, OnProgress
 from importer.report.record import JobRecord
 from importer.report.report import Report, empty_summary
 from importer.store import jobs
-from importer.store.rows import Resource
+from importer.store.rows import Mark, Resource
 from importer.store.store import Store
 from importer.views.plan import checksum, listed_changes
 from importer.views.tally import tally
@@ -48,9 +48,10 @@ def perform(store: Store, model: Model, request: JobRequest, work: Work, on_prog
             report.result = "failed"
         if job.is_kept:
             _conclude(job)
+        if request.dry_run and request.with_changes and report.is_possible:
             _find_impact(job)
-        else:
-            _roll_back(job, checkpoints=1)
+        if not job.is_kept:
+            _roll_back(job)
     report.problems = shortened(report.problems)
     job.announce(COMMITTING, 1.0)
     if not request.dry_run:
@@ -88,22 +89,27 @@ def _conclude(job: Job) -> None:
                 code="plan",
                 hint=Hint("preview-again", "make a new dry run, and review that"),
             )
-            _roll_back(job, checkpoints=len(job.checkpoints))
+            _unwind(job)
 
 
 def _find_impact(job: Job) -> None:
     """The relations of a removed asset have gone with it. So a dry run is rolled back now, to follow them."""
-    request, report, store = job.request, job.report, job.store
-    if request.dry_run and request.with_changes and report.summary[KIND_NAMES[ASSET]]["removed"]:
+    changes = ChangeSet.so_far(job.store)
+    marked = changes.pks(Mark, "added")
+    if gone := changes.pks(Resource, "removed") | marked:
         job.announce("looking downstream")
-        removed = ChangeSet.so_far(store).pks(Resource, "removed")
-        while job.checkpoints:
-            job.checkpoints.pop().rollback()
-        report.impact = impact_of(store, stored_model(store), removed)
+        _unwind(job)
+        job.report.impact = impact_of(job.store, stored_model(job.store), gone, marked)
 
 
-def _roll_back(job: Job, checkpoints: int) -> None:
-    for _ in range(checkpoints):
+def _unwind(job: Job) -> None:
+    """Take back all that the job wrote, also before its last checkpoint."""
+    while job.checkpoints:
+        job.checkpoints.pop().rollback()
+
+
+def _roll_back(job: Job) -> None:
+    if job.checkpoints:
         job.checkpoints.pop().rollback()
     report = job.report
     report.summary, report.model, report.plan, report.tally = empty_summary(), None, None, []

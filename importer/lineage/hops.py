@@ -48,6 +48,19 @@ class Hops:
                 found[asset] = neighbours
         return found
 
+    def readers(self, assets: Collection[int]) -> dict[int, set[int]]:
+        """For the columns among them, what reads their table. Lineage does not record what it filters or joins on."""
+        links = self.links
+        links.load(assets)
+        homes = {asset: wholes[0] for asset in assets if (wholes := links.wholes(asset)) and not links.parts(asset)}
+        found = self.of(set(homes.values()))
+        links.load(chain(*found.values()))
+        readers = {
+            table: {far for far, via in neighbours.items() if via == "relation" or links.parts(far)}
+            for table, neighbours in found.items()
+        }
+        return {column: readers[table] for column, table in homes.items() if table in readers}
+
 
 def _two_levels(links: Links, assets: Iterable[int], step: Callable[[int], Collection[int]]) -> dict[int, set[int]]:
     """Parts or wholes, all loaded. The second level is for a data model, whose entities hold the attributes."""

@@ -18,7 +18,7 @@ class Links:
     """Assets are given by their keys. Ask only about those that have been loaded."""
 
     def __init__(self, store: Store, types: LineageTypes, direction: Direction) -> None:
-        self._store, self._types, self._is_downstream = store, types, direction == "downstream"
+        self._store, self._types, self.is_downstream = store, types, direction == "downstream"
         self._loaded: set[int] = set()
         self._next: defaultdict[int, list[int]] = defaultdict(list)
         self._parts: defaultdict[int, list[int]] = defaultdict(list)
@@ -38,7 +38,7 @@ class Links:
         near, far = ("source", "target") if are_sources else ("target", "source")
         for asset, type, other in self._store.pluck(Relation, near, assets, f"{near} type {far}"):
             if type in flows:
-                if (flows[type] == are_sources) == self._is_downstream:
+                if (flows[type] == are_sources) == self.is_downstream:
                     self._next[asset].append(other)
             elif type in parts and asset != other:
                 if parts[type] == are_sources:
@@ -50,7 +50,7 @@ class Links:
         wanted, holders = set(assets), {holder for _, holder in queries.leg_rows(self._store, assets)}
         for (text,) in self._store.pluck(Resource, "pk", holders, "facts") if holders else ():
             sources, targets = self._types.mapped(facts.legs_in(facts.decode(text)))
-            near, far = (sources, targets) if self._is_downstream else (targets, sources)
+            near, far = (sources, targets) if self.is_downstream else (targets, sources)
             for asset in wanted.intersection(near):
                 self._next[asset] += far
 

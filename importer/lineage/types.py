@@ -34,6 +34,7 @@ _FROM_TARGET = (
     "MeasureIsCalculatedUsingCriticalDataElement",
     "DataStructureTargetOfMappingSpecification",
     "DataModelContainsTable",  # despite its public id: Model is target of Table
+    "DataSetContainsDataElement",  # no part: a data set draws on the columns of tables
     "BusinessProcessConsumesBusinessAsset",
     "AIModelTrainedByAsset",
     "AIModelInfersFromAsset",
@@ -49,7 +50,6 @@ _PARTS = {
     "BIDataModelContainsBIDataAttribute": False,
     "DataElementIsPartOfDataStructure": True,
     "DataEntityIsPartOfDataModel": True,
-    "DataSetContainsDataElement": False,
 }
 # Of a Field Mapping.
 _SOURCE_LEG, _TARGET_LEG = "00000000-0000-0000-0000-000000007088", "00000000-0000-0000-0000-000000007089"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from importer.lineage.hops import Hops
 from importer.lineage.types import LineageTypes
@@ -23,6 +24,8 @@ class Reach:
     """Each from the end that is nearer the start."""
     more: dict[int, int] = field(default_factory=dict)
     """How many of an asset's neighbours are left out."""
+    readers: set[int] = field(default_factory=set)
+    """Those that read a column's table, and of which nothing was reached."""
 
 
 def walk(hops: Hops, start: int, depth: int | None = None, limit: int | None = None) -> Reach:
@@ -41,6 +44,10 @@ def walk(hops: Hops, start: int, depth: int | None = None, limit: int | None = N
             reach.edges += edges
             if len(edges) < len(neighbours):
                 reach.more[near] = len(neighbours) - len(edges)
+    if hops.links.is_downstream:
+        # Of a column that is cut short, what it feeds would pass for a mere reader.
+        readers = hops.readers([pk for pk, level in reach.depths.items() if level != depth and pk not in reach.more])
+        reach.readers = set(chain(*readers.values())).difference(reach.depths, *map(hops.links.wholes, reach.depths))
     return reach
 
 
@@ -49,7 +56,7 @@ def lineage_of(
 ) -> Lineage:
     types = LineageTypes(model)
     reaches = {direction: walk(Hops(store, types, direction), start, depth, limit) for direction in directions}
-    assets = named(store, model, {start}.union(*(reach.depths for reach in reaches.values())))
+    assets = named(store, model, {pk for reach in reaches.values() for pk in chain(reach.depths, reach.readers)})
     return Lineage(assets[start], [_side(direction, reach, assets) for direction, reach in reaches.items()])
 
 
@@ -57,7 +64,8 @@ def _side(direction: Direction, reach: Reach, assets: dict[int, Asset]) -> Side:
     order = sorted(reach.depths, key=lambda pk: (reach.depths[pk], *by_name(assets[pk])))
     places = {pk: place for place, pk in enumerate(order)}
     nodes = [Node(assets[pk], reach.depths[pk], reach.more.get(pk, 0)) for pk in order]
-    return Side(direction, nodes, sorted(Edge(places[near], places[far], via) for near, far, via in reach.edges))
+    edges = sorted(Edge(places[near], places[far], via) for near, far, via in reach.edges)
+    return Side(direction, nodes, edges, sorted((assets[pk] for pk in reach.readers), key=by_name))
 
 
 def by_name(asset: Asset) -> tuple[str, ...]:

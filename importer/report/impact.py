@@ -8,21 +8,42 @@ from importer.report.lineage import Asset
 from importer.report.wording import listing, plural, quote
 
 
-class Removal(msgspec.Struct):
+class Removal(msgspec.Struct, rename="camel"):
     asset: Asset
+    marked: bool
+    """It has gone from its source, and stays in the catalog with a status such as Obsolete."""
     downstream: list[Asset]
     """The nearest few."""
     count: int
     complete: bool
     """False if counting stopped at a limit."""
+    readers: list[Asset]
+    """Of a column: a few of the other assets that read its table, or one downstream, and may filter or join on it."""
+    reader_count: int
 
     @property
     def amount(self) -> str:
-        return f"{'' if self.complete else 'at least '}{plural(max(self.count, 1), 'asset')}"
+        """Empty if it has only readers."""
+        if self.complete:
+            return plural(self.count, "asset") if self.count else ""
+        return f"at least {plural(max(self.count, 1), 'asset')}"
 
-    @property
-    def unnamed(self) -> int:
-        return self.count - len(self.downstream)
+    def lines(self) -> Iterator[str]:
+        name = quote(self.asset.name)
+        cause = f"marking {name} as missing" if self.marked else f"removing {name}"
+        if self.amount:
+            yield f"{cause} affects {self.amount} downstream{self._named(self.downstream, self.count)}"
+        if self.readers:
+            named = self._named(self.readers, self.reader_count)
+            yield f"{cause} may affect {plural(self.reader_count, 'asset')} through a filter or a join{named}"
+
+    def _named(self, assets: list[Asset], count: int) -> str:
+        names = [
+            quote(asset.name) + ("" if asset.domain == self.asset.domain else f" in {quote(asset.domain)}")
+            for asset in assets
+        ]
+        names += [f"{count - len(assets):,} more"] if count > len(assets) else []
+        return f": {listing(names, most=len(names))}" if names else ""
 
 
 class Impact(msgspec.Struct):
@@ -33,9 +54,6 @@ class Impact(msgspec.Struct):
     def lines(self) -> Iterator[str]:
         """Each starts with a word of ours."""
         for removal in self.removals:
-            names = [quote(asset.name) for asset in removal.downstream]
-            names += [f"{removal.unnamed:,} more"] if removal.unnamed else []
-            line = f"removing {quote(removal.asset.name)} affects {removal.amount} downstream"
-            yield f"{line}: {listing(names, most=len(names))}" if names else line
+            yield from removal.lines()
         if self.more:
             yield f"and {plural(self.more, 'more removal')} with assets downstream"

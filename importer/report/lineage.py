@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
@@ -53,6 +53,8 @@ class Side:
     nodes: list[Node]
     """The asset itself, and then the others: nearest first, and by name."""
     edges: list[Edge]
+    readers: list[Asset]
+    """Only downstream: other assets that read the table of a column among the nodes, and may filter or join on it."""
 
     @property
     def size(self) -> int:
@@ -82,7 +84,7 @@ class Side:
         edges = [
             Edge(new[near], new[far], via) for near, far, via in self.edges if (far and far in before) or near in after
         ]
-        return Side(self.direction, [self.nodes[old] for old in new], edges)
+        return Side(self.direction, [self.nodes[old] for old in new], edges, [])
 
     def nearest(self, limit: int) -> "Side":
         """Those that this leaves out are counted in their neighbours' `more`."""
@@ -90,7 +92,7 @@ class Side:
         for near, far, _ in self.edges:
             if near <= limit < far:
                 nodes[near] = nodes[near]._replace(more=nodes[near].more + 1)
-        return Side(self.direction, nodes, [edge for edge in self.edges if max(edge.near, edge.far) <= limit])
+        return replace(self, nodes=nodes, edges=[edge for edge in self.edges if max(edge.near, edge.far) <= limit])
 
 
 def _reached(starts: list[int], steps: Iterable[tuple[int, int]]) -> set[int]:
@@ -115,6 +117,14 @@ class Lineage:
     def is_complete(self) -> bool:
         return all(side.is_complete for side in self.sides)
 
+    @property
+    def readers(self) -> list[Asset]:
+        return [asset for side in self.sides for asset in side.readers]
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(side.edges or side.readers for side in self.sides)
+
     def flows(self) -> list[Flow]:
         """Each once, although a cycle puts it on both sides."""
         return list({flow[:2]: flow for side in self.sides for flow in side.flows()}.values())
@@ -128,4 +138,4 @@ class Lineage:
                 as_dict(asset) | {"depth": depth, "more": more} for asset, depth, more in side.nodes[1:]
             ]
         flows = [{"source": source.id, "target": target.id, "via": via} for source, target, via in self.flows()]
-        return data | {"flows": flows}
+        return data | {"flows": flows, "readers": list(map(as_dict, self.readers))}

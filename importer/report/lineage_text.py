@@ -25,6 +25,9 @@ def tree(lineage: Lineage) -> Iterator[str]:
         if number:
             yield ""
         yield from _Tree(side).lines()
+    if readers := lineage.readers:
+        yield f"A change may also break {plural(len(readers), 'asset')} reading the same tables, in a filter or a join:"
+        yield from (f"  {asset.name} ({kind_of(asset, lineage.asset)})" for asset in readers)
 
 
 class _Tree:
@@ -92,12 +95,14 @@ def mermaid(lineage: Lineage) -> Iterator[str]:
     """The lines of a flowchart."""
     keys: dict[Asset, str] = {}
     yield "flowchart LR"
-    for asset in (node.asset for side in lineage.sides for node in side.nodes):
+    for asset in [node.asset for side in lineage.sides for node in side.nodes] + lineage.readers:
         if asset not in keys:
             keys[asset] = f"n{len(keys)}"
             yield f'  {keys[asset]}["{_literal(asset.name)}<br>{_literal(kind_of(asset, lineage.asset))}"]'
     for source, target, via in lineage.flows():
         yield f"  {keys[source]} {_ARROWS[via]} {keys[target]}"
+    for asset in lineage.readers:
+        yield f"  n0 -. may filter or join on it .-> {keys[asset]}"
     for side in lineage.sides:
         for node in (node for node in side.nodes if node.more):
             ends = [keys[node.asset], f'{side.direction}_{keys[node.asset]}(["{node.more:,} more"])']
@@ -111,11 +116,16 @@ def _literal(text: str) -> str:
 
 
 def rows(lineage: Lineage) -> Iterator[dict[str, Any]]:
-    """One for each asset on each side, with the `COLUMNS`."""
+    """One for each asset on each side, and for each reader, with the `COLUMNS`."""
     for side in lineage.sides:
         nearer = defaultdict(list)
         for near, far, _ in side.edges:
             nearer[far].append(side.nodes[near].asset.name)
         for place, (asset, depth, more) in enumerate(side.nodes[1:], 1):
-            identity = (asset.name, asset.type, asset.domain, asset.community, asset.id)
-            yield dict(zip(COLUMNS, (side.direction, depth, *identity, nearer[place], more), strict=True))
+            yield _row(side.direction, depth, asset, nearer[place], more)
+    yield from (_row("reader", None, asset, [], 0) for asset in lineage.readers)
+
+
+def _row(direction: str, depth: int | None, asset: Asset, nearer: list[str], more: int) -> dict[str, Any]:
+    identity = (asset.name, asset.type, asset.domain, asset.community, asset.id)
+    return dict(zip(COLUMNS, (direction, depth, *identity, nearer, more), strict=True))

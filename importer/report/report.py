@@ -66,7 +66,7 @@ class Report:
     tally: list[Count] = field(default_factory=list)
     """A dry run's changes by type, if they were asked for."""
     impact: Impact | None = None
-    """Of a dry run that removes assets: those downstream of them that stay, if there are any."""
+    """Of a dry run that removes assets or marks them as missing: those downstream of them that stay, if any."""
     skipped: list[dict[str, str]] = field(default_factory=list)
     """What `continue_on_error` left out: each `file` with its `commands` and a table's `rows`, such as "3,7-9"."""
 
@@ -74,6 +74,11 @@ class Report:
     def is_kept(self) -> bool:
         """Whether the job's changes stand or, in a dry run, would."""
         return self.result in ("success", "partial")
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether it is kept, or only a guard stops it and force would carry it out."""
+        return self.is_kept or self.is_remedied_by("force")
 
     @property
     def ok(self) -> bool:

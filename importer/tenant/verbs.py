@@ -105,7 +105,7 @@ class TenantVerbs:
                 push.list_changes()
                 _hold_to_plan(report, request.expect)
             if request.dry_run:
-                if report.ok:
+                if report.is_possible:
                     push.find_impact()
                 return report
             report.plan, is_approved = None, report.ok

@@ -67,6 +67,20 @@ def test_without_a_direction_it_shows_both(importer):
     assert headings == ["raw (Table): nothing upstream", "raw (Table): 2 assets downstream"]
 
 
+def test_every_format_names_what_may_filter_on_a_column(importer):
+    question = ("lineage", "raw.note", "--downstream", "--format")
+    assert importer(*question, "tree").splitlines()[1:] == [
+        "A change may also break 1 asset reading the same tables, in a filter or a join:",
+        "  orders (Table)",
+    ]
+    assert '  n1["orders<br>Table"]\n  n0 -. may filter or join on it .-> n1' in importer(*question, "mermaid")
+    assert "\nreader,,orders,Table," in importer(*question, "csv")
+    assert [one["name"] for one in json.loads(importer(*question, "json"))["readers"]] == ["orders"]
+    preview = importer("delete", "--domain", "D", "--asset", "raw.note", "--dry-run")
+    assert 'removing "raw.note" may affect 1 asset through a filter or a join: "orders"' in preview
+    assert "downstream" not in preview
+
+
 def test_names_stay_text(importer, lite):
     ok(lite.run([uses(name, "revenue") for name in ODD]))
     question = ("lineage", "revenue", "--downstream", "--format")

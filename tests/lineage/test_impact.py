@@ -26,6 +26,26 @@ def test_a_sync_names_only_what_stays(lite):
     assert ok(lite.sync("shop", SHOP[:3], force=True, dry_run=True)).impact is None
 
 
+def test_an_asset_that_a_sync_only_marks_is_told_once(lite):
+    ok(lite.run(BASE))
+    ok(lite.sync("shop", [uses("stays"), uses("orders")]))
+    ok(lite.run([uses("revenue", "orders", type="Report")]))  # someone's work, for which the sync spares `orders`
+    preview = ok(lite.sync("shop", [uses("stays")], dry_run=True))
+    assert list(preview.impact.lines()) == ['marking "orders" as missing affects 1 asset downstream: "revenue"']
+    ok(lite.sync("shop", [uses("stays")], expect=preview.plan))
+    assert ok(lite.sync("shop", [uses("stays")], dry_run=True)).impact is None
+
+
+def test_a_refused_preview_says_what_force_would_affect(catalog):
+    ok(catalog.run(BASE))
+    ok(catalog.sync("shop", SHOP))
+    before, rest = list(catalog.export()), [uses("revenue", type="Report")]
+    refused, forced = (catalog.sync("shop", rest, dry_run=True, force=force) for force in (False, True))
+    assert (refused.result, refused.has_changes, refused.plan) == ("refused", False, None)
+    assert refused.impact == forced.impact is not None
+    assert list(catalog.export()) == before
+
+
 def test_a_feed_and_an_undo_tell_too(lite, tmp_path):
     ok(lite.run(BASE))
     folder = Folder(tmp_path)

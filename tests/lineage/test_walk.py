@@ -51,6 +51,26 @@ def test_a_table_between_two_traced_ones_is_no_job(lite):
     assert reach(lite, "in.b") == {"between": 1, "out": 2}
 
 
+def test_a_column_names_what_may_filter_or_join_on_it(lite):
+    def readers(name, **options):
+        return [one.name for one in lite.lineage(name, **options).readers]
+
+    measure = related("sum", "Measure", "MeasureIsCalculatedUsingDataElement:TARGET", "raw.amount")
+    job = [uses("job", "orders", type="Technology Asset"), uses("out", "job"), derived("out.sum", "orders.total")]
+    ok(lite.run([*BASE, *SHOP, measure, *job, derived("raw.state"), derived("orders.state", "raw.state")]))
+    assert (readers("raw.note"), readers("raw.state")) == (["orders"], ["job"])
+    assert readers("raw.state", depth=1) == readers("raw.note", direction="upstream") == readers("raw") == []
+    assert readers("raw.amount", limit=1) == []
+
+
+def test_a_data_set_lies_downstream_of_its_columns_and_of_their_table(lite):
+    data_set = related("set", "Data Set", "DataSetContainsDataElement:TARGET", "raw.note")
+    ok(lite.run([*BASE, *SHOP[:3], data_set, uses("report", "set", type="Report")]))
+    assert reach(lite, "raw") == reach(lite, "raw.note") == {"set": 1, "report": 2}
+    assert reach(lite, "report", "upstream") == {"set": 1, "raw.note": 2}
+    assert (reach(lite, "raw.amount"), lite.lineage("raw.amount").readers) == ({}, [])
+
+
 def test_lineage_as_collibra_holds_it_reaches_a_bi_report(lite):
     commands = [
         related("view", "Database View", "TableIsSourceForDatabaseView:SOURCE", "orders"),

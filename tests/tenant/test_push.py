@@ -477,6 +477,18 @@ def test_what_arrives_otherwise_is_reported(tenant, lite):
     assert tenant.agrees_with(lite)
 
 
+def test_a_refused_preview_says_what_lies_downstream(tenant, lite):
+    gone = [uses(f"gone{n}") for n in range(12)]
+    tenant.cloned(lite, [*BASE, *gone, uses("report", "gone0", type="Report")])
+    removal = ok(lite.run(map(remove, gone)))
+    push = lite.push(delete=True, dry_run=True)
+    ok(lite.undo(removal.job))
+    ok(tenant.catalog.run(map(remove, gone)))
+    for preview in (push, lite.pull(dry_run=True)):
+        assert (preview.result, affected(preview)) == ("refused", {"gone0": ["report"]})
+    assert id_of(lite, "gone0")
+
+
 def test_the_preview_of_a_deletion_says_what_lies_downstream_on_the_tenant(tenant, lite):
     mapped = [uses("copy"), derived("copy.sum"), *field_mapping(["raw.note"], ["copy.sum"])]
     tenant.cloned(lite, [*BASE, *SHOP, *mapped])

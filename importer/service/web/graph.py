@@ -62,6 +62,7 @@ class Graph:
     is_complete: bool
     is_dense: bool
     """Its boxes have one line."""
+    readers: list[Asset]
 
     @property
     def rows(self) -> int:
@@ -85,7 +86,7 @@ class Graph:
 def around(snapshot: Snapshot, asset: ResourceView) -> Graph | None:
     """The few nearest assets, if it has any lineage."""
     lineage = snapshot.lineage.of_asset(asset.id, depth=_NEARBY_HOPS, limit=_NEARBY_ASSETS)
-    return drawn(lineage, most_roomy_rows=3) if any(side.edges for side in lineage.sides) else None
+    return None if lineage.is_empty else drawn(lineage, most_roomy_rows=3)
 
 
 def drawn(lineage: Lineage, most_roomy_rows: int = 7) -> Graph:
@@ -109,7 +110,7 @@ def drawn(lineage: Lineage, most_roomy_rows: int = 7) -> Graph:
     grid: list[list[Box | None]] = [
         [*[None] * top, *(boxes[key] for key in keys)] for top, keys in zip(tops, columns, strict=True)
     ]
-    return Graph(grid, wires, len(links) - len(wires), lineage.is_complete, is_dense)
+    return Graph(grid, wires, len(links) - len(wires), lineage.is_complete, is_dense, lineage.readers)
 
 
 def _key(side: Side, place: int) -> str:

@@ -70,7 +70,7 @@ def show_lineage(visit: Reading, id: Text, choices: Annotated[Choices, Query()])
         "lineage.html",
         choices=choices,
         whole=whole,
-        graph=graph.drawn(nearest) if any(side.edges for side in chosen.sides) else None,
+        graph=None if chosen.is_empty else graph.drawn(nearest),
         drawn=sum(side.size for side in nearest.sides),
         is_cut=any(side.size == MOST_WALKED and not side.is_complete for side in whole.sides),
         most_walked=MOST_WALKED,

@@ -132,7 +132,8 @@ class Pull:
             job.report.problems += guard.objections("the pull", "remove", options.max_share)
         if job.report.errors:
             job.report.result = "refused"
-            return
+            if not (job.request.dry_run and job.report.is_possible):  # a preview goes on, to see what lies downstream
+                return
         job.announce("writing", 0.9)
         clashes = MergeWriter(store, job.model).write(results)
         reasons = [f"there would be two of {row_name(store, row)} in one place" for row in clashes[:100]]

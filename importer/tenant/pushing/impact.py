@@ -38,7 +38,7 @@ def impact_of_push(copy: WorkingCopy, plan: PushPlan) -> Impact | None:
         resources.append(Resource(pks[id], id, item.kind, parent, scope, name, type=entries.get(type, 0)))
     relations = [Relation(0, pks[one], type, pks[other]) for one, type, other in links if one in pks and other in pks]
     store = _WithRows(copy.store, {Resource: resources, Relation: relations})
-    return impact_of(store, copy.model, bitmap(row.pk for row in resources))
+    return impact_of(store, copy.model, bitmap(row.pk for row in resources), marked=bitmap([]))
 
 
 def _links(plan: PushPlan, types: LineageTypes, entries: dict[str, int]) -> Iterator[tuple[str, int, str]]:

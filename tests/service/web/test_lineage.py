@@ -45,6 +45,12 @@ def test_an_assets_page_draws_its_nearest_lineage(visitor):
     assert "Nothing is known to lie upstream or downstream" in visitor.follow(page, "Lineage").text
 
 
+def test_a_columns_pages_name_what_may_filter_on_it(visitor):
+    path = path_of(visitor, "raw.note")
+    for page in (visitor.open(path), visitor.open(f"{path}/lineage"), visitor.drop([remove(asset("raw.note"))])):
+        assert "May filter or join on it: orders Table" in page.text
+
+
 def test_it_narrows_down_to_paths(visitor):
     path = f"{path_of(visitor, 'raw')}/lineage"
     assert drawn(visitor.open(f"{path}?q=ORDÉR&direction=&depth=")) == ["raw", "orders", "revenue"]
