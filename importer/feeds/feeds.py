@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import structlog
 from pyroaring import BitMap64
 
@@ -19,7 +20,8 @@ from importer.feeds.manage import columns, defaults, registry
 from importer.feeds.manage.columns import ColumnEdit
 from importer.feeds.plugin import Address
 from importer.feeds.plugin.discovery import working_types
-from importer.feeds.run.configuration import VERB, Configuration, definition_of, state_of
+from importer.feeds.run.children import forget_children
+from importer.feeds.run.configuration import RESET, VERB, Configuration, definition_of, state_of
 from importer.feeds.run.preview import preview
 from importer.feeds.run.round_trip import RoundTrip, require_tenant
 from importer.feeds.run.run import FeedRun
@@ -35,7 +37,7 @@ from importer.report.progress import OnProgress, Progress
 from importer.report.report import Report
 from importer.report.wording import quote
 from importer.store import feeds, jobs
-from importer.store.rows import Child, Default, Feed, FeedState, Memo
+from importer.store.rows import Default, Feed, FeedState, Memo
 from importer.store.store import Store
 
 FileOrName = str | os.PathLike[str] | Definition
@@ -179,7 +181,8 @@ class Feeds:
 
         def work(job: Job) -> None:
             registry.require_feed(job.store, name)
-            _forget_state(job.store, name)
+            if state := state_of(job.store, name):
+                job.store.replace([msgspec.structs.replace(state, cursor=RESET)])
 
         self.describe(name)
         return self._catalog.perform(self._catalog.request("feed reset", name, dry_run, job_id, name, expect), work)
@@ -300,5 +303,5 @@ class Feeds:
 def _forget_state(store: Store, name: str) -> None:
     store.delete(Memo, BitMap64(memo.pk for memo in store.scan(Memo, feed=name)))
     if state := state_of(store, name):
-        store.delete(Child, BitMap64(link.pk for link in store.scan(Child, feed=state.pk)))
+        forget_children(store, state.pk)
         store.delete(FeedState, [state.pk])

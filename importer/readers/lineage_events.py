@@ -22,7 +22,7 @@ class _Part(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True):
     pass
 
 
-class _Named(_Part):
+class Named(_Part):
     namespace: Name
     name: Name
 
@@ -62,7 +62,9 @@ class Transformation(_Part):
     subtype: Text | None = None
 
 
-class InputField(_Named):
+class InputField(Named):
+    name: Text
+    """Airflow leaves it empty for a column whose table it does not know."""
     field: Text
     transformations: list[Transformation] | None = None
 
@@ -75,7 +77,7 @@ class ColumnLineage(_Facet):
     fields: dict[Text, OutputField] | None = None
 
 
-class Symlink(_Named):
+class Symlink(Named):
     type: Text = ""
 
 
@@ -108,11 +110,11 @@ class DatasetFacets(JobFacets):
             self.schema = None
 
 
-class Dataset(_Named):
+class Dataset(Named):
     facets: DatasetFacets | None = None
 
 
-class Job(_Named):
+class Job(Named):
     facets: JobFacets | None = None
 
 

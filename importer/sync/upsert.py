@@ -24,11 +24,14 @@ class Upsert:
     """By resource, the keys of facts, or `RELATIONS`, that its record leaves out: they stay as they were stated."""
     is_first: bool = False
     """What the sync holds was stated in another mode, or under other keys."""
+    is_reset: bool = False
+    """Its keys may have other values now, so any of its resources may be taken over."""
 
     def begin(self, state: State) -> BitMap64:
         """Returns the resources that a new entity id may take over."""
         if self.is_first:
             state.by_source, state.by_target = BitMap64(state.held[RELATION]), BitMap64(state.held[RELATION])
+        if self.is_first or self.is_reset:
             state.inherited = state.resources
         return self.deleted | self.dropped | state.absent | state.inherited
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.openlineage.events import SHOP, assets, dataset, event, field, lineage, run
-from tests.support import changes, ok, values
+from tests.support import FIXTURES, changes, ok, values
 
 
 def show(catalog, name, domain="shop"):
@@ -43,12 +43,15 @@ def test_where_datasets_go(lite, feed):
     names = [
         ("postgres://db:5432", "shop.s.t"),
         ("postgresql://user:hunter2@db:5432/", "shop.s.t"),
+        ("postgres://db:5432", '"shop"."s"."t"'),
         ("postgres://db:5432", "shop.s.T"),
         ("postgres://other", "shop.s.t"),
         ("snowflake://org-account", "dwh.s.t"),
-        ("snowflake://org-account", "DWH.S.T"),
+        ("snowflake://ORG-ACCOUNT", "DWH.S.T"),
         ("mysql://host", "crm.t"),
+        ("mysql://host", "crm.crm.t"),
         ("arn:aws:glue:eu-west-1:1", "table/lake/t"),
+        ("arn:aws:glue:eu-west-1:1", "lake.t"),
         ("s3a://bucket", "/orders.csv"),
         ("s3://bucket", "orders.csv"),
         ("kafka://broker", "a.b.c"),
@@ -103,10 +106,32 @@ def test_column_lineage_is_what_a_value_is_computed_from(lite, feed):
         using("filter", ("INDIRECT", "FILTER")),
     ]
     traced = {"fields": {"X": {"inputFields": fields}}, "dataset": [using("sort", ("INDIRECT", "SORT"))]}
-    feed(*run("j", 1, [dataset("a", "PLAIN")], [dataset("b", "x", columnLineage=traced)]))
+    feed(
+        *run("j", 1, [dataset("a", schema={"fields": [{"name": "PLAIN"}]})], [dataset("b", "x", columnLineage=traced)])
+    )
     assert lineage(lite) == {"a > j", "j > b", "a.PLAIN > b.x", "a.both > b.x", "a.when > b.x"}
     feed(*run("other", 2, [], [dataset("a", "When")]))
     assert "a.When > b.x" in lineage(lite)
+
+
+@pytest.mark.parametrize("is_split", [False, True])
+def test_what_a_sql_parser_guessed_makes_no_asset(lite, feed, is_split):
+    """As Airflow's and dbt's events have it: a CTE, no table, the query's spelling, and columns that do not exist."""
+    names = ["source", "", "shop.s.Orders", "s.items"]
+    sources = [{"namespace": SHOP, "name": name, "field": "x"} for name in names] + [field("orders.guessed")]
+    traced = {"fields": {"x": {"inputFields": sources}, "_1": {"inputFields": [field("orders.x")]}}}
+    start, end = run("j", 1, [dataset("orders", "x"), "items"], [dataset("out", "x", columnLineage=traced)])
+    for events in [[end], [start]] if is_split else [[start, end]]:
+        feed(*events)
+    assert lineage(lite) == {"orders > j", "items > j", "j > out", "orders.x > out.x", "items.x > out.x"}
+    assert assets(lite, "Table") == ["s.items", "s.orders", "s.out"]
+    assert assets(lite, "Column") == ["s.items.x", "s.orders.x", "s.out.x"]
+
+
+def test_a_read_with_no_dataset_or_only_a_drop_gives_just_jobs(lite, feed):
+    assert feed(*run("dag", 1)).problems == []
+    feed(*run("drop", 1, [], [dataset("t", lifecycleStateChange={"lifecycleStateChange": "DROP"})]))
+    assert (assets(lite, "Technology Asset"), assets(lite, "Schema")) == (["dag", "drop"], [])
 
 
 def test_static_events_and_parents(lite, feed):
@@ -150,3 +175,20 @@ def test_events_meet_a_schema_feed_on_the_same_assets(lite, feed, tmp_path, is_s
         ("shop", "main.sums"),
         ("shop (postgres://replica)", "main.orders"),
     }
+
+
+def test_events_withdraw_nothing_that_a_dbt_feed_states(lite, feed, tmp_path):
+    namespace = "duckdb://bakery.duckdb"
+    raw = {"namespace": namespace, "name": "bakery.shop_raw.RAW_CUSTOMERS"}
+    traced = {"fields": {"customer_name": {"inputFields": [raw | {"field": "name"}]}}}
+    model = dataset("bakery.shop.stg_customers", "customer_name", namespace=namespace, columnLineage=traced)
+    feed(*run("model", 1, [raw], [model]))
+    (dbt := tmp_path / "dbt.yaml").write_text(lite.feeds.init(str(FIXTURES / "dbt" / "target")))
+    ok(lite.feeds.run(dbt))
+    edges, columns = lineage(lite), assets(lite, "Column")
+    of_the_job = {"shop_raw.raw_customers > model", "model > shop.stg_customers"}
+    assert edges > of_the_job | {"shop_raw.raw_customers.name > shop.stg_customers.customer_name"}
+
+    drop = {"lifecycleStateChange": {"lifecycleStateChange": "DROP"}}
+    feed(*run("model", 2, [], [model | {"facets": drop}]))
+    assert (lineage(lite), assets(lite, "Column")) == (edges - of_the_job, columns)

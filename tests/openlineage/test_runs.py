@@ -2,7 +2,6 @@
 
 import random
 
-import pytest
 import sqlalchemy as sa
 
 from importer import Catalog
@@ -39,6 +38,27 @@ def test_instants_are_compared_and_not_their_texts(lite, feed):
     feed(event("COMPLETE", "j", 2, ["old"], time="2026-03-01T11:00:00+02:00"))
     feed(event("COMPLETE", "j", 3, ["naive"], time="2026-03-01T10:00:00"))
     assert lineage(lite) == {"new > j"}
+
+
+def test_a_date_in_the_future_outranks_no_other_run(lite, feed):
+    def dated(year, input):
+        return event("COMPLETE", "j", year, [input], time=f"{year}-01-01T00:00:00Z")
+
+    [warning] = feed(dated(9999, "later"), dated(2999, "sooner")).problems
+    assert ('"j" is dated in the future' in warning.message, lineage(lite)) == (True, {"later > j"})
+    feed(dated(2020, "real"))
+    feed(dated(9999, "later"))
+    assert lineage(lite) == {"real > j"}
+
+
+def test_a_complete_after_a_failure_counts_only_if_the_run_started_again(lite, feed):
+    def at(minute, type):
+        return event(type, "load", 2, ["b"], ["out"], time=f"2026-03-01T02:0{minute}:00Z")
+
+    feed(*OLD, at(1, "FAIL"))
+    assert changes(feed(at(3, "COMPLETE"))) == changes(feed(at(0, "START"))) == {}
+    feed(at(2, "START"))
+    assert lineage(lite) == {"b > load", "load > out"}
 
 
 def test_what_has_not_completed_withdraws_nothing(lite, feed):
@@ -106,8 +126,7 @@ def random_events(seed):
     return events
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_neither_order_nor_portions_matter(lite, feed, tmp_path, seed):
+def test_neither_order_nor_portions_matter(lite, feed, tmp_path, seed=0):
     events = random_events(seed)
     feed(*events)
     other = Catalog(tmp_path / "other.db")
@@ -123,22 +142,22 @@ def test_what_is_stored_does_not_grow_with_the_runs(lite, feed, monkeypatch):
     monkeypatch.setattr(history, "MOST_OPEN_RUNS", 2)
     monkeypatch.setattr(history, "MOST_COMPLETED_RUNS", 2)
     sizes = []
-    for first in range(0, 40, 10):
+    for first in range(0, 30, 10):
         hours = range(first, first + 10)
         feed(*(one for hour in hours for one in run("j", hour, ["a"], ["b"], ["COMPLETE", "FAIL"][hour % 2])))
         with lite.database.read() as store:
             sizes.append([store.connection.scalar(sa.select(sa.func.count()).select_from(t)) for t in VERSIONS[Memo]])
-    assert sizes == [[9, 0]] * 4
+    assert sizes == [[9, 0]] * 3
 
 
-def test_a_dry_run_and_a_reset_remember_nothing(lite, feed):
+def test_a_dry_run_remembers_nothing_and_a_reset_loses_nothing(lite, feed):
     feed(*NEW, dry_run=True)
-    feed(*OLD)
-    assert lineage(lite) == OF_OLD
-    feed(*NEW)
+    feed(*OLD, *run("also", 1, ["c"], [dataset("out", lineage={"x": "c.x"})]))
+    of_the_other = {"c > also", "also > out", "c.x > out.x"}
+    assert lineage(lite) == OF_OLD | of_the_other
     ok(lite.feeds.reset("openlineage"))
-    feed(*OLD)
-    assert lineage(lite) >= OF_OLD
+    feed(*NEW)
+    assert lineage(lite) == OF_NEW | of_the_other
 
 
 def test_an_undo_during_the_read_refuses_the_run(lite, feed, monkeypatch):

@@ -128,8 +128,7 @@ def test_a_burst_is_one_job_and_a_repeat_changes_nothing(site, monkeypatch):
     assert (len(site.catalog.jobs()), site.inbox.counts()["waiting"], site.work()) == (2, 0, None)
 
 
-def test_an_event_that_cannot_be_applied_blocks_no_other(url):
-    site = Site(url)
+def test_an_event_that_cannot_be_applied_blocks_no_other(site):
     operator = site.key("operator", "feeds:write")
     site.send(*run("first", 1, ["a"]))
     ok(site.work())
@@ -151,7 +150,6 @@ def test_an_event_that_cannot_be_applied_blocks_no_other(url):
     ok(site.work())
     assert "a > bad" in lineage(site.catalog)
     assert site.inbox.counts() == {"waiting": 0, "failing": 0}
-    site.service.disconnect()
 
 
 def test_events_that_found_no_turn_in_the_search_for_a_culprit_are_kept(site, monkeypatch):
@@ -169,13 +167,16 @@ def test_events_that_found_no_turn_in_the_search_for_a_culprit_are_kept(site, mo
     assert site.http.delete(f"{URL}/failing", headers=site.key("operator", "feeds:write")).json() == {"discarded": 2}
 
 
-def test_events_outlast_a_job_that_never_ran(site):
+def test_events_outlast_a_job_that_never_ran(url):
+    site = Site(url)
     site.send(*run("j", 1, ["a"]))
     site.inbox.claim("never submitted", now() + QUIET_MS)
     site.service.jobs.cancel(dispatch.start_due(site.service, now() + QUIET_MS).id)
     assert site.work(later=-1) is None
+    assert (len(site.inbox.failing(0, 9)), site.inbox.counts()) == (2, {"waiting": 0, "failing": 2})
     ok(site.work(later=DAY))
     assert lineage(site.catalog) == {"a > j"}
+    site.service.disconnect()
 
 
 def test_no_guard_holds_events_back_and_an_added_feed_takes_them(site, tmp_path):

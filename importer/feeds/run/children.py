@@ -93,6 +93,10 @@ class ChildTracker:
         return resources_of(self._store, self._feed.system, entities)
 
 
+def forget_children(store: Store, state: int) -> None:
+    store.delete(Child, BitMap64(link.pk for link in store.scan(Child, feed=state)))
+
+
 def _fact(model: Model, field: str, name: str) -> str:
     """The name under which a sync claims a value: by type for attributes and owners, and else the field's own."""
     with suppress(Fault, KeyError):

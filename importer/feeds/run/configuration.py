@@ -34,6 +34,8 @@ from importer.store.store import Store
 from importer.sync.policy import missing_status
 
 VERB = "feed"
+RESET = '{"isReset": true}'
+"""The cursor that `feed reset` leaves."""
 _NEW_FOR = 7 * 86_400_000  # milliseconds: long enough for someone to look
 
 
@@ -109,7 +111,7 @@ class Configuration:
 
     def changes_of_identity(self, keys: dict[str, list[Expression]]) -> list[str]:
         """The changes since the last run after which the feed would not recognize its own resources."""
-        if self.state is None:
+        if self.state is None or self.is_reset:
             return []
         old, new = json.loads(self.state.identity), self.identity(keys)
         changes = [
@@ -125,6 +127,10 @@ class Configuration:
                     f"the key of {quote(name)} was [{', '.join(key)}] and is now [{', '.join(new['keys'][name])}]"
                 )
         return [f"feed {quote(self.feed.name)} has run, and {change}; nothing was changed" for change in changes]
+
+    @property
+    def is_reset(self) -> bool:
+        return self.state is not None and self.state.cursor == RESET
 
     @property
     def reset_hint(self) -> Hint:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importer.applier.options import Options
 from importer.errors import InputError
 from importer.feeds.definition.definition import Definition
-from importer.feeds.run.children import ChildTracker
+from importer.feeds.run.children import ChildTracker, forget_children
 from importer.feeds.run.configuration import Configuration, last_commit, state_of
 from importer.feeds.run.confirmation import Confirmation
 from importer.feeds.run.existence import ExistenceChecks
@@ -84,6 +84,9 @@ class FeedRun:
         if feed.mode == "mirror" and not source_pass.seen.records and not self._force:
             return job.refuse(f"feed {quote(feed.name)} read no record; nothing was withdrawn", hint=FORCE)
         pk = config.state.pk if config.state else next(store.pks)
+        is_first = config.state is None or (config.is_reset and json.loads(config.state.identity) != self._identity)
+        if is_first:
+            forget_children(store, pk)
         errors = [problem for problem in self._problems if problem.severity == "error"]
         job.report.problems += [problem for problem in self._problems if problem.severity != "error"]
         upsert, existence = None, ExistenceChecks(job, feed.system, staging)
@@ -93,7 +96,7 @@ class FeedRun:
             upsert = Upsert(is_first=True)  # it answers only for the records that were read
         elif feed.mode == "upsert" and not errors:
             upsert = ChildTracker(store, feed, pk).update(staging, job.model)
-            upsert.is_first = config.state is None
+            upsert.is_first, upsert.is_reset = is_first, config.is_reset
             upsert.deleted |= matching.left
         exceptions = {target.name: target.on_missing for target in feed.targets if target.on_missing}
         policy = Policy(

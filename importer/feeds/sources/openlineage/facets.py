@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from importer.feeds.sources.openlineage.naming import DatasetName
-from importer.readers.lineage_events import DatasetFacets, InputField, JobFacets, SchemaField, Symlink
+from importer.readers.lineage_events import Dataset, DatasetFacets, InputField, JobFacets, SchemaField, Symlink
 
 _ARRAY_ELEMENT = "_element"
 _DECIDE_THE_VALUE = ("CONDITIONAL", "WINDOW")
@@ -16,6 +16,10 @@ class Column(msgspec.Struct, array_like=True):
     type: str | None = None
     description: str | None = None
     position: int | None = None
+
+
+def of(dataset: Dataset) -> DatasetFacets:
+    return dataset.facets or DatasetFacets()
 
 
 def description(facets: JobFacets) -> str | None:
@@ -65,7 +69,11 @@ def column_lineage(facets: DatasetFacets) -> Iterator[tuple[str, list[InputField
     facet = facets.column_lineage
     for name, output in (facet.fields or {}).items() if facet and not facet.is_deleted else ():
         if name.strip():
-            yield name, [field for field in output.input_fields or () if field.field.strip() and _gives_value(field)]
+            yield name, [field for field in output.input_fields or () if _is_named(field) and _gives_value(field)]
+
+
+def _is_named(field: InputField) -> bool:
+    return bool(field.name.strip() and field.field.strip())
 
 
 def _gives_value(field: InputField) -> bool:

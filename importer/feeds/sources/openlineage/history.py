@@ -12,9 +12,10 @@ import msgspec
 from importer.feeds.plugin.memory import Memory
 from importer.feeds.sources.openlineage import facets
 from importer.feeds.sources.openlineage.facets import Column
-from importer.feeds.sources.openlineage.naming import DatasetName, dataset_name
+from importer.feeds.sources.openlineage.naming import DatasetName
+from importer.feeds.sources.openlineage.run_datasets import RunDatasets
 from importer.feeds.sources.openlineage.runs import Run
-from importer.readers.lineage_events import Dataset, DatasetFacets, Event
+from importer.readers.lineage_events import Dataset, Event
 
 T = TypeVar("T")
 
@@ -140,39 +141,34 @@ class JobHistory:
         if run.completed is None:
             return
         self.has_completed, stamp = True, (run.completed, id)
-        tables = self._tables_by_path(run)
-        for path in tables:  # it was taken for a dataset of its own, if the event with the symlink came late
-            if mention := self._stored_mention(path):
+        datasets = RunDatasets(run, self._aliases)
+        for uri in datasets.other_names:  # it was taken for a dataset of its own, if the event that explains it is late
+            if mention := self._stored_mention(uri):
                 mention.state(stamp, is_dropped=True)
-        inputs = {self._note(one, tables, stamp, is_output=False).uri for _, one in sorted(run.inputs.items())}
+        inputs = {self._note(one, datasets, stamp, is_output=False).uri for one in datasets.inputs}
         outputs: dict[str, Lineage] = {}
-        for _, one in sorted(run.outputs.items()):
-            name, its_facets = self._note(one, tables, stamp, is_output=True), _facets(one)
-            if not facets.is_dropped(its_facets) and self._key != NO_JOB:
-                self._trace(name, its_facets, tables, stamp, outputs.setdefault(name.uri, {}))
+        for one in datasets.outputs:
+            name = self._note(one, datasets, stamp, is_output=True)
+            if not facets.is_dropped(facets.of(one)) and self._key != NO_JOB:
+                self._trace(one, datasets, stamp, outputs.setdefault(name.uri, {}))
+        has_started = run.started is not None
         # Until its START has come, a side on which a run names no dataset is unknown rather than empty.
         self.facts.state(
             stamp,
-            inputs=sorted(inputs) if run.inputs or run.has_started else None,
-            outputs=outputs if run.outputs or run.has_started else None,
+            inputs=sorted(inputs) if run.inputs or has_started else None,
+            outputs=outputs if run.outputs or has_started else None,
             description=facets.description(run.job),
             owners=facets.owners(run.job),
         )
 
-    def _tables_by_path(self, run: Run) -> dict[str, DatasetName]:
-        named = ((self._name(one), one) for _, one in [*sorted(run.inputs.items()), *sorted(run.outputs.items())])
-        links = ((name, facets.table_link(_facets(one))) for name, one in named if not name.table)
-        return {name.uri: self._name(link) for name, link in links if link and self._name(link).uri != name.uri}
-
-    def _note(self, dataset: Dataset, tables: dict[str, DatasetName], stamp: Stamp, *, is_output: bool) -> DatasetName:
-        given, its_facets = self._name(dataset), _facets(dataset)
-        name = tables.get(given.uri, given)
+    def _note(self, dataset: Dataset, datasets: RunDatasets, stamp: Stamp, *, is_output: bool) -> DatasetName:
+        given, name, its_facets = datasets.given_name(dataset), datasets.name(dataset), facets.of(dataset)
         mention, columns = self._mention(name), facets.columns(its_facets, name)
         mention.state(
             stamp,
             is_dropped=is_output and facets.is_dropped(its_facets),
             is_view=facets.is_view(its_facets),
-            location=None if name == given else given.uri,
+            location=None if name.uri == given.uri else given.uri,
             description=facets.description(its_facets),
             owners=facets.owners(its_facets),
             **{"written_columns" if is_output else "read_columns": columns},
@@ -180,18 +176,15 @@ class JobHistory:
         mention.ever_written.update(column.name for column in (columns or ()) if is_output)
         return name
 
-    def _trace(
-        self, name: DatasetName, given: DatasetFacets, tables: dict[str, DatasetName], stamp: Stamp, lineage: Lineage
-    ) -> None:
-        for output, fields in facets.column_lineage(given):
-            self._mention(name).ever_traced.add(column := name.column(output))
+    def _trace(self, output: Dataset, datasets: RunDatasets, stamp: Stamp, lineage: Lineage) -> None:
+        for column, fields in datasets.lineage(output):
+            self._mention(datasets.name(output)).ever_traced.add(column)
             sources = lineage.setdefault(column, [])
-            for field in fields:
-                source = tables.get((named := self._name(field)).uri, named)
+            for source, field in fields:
                 mention = self._mention(source)
                 mention.is_dropped = latest([mention.is_dropped, Stated(stamp, False)])
-                mention.ever_traced.add(source.column(field.field))
-                sources.append((source.uri, source.column(field.field)))
+                mention.ever_traced.add(field)
+                sources.append((source.uri, field))
 
     def _note_latest_run(self) -> None:
         """Copies it into the mentions, so that a dataset can be described without loading its jobs."""
@@ -214,10 +207,3 @@ class JobHistory:
         if uri not in self.mentions and (stored := self._memory.get(f"dataset {uri}", self._key, Mention)):
             self.mentions[uri] = stored
         return self.mentions.get(uri)
-
-    def _name(self, named: Any) -> DatasetName:
-        return dataset_name(named.namespace, named.name, self._aliases)
-
-
-def _facets(dataset: Dataset) -> DatasetFacets:
-    return dataset.facets or DatasetFacets()

@@ -26,8 +26,8 @@ class DatasetName(msgspec.Struct, frozen=True, order=True, array_like=True):
 
     @property
     def uri(self) -> str:
-        """Identifies the dataset."""
-        return f"{self.namespace}/{self.name.lstrip('/')}"
+        """Identifies the dataset. All ways to write one table give one URI, since they name one asset."""
+        return f"{self.namespace}/{'.'.join(table) if (table := self.table) else self.name.lstrip('/')}"
 
     @property
     def table(self) -> tuple[str, str, str] | None:
@@ -36,6 +36,7 @@ class DatasetName(msgspec.Struct, frozen=True, order=True, array_like=True):
             parts = self.name.split("/")[1:]
         else:
             parts = [] if self._scheme in _NO_DATABASES or "/" in self.name else self.name.split(".")
+        parts = [part.strip('"`[]') for part in parts]
         is_table = len(parts) in (2, 3) and all(map(str.strip, parts))
         return (parts[0], parts[-2], parts[-1]) if is_table else None
 
@@ -59,5 +60,6 @@ def dataset_name(namespace: str, name: str, aliases: Mapping[str, str]) -> Datas
     scheme, separator, rest = aliases.get(namespace, namespace).partition("://")
     if separator:
         scheme = _SAME_SCHEMES.get(scheme.lower(), scheme.lower())
+        rest = re.sub("^[^/;?]*", lambda host: host[0].lower(), rest)
     namespace = shortened(f"{scheme}://{rest}" if (rest := rest.rstrip("/")) else scheme, 200)
     return DatasetName(namespace, shortened(DatasetName(namespace, name).folded(name), 1000))

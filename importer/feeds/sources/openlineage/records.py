@@ -39,6 +39,8 @@ class Records:
             "owners": value_of(job.facts.owners),
             "inputs": sorted(job.facts.reads & job.mentions.keys()),
             "outputs": sorted(job.facts.writes.keys() & job.mentions.keys()),
+            "database": None,  # targets look for these in every record, and a read may have jobs alone
+            "isDropped": False,
         }
         return Record(data, next(self._rows))
 

@@ -1,5 +1,6 @@
 """A run: all that its events have said, added up so that their order does not matter."""
 
+import time
 from typing import Self
 
 import msgspec
@@ -7,15 +8,30 @@ import msgspec
 from importer.readers.lineage_events import Dataset, DatasetFacets, Event, JobFacets
 
 _STAGES = {"START": 0, "COMPLETE": 2}
+_MARKS = {"START": "started", "FAIL": "failed", "ABORT": "failed", "COMPLETE": "ended"}
+_DAY = 86_400 * 10**6
+_BEFORE_ANY_DATE = -(2**60)
 
 Moment = tuple[int, int]
 """An event's instant, and its stage in the run for events of one instant."""
 
 
+def is_in_the_future(event: Event) -> bool:
+    """By more than a wrong time zone explains."""
+    return event.instant > time.time_ns() // 1000 + _DAY
+
+
+def _instant(event: Event) -> int:
+    """An event from a wrong clock must not outrank the runs to come. Such events keep their order among themselves."""
+    return event.instant + (_BEFORE_ANY_DATE if is_in_the_future(event) else 0)
+
+
 class Run(msgspec.Struct, omit_defaults=True):
     last_event: int = 0
-    has_started: bool = False
-    completed: int | None = None
+    started: int | None = None
+    failed: int | None = None
+    ended: int | None = None
+    """Of its last COMPLETE."""
     job: JobFacets = msgspec.field(default_factory=JobFacets)
     inputs: dict[str, Dataset] = {}
     outputs: dict[str, Dataset] = {}
@@ -25,17 +41,24 @@ class Run(msgspec.Struct, omit_defaults=True):
     @classmethod
     def of_static(cls, event: Event) -> Self:
         """A JobEvent or a DatasetEvent counts as a run of which only the end is known."""
-        run = cls(completed=event.instant)
+        run = cls(ended=_instant(event))
         run.add(event)
         return run
 
+    @property
+    def completed(self) -> int | None:
+        """Spark sends a COMPLETE after a FAIL too. So after a failure, only a new START makes way for a success."""
+        has_failed = self.failed is not None and (self.started is None or self.started <= self.failed)
+        return None if has_failed else self.ended
+
     def add(self, event: Event) -> None:
-        instant = event.instant
+        instant = _instant(event)
         moment = instant, _STAGES.get(event.event_type or "", 1)
         self.last_event = max(self.last_event, instant)
-        self.has_started |= event.event_type == "START"
-        if event.event_type == "COMPLETE":
-            self.completed = instant if self.completed is None else max(self.completed, instant)
+        if mark := _MARKS.get(event.event_type or ""):
+            setattr(self, mark, max(instant, getattr(self, mark) or instant))
+        if mark == "failed":
+            return
         outputs = event.outputs if event.job else [event.dataset] if event.dataset else None
         for side, known, datasets in (("in", self.inputs, event.inputs), ("out", self.outputs, outputs)):
             for one in datasets or ():

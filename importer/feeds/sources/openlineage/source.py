@@ -17,6 +17,7 @@ from importer.feeds.sources.openlineage.files import events_in, files_in, may_ho
 from importer.feeds.sources.openlineage.history import NO_JOB, JobHistory
 from importer.feeds.sources.openlineage.naming import shortened
 from importer.feeds.sources.openlineage.records import Records
+from importer.feeds.sources.openlineage.runs import is_in_the_future
 from importer.readers.lineage_events import Event
 from importer.report.wording import listing, plural, quote
 from importer.spool import scratch
@@ -67,12 +68,8 @@ class OpenLineageSource(FileSource):
         yield from records.of_datasets()
 
     def _events_by_run(self) -> Iterator[tuple[str, str, bytes]]:
-        """Sorted on disk, so that one job is in memory at a time. A failure says nothing about lineage."""
-        rows = (
-            (_job_key(event), event.run_id, msgspec.json.encode(event))
-            for event in self._events()
-            if event.event_type not in ("FAIL", "ABORT")
-        )
+        """Sorted on disk, so that one job is in memory at a time."""
+        rows = ((_job_key(event), event.run_id, msgspec.json.encode(event)) for event in self._events())
         events = scratch(self, "CREATE TABLE events (job TEXT, run TEXT, event BLOB)")
         events.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
         return events.execute("SELECT * FROM events ORDER BY job, run, event")
@@ -87,8 +84,16 @@ class OpenLineageSource(FileSource):
                 self.warn(
                     f"not read, since not named like JSON: {plural(len(others), 'file')}: {listing(others, most=3)}"
                 )
+        ahead: set[str] = set()
         for self.file in names:  # so that a problem names the file
-            yield from events_in(self.file, self.folder)
+            for event in events_in(self.file, self.folder):
+                if is_in_the_future(event) and (name := (event.job or event.dataset)) and name.name not in ahead:
+                    ahead.add(name.name)
+                    self.warn(
+                        f"an event of {quote(name.name)} is dated in the future, {quote(event.event_time)}, so it"
+                        " counts as older than all others; check the producer's clock"
+                    )
+                yield event
         self.file = given
 
 

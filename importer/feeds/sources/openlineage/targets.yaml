@@ -16,7 +16,7 @@ targets:
       relations.Asset:uses:used in:Asset:TARGET: "{ref('dataset', inputs)}"
       relations.Asset:uses:used in:Asset:SOURCE: "{ref('dataset', outputs)}"
   - name: database
-    where: database
+    where: database && !isDropped
     key: [namespace, database]
     set:
       resourceType: Domain
@@ -24,7 +24,7 @@ targets:
       community: {name: Data}
       type.name: Physical Data Dictionary
   - name: schema
-    where: database
+    where: database && !isDropped
     key: [namespace, database, schema]
     set:
       name: "{schema}"
