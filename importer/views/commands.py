@@ -1,7 +1,7 @@
 """Stored rows as the commands that would make them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -19,7 +19,7 @@ class CommandWriter:
     def __init__(self, namer: Namer, *, owners_by_name: bool = False) -> None:
         self._namer, self._owners_by_name = namer, owners_by_name
         self._model = namer.model
-        self._relation_key = cache(lambda pk: self._model.relation_key(self._model[pk]))
+        self.relation_key = cache(lambda pk: f"{self._model.relation_key(self._model[pk])}:TARGET")
 
     def resources(self, resources: list[Resource]) -> Iterator[Raw]:
         """Each relation is listed once, in its source's command."""
@@ -27,7 +27,7 @@ class CommandWriter:
         assets = [resource.pk for resource in resources if resource.kind == ASSET]
         related: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for relation in store.find(Relation, "source", assets):
-            related[relation.source][f"{self._relation_key(relation.type)}:TARGET"].append(relation.target)
+            related[relation.source][self.relation_key(relation.type)].append(relation.target)
         others = [pk for lists in related.values() for pks in lists.values() for pk in pks]
         self._namer.load([*others, *(pk for resource in resources for pk in references_of(resource))])
         return (self._resource(resource, related[resource.pk]) for resource in resources)
@@ -50,17 +50,17 @@ class CommandWriter:
             }
         if resource.kind == COMPLEX_RELATION:
             command["complexRelationType"] = {"name": namer.entry(resource.type)}
-            related = {f"{self._relation_key(leg)}:TARGET": list(pks) for leg, pks in facts.legs_in(stored).items()}
+            related = {self.relation_key(leg): list(pks) for leg, pks in facts.legs_in(stored).items()}
         command |= {key: stored[key][0] for key in facts.SINGLE if key in stored}
         lists = {
             "attributes": self._attributes(stored),
-            "relations": {key: self._assets(related[key]) for key in sorted(related)},
+            "relations": {key: self.assets(related[key]) for key in sorted(related)},
             "tags": stored.get(facts.TAGS),
             "responsibilities": self._owners(stored),
         }
         return command | {field: value for field, value in lists.items() if value}
 
-    def _assets(self, pks: list[int]) -> list[Raw]:
+    def assets(self, pks: Iterable[int]) -> list[Raw]:
         namer = self._namer
         assets = [namer[pk] for pk in pks]
         if len(assets) > 1:
@@ -72,18 +72,18 @@ class CommandWriter:
         for key, values in stored.items():
             if key[0] == facts.ATTRIBUTE:
                 entry = self._model[facts.entry_of(key)]
-                attributes[entry.name] = (
-                    [{"values": values}] if entry.kind == MULTI_VALUE else [{"value": value} for value in values]
-                )
+                attributes[entry.name] = attribute_values(entry, values)
         return dict(sorted(attributes.items()))
 
     def _owners(self, stored: facts.Facts) -> Raw:
         roles: Raw = {}
         for key, values in stored.items():
             if key[0] == facts.OWNERS:
-                owners = sorted((self._model[int(pk)] for pk in values), key=self._owner_order)
-                roles[self._model[facts.entry_of(key)].name] = list(map(self._owner, owners))
+                roles[self._model[facts.entry_of(key)].name] = self.owners(values)
         return dict(sorted(roles.items()))
+
+    def owners(self, pks: Iterable[str]) -> list[Raw]:
+        return list(map(self._owner, sorted((self._model[int(pk)] for pk in pks), key=self._owner_order)))
 
     def _owner_order(self, owner: Entry) -> tuple[str, str]:
         return owner.name if self._owners_by_name else "", owner.id
@@ -120,3 +120,7 @@ class CommandWriter:
         texts = {"externalEntityUrl": mapping.url, "description": mapping.description}
         body |= {field: text for field, text in texts.items() if text}
         return body | {"lastSyncDate": mapping.last_sync_date, "syncAction": mapping.sync_action}
+
+
+def attribute_values(type: Entry, values: list[str]) -> list[Raw]:
+    return [{"values": values}] if type.kind == MULTI_VALUE else [{"value": value} for value in values]

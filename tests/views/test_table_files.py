@@ -9,7 +9,9 @@ import pytest
 
 from importer.model.builtin import stored_model
 from importer.store.rows import Mapping, Resource
-from importer.views.tables.stamps import Stamp, Stamper, digests_of
+from importer.views.commands import CommandWriter
+from importer.views.tables.stamps import DOMAIN_TYPE, Stamp, Stamper
+from importer.views.tables.stored import StoredCells
 from tests.readers.tables.support import exported, rows_of
 from tests.readers.tables.test_round_trips import HOMELESS_IDS, MODEL, random_commands
 from tests.support import BASE, FIXTURES, asset, ok
@@ -26,7 +28,7 @@ def odd(lite, request):
     return lite
 
 
-def test_a_stamp_has_the_digests_of_its_rows_command(odd):
+def test_a_stamp_and_the_stored_cells_are_those_of_the_rows_command(odd):
     described = {"resourceType": "Domain", "identifier": {"id": HOMELESS_IDS[0]}, "description": "built in"}
     ok(odd.run(FIXTURES / "glossary.json", FIXTURES / "warehouse.json", [described]))
     header, *rows = rows_of(exported(odd))
@@ -34,8 +36,19 @@ def test_a_stamp_has_the_digests_of_its_rows_command(odd):
     assert {row[0] for row in rows} == {"Community", "Domain", "Asset", "Complex Relation", "Mapping"}
     with odd.database.read() as store:
         stamper, pks = Stamper(store, stored_model(store)), [stamp.pk for stamp in stamps]
-        stored = stamper.stored(store.find(Resource, "pk", pks)) | stamper.stored(store.find(Mapping, "pk", pks))
-    assert {stamp.pk: stamp.digests for stamp in stamps} == {pk: digests_of(cells) for pk, cells in stored.items()}
+        resources, mappings = store.find(Resource, "pk", pks), store.find(Mapping, "pk", pks)
+        stored = StoredCells(stamper).of_resources(resources) | StoredCells(stamper).of_mappings(mappings)
+        writer = CommandWriter(stamper.namer)
+        commands = list(writer.resources(resources))
+        commands += ({"resourceType": "Mapping", "identifier": one, **one} for one in writer.mapping_records(mappings))
+    assert all(stamp.had_just(stored[stamp.pk]) for stamp in stamps)
+
+    def filled(cells):
+        return {key: (one.steps, one.value, one.meaning) for key, one in cells.items() if one.meaning}
+
+    for row, command in zip([*resources, *mappings], commands, strict=True):
+        stored[row.pk].pop(DOMAIN_TYPE, None)  # which the command of the asset's domain states
+        assert filled(stored[row.pk]) == filled(stamper.cells(command))
 
 
 def test_csv_is_as_the_standard_library_writes_it(odd):

@@ -28,6 +28,7 @@ from importer.store.store import Store
 from importer.views.commands import Raw
 from importer.views.tables import stamps
 from importer.views.tables.stamps import Cell, Cells, Stamp, Stamper
+from importer.views.tables.stored import StoredCells
 
 # Commands keep their numbers, by which problems find their rows. Removing what is absent changes nothing.
 _NO_CHANGE = NO_COMMAND | {"syncAction": "REMOVE"}
@@ -114,6 +115,7 @@ class _Comparison:
     def __init__(self, store: Store, model: Model, conversion: Conversion) -> None:
         self._store, self._model, self._conversion = store, model, conversion
         self._stamper = Stamper(store, model)
+        self._stored = StoredCells(self._stamper)
         self._has_ids = conversion.position_of(v.ID) is not None
         self._clearable = _clearable_keys(conversion)
         self._domains = {(name, one) for _, name, within in names.domains(store).values() for one in (within, None)}
@@ -146,7 +148,7 @@ class _Comparison:
     def _merge_stamped(self, stamped: _Stamped, resources: list[Resource], mappings: list[Mapping]) -> list[_Row]:
         """Returns the rows that turn out to be new."""
         jobs = self._stamper.job_digests(stamp.job for _, stamp in stamped)
-        stored = self._stamper.stored(resources) | self._stamper.stored(mappings)
+        stored = self._stored.of_resources(resources) | self._stored.of_mappings(mappings)
         ids = {one.pk: one.uuid for one in resources} | {one.pk: one.uuid for one in mappings}
         referred = self._stamper.last_referred([stamp.pk for row, stamp in stamped if "syncAction" in row.commands[-1]])
         added = []
@@ -187,7 +189,7 @@ class _Comparison:
         """Refuse a new row that would overwrite a resource of the same name, which someone else may have added."""
         named = [(row, name) for row in added if (name := _sole_name(row.commands[-1]))]
         resources = self._store.find(Resource, "name_key", {name_key(name) for _, name in named})
-        stored, namesakes = self._stamper.stored(resources), defaultdict(list)
+        stored, namesakes = self._stored.of_resources(resources), defaultdict(list)
         for resource in resources:
             namesakes[KIND_NAMES[resource.kind], resource.name].append(stored[resource.pk])
         for row, name in named:
@@ -230,7 +232,7 @@ class _Comparison:
         kind = original["resourceType"]
         pair = {key: text for key, text in original.get("identifier", {}).items() if key.startswith("external")}
         command: Raw = {"resourceType": kind, "identifier": {"id": id} | ({} if kind == "Mapping" else pair)}
-        has_changed = stamps.digests_of(stored) != stamp.digests
+        has_changed = not stamp.had_just(stored)
         if "syncAction" in original and (kind != "Mapping" or original["syncAction"] == "REMOVE"):
             command["syncAction"] = original["syncAction"]
         if command.get("syncAction") == "REMOVE":

@@ -3,7 +3,6 @@
 A resource is one row and a set of values one cell, so that any choice of rows and columns imports without loss.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -17,13 +16,14 @@ from importer.readers.tables import vocabulary as v
 from importer.readers.tables.cells import CLEAR, OVERFLOW
 from importer.spool import Spool, chunked_by_size
 from importer.store import names
-from importer.store.rows import Mapping, Relation, Resource, size_of
+from importer.store.rows import Mapping, Resource, size_of
 from importer.store.store import Store
 from importer.views.selection import Selection
-from importer.views.tables import digests, stamps
+from importer.views.tables import stamps
 from importer.views.tables.cells import CellWriter
 from importer.views.tables.headers import header_for
-from importer.views.tables.stamps import Stamper, cell_digest, stamp_text
+from importer.views.tables.stamps import Cells, Stamper, cell_digest, stamp_text
+from importer.views.tables.stored import DISPLAY_NAME, StoredCells
 
 ExportedRow = dict[str, str]
 """A row's cells by header."""
@@ -74,8 +74,9 @@ def export_table(store: Store, model: Model, selection: Selection, separator: st
 
 class _RowWriter:
     def __init__(self, store: Store, model: Model, separator: str | None, *, only_assets: bool) -> None:
-        self._store, self._model, self._vocabulary = store, model, v.Vocabulary(model)
+        self._model, self._vocabulary = model, v.Vocabulary(model)
         self._stamper = Stamper(store, model)
+        self._stored = StoredCells(self._stamper)
         self._namer, self._only_assets = self._stamper.namer, only_assets
         words = (word for entry in model.entries.values() for word in (entry.name, *(entry.allowed_values or ())))
         listlike = {name for name in (*names.unusual_names(store), *words) if ", " in name or "; " in name}
@@ -107,7 +108,7 @@ class _RowWriter:
 
     def _of_resources(self, resources: list[Resource]) -> Iterator[ExportedRow]:
         """The rows of some resources of one kind."""
-        related = self._load_related(resources)
+        related = self._stored.load(resources)
         referred = self._stamper.last_referred([resource.pk for resource in resources])
         jobs = [max(resource.job, referred.get(resource.pk, 0)) for resource in resources]
         job_digests = self._stamper.job_digests(jobs)
@@ -131,20 +132,6 @@ class _RowWriter:
             record[v.STAMP] = stamp_text(job, job_digests.get(job, _NO_JOB), resource.pk, stamped)
             yield record
 
-    def _load_related(self, resources: list[Resource]) -> dict[int, dict[int, list[int]]]:
-        """By resource and type, the targets of its relations. Loads all that the rows name."""
-        related: defaultdict[int, dict[int, list[int]]] = defaultdict(dict)
-        named = {resource.parent for resource in resources}
-        if resources[0].kind == ASSET:
-            pks = [resource.pk for resource in resources]
-            for source, type, target in self._store.pluck(Relation, "source", pks, "source type target"):
-                related[source].setdefault(type, []).append(target)
-                named.add(target)
-        elif resources[0].kind == COMPLEX_RELATION:
-            named.update(*(facts.assets_in(resource.facts) for resource in resources))
-        self._namer.load(named)
-        return related
-
     def _place(self, kind: int, parent: int, type: int, status: int) -> _Part:
         """What a resource is, and where."""
         cells = {header: self._writer.name(text) for header, text in self._container(kind, parent).items() if text}
@@ -156,7 +143,7 @@ class _RowWriter:
             cells[_TYPE_HEADERS[kind]] = self._word(type)
         if status:
             cells[v.STATUS] = self._word(status)
-        return cells, digests.of_place(self._stamper, kind, parent, type, status)
+        return cells, _digests(self._stored.place(kind, parent, type, status))
 
     def _container(self, kind: int, pk: int) -> dict[str, str]:
         """By header, the names of the container in which a resource of this kind is."""
@@ -170,12 +157,12 @@ class _RowWriter:
         return {v.DOMAIN: parent.name, v.COMMUNITY: community, v.DOMAIN_ID: domain.get("id", "")}
 
     def _display_name(self, name: str) -> _Part:
-        return {v.DISPLAY_NAME: self._writer.values([name])} if name else {}, [cell_digest("displayName", name)]
+        return {v.DISPLAY_NAME: self._writer.values([name])} if name else {}, [cell_digest(DISPLAY_NAME, name)]
 
     def _fact(self, key: str, *values: str) -> _Part:
         if key[0] == facts.LEG:
             return self._relation(facts.entry_of(key), *map(int, values))
-        return self._fact_cells(key, values), [digests.of_fact(self._stamper, key, values)]
+        return self._fact_cells(key, values), _digests(self._stored.fact(key, *values))
 
     def _fact_cells(self, key: str, values: tuple[str, ...]) -> ExportedRow:
         writer, pk = self._writer, facts.entry_of(key)
@@ -200,7 +187,7 @@ class _RowWriter:
                 # One domain stands for all, so that another name can simply be added to the list.
                 is_shared = field != v.NAME and len(set(values)) == 1
                 cells[f"{self._header(type)} > {field}"] = self._writer.names(values[:1] if is_shared else values)
-        return cells, [digests.of_related(self._stamper, type, pks)]
+        return cells, _digests(self._stored.relation(type, *pks))
 
     def _header_of(self, pk: int) -> str:
         entry = self._model[pk]
@@ -224,25 +211,28 @@ class _RowWriter:
         return entry.name if len(self._vocabulary.owners(entry.name)) == 1 else entry.id
 
     def _of_mappings(self, mappings: list[Mapping]) -> Iterator[ExportedRow]:
-        self._namer.load(mapping.resource for mapping in mappings)
+        stored = self._stored.of_mappings(mappings)
         job_digests = self._stamper.job_digests(mapping.job for mapping in mappings)
         cell = cache(lambda text: self._writer.values([text]))
         for mapping in mappings:
-            target_id = self._namer[mapping.resource].uuid if mapping.resource else ""
             texts = {
                 v.RESOURCE_TYPE: "Mapping",
                 v.SYSTEM: mapping.system,
                 v.ENTITY: mapping.entity,
-                v.MAPPED_ID: target_id,
+                v.MAPPED_ID: self._namer[mapping.resource].uuid if mapping.resource else "",
                 v.URL: mapping.url,
                 v.DESCRIPTION: mapping.description,
                 v.SYNC_DATE: str(mapping.last_sync_date),
                 v.ACTION: mapping.sync_action,
             }
             record = {header: cell(text) for header, text in texts.items() if text}
-            stamped = digests.of_mapping(mapping, target_id)
+            stamped = _digests(stored[mapping.pk])
             record[v.STAMP] = stamp_text(mapping.job, job_digests.get(mapping.job, _NO_JOB), mapping.pk, stamped)
             yield record
+
+
+def _digests(cells: Cells) -> list[bytes]:
+    return [cell.digest for cell in cells.values()]
 
 
 def _cut_long_cells(record: ExportedRow) -> int:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from importer.kinds import ASSET, COMMUNITY, CONTAINER_FIELD
+from importer.kinds import COMMUNITY, CONTAINER_FIELD
 from importer.model import entry as sections
 from importer.model import values
 from importer.model.model import Model
@@ -22,9 +22,9 @@ from importer.readers.tables.cells import STAMP_PREFIX
 from importer.readers.tables.template import CONTAINER_FIELDS
 from importer.report.problem import Fault
 from importer.store import jobs, names, queries
-from importer.store.rows import Mapping, Relation, Resource
+from importer.store.rows import Relation, Resource
 from importer.store.store import Store
-from importer.views.commands import CommandWriter, Raw
+from importer.views.commands import Raw
 from importer.views.namer import Namer
 
 ID, PAIR, NAME, CONTAINER, COMMUNITY_OF_DOMAIN, DOMAIN_TYPE = "id", "pair", "name", "in", "within", "domain type"
@@ -47,6 +47,8 @@ class Cell(msgspec.Struct, gc=False):
     value: Any
     meaning: Any
     """The value in a form that is the same for all its spellings; false if there is none."""
+    digest: bytes = b""
+    """Of a stored cell, its `cell_digest`."""
 
 
 Cells = dict[str, Cell]
@@ -58,32 +60,38 @@ class Stamp(NamedTuple):
     job_digest: str
     """A digest of that job's id, which tells the exported catalog from any other."""
     pk: int
-    digests: dict[bytes, bytes]
-    """A digest of each filled cell's meaning, by a digest of its key."""
+    digests: set[bytes]
+    """The `cell_digest` of each filled cell."""
+    keys: set[bytes]
+    """The digests of those cells' keys."""
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
         if not (found := _STAMP.fullmatch(text)):
             return None
         data, size = a2b_base64(found[4]), _KEY_BYTES + _VALUE_BYTES
-        digests = {data[at : at + _KEY_BYTES]: data[at + _KEY_BYTES : at + size] for at in range(0, len(data), size)}
-        return cls(int(found[1]), found[2], int(found[3]), digests)
+        digests = {data[at : at + size] for at in range(0, len(data), size)}
+        return cls(int(found[1]), found[2], int(found[3]), digests, {digest[:_KEY_BYTES] for digest in digests})
 
     def had(self, key: str, cell: Cell | None) -> bool:
         """Whether a cell, or the lack of one, is as it was exported."""
-        return self.digests.get(_key_digest(key)) == (_digest(cell.meaning) if cell and cell.meaning else None)
+        return cell_digest(key, cell.meaning) in self.digests if cell and cell.meaning else not self.was_filled(key)
+
+    def had_just(self, stored: Cells) -> bool:
+        """Whether a stored row is as it was exported."""
+        return {cell.digest for cell in stored.values() if cell.digest} == self.digests
 
     def was_filled(self, key: str) -> bool:
-        return _key_digest(key) in self.digests
-
-
-def digests_of(cells: Cells) -> dict[bytes, bytes]:
-    return {_key_digest(key): _digest(cell.meaning) for key, cell in cells.items() if cell.meaning}
+        return _key_digest(key) in self.keys
 
 
 def cell_digest(key: str, meaning: Any) -> bytes:
     """A cell's part of a stamp. An empty cell has none."""
-    return _key_digest(key) + _digest(meaning) if meaning else b""
+    if not meaning:
+        return b""
+    digest = _new_digest()
+    digest.update(_encode(meaning))
+    return _key_digest(key) + digest.digest()
 
 
 def stamp_text(job: int, job_digest: str, pk: int, cell_digests: list[bytes]) -> str:
@@ -94,12 +102,6 @@ def stamp_text(job: int, job_digest: str, pk: int, cell_digests: list[bytes]) ->
 @cache
 def _key_digest(key: str) -> bytes:
     return blake2b(key.encode(), digest_size=_KEY_BYTES).digest()
-
-
-def _digest(meaning: Any) -> bytes:
-    digest = _new_digest()
-    digest.update(_encode(meaning))
-    return digest.digest()
 
 
 class AddressNamer(Namer):
@@ -121,7 +123,7 @@ class AddressNamer(Namer):
 
 
 class Stamper:
-    """Breaks both stored rows and a table's commands into cells that can be compared."""
+    """Finds the jobs that stamps name, and breaks a table's commands into cells that can be compared."""
 
     def __init__(self, store: Store, model: Model) -> None:
         self._store, self._model = store, model
@@ -143,20 +145,6 @@ class Stamper:
         holders = dict(self._store.pluck(Resource, "pk", {holder for _, holder in legs}, "pk job"))
         relations = self._store.pluck(Relation, "target", pks, "target job")
         return dict(sorted([*map(tuple, relations), *((asset, holders[holder]) for asset, holder in legs)]))
-
-    def stored(self, rows: list[Resource] | list[Mapping]) -> dict[int, Cells]:
-        """The cells of stored rows, by `pk`."""
-        writer, found = CommandWriter(self.namer), {}
-        resources = [row for row in rows if isinstance(row, Resource)]
-        for resource, command in zip(resources, writer.resources(resources), strict=True):
-            found[resource.pk] = self.cells(command)
-            if resource.kind == ASSET:
-                found[resource.pk][DOMAIN_TYPE] = Cell((), None, self.namer[resource.parent].type)
-        mappings = [row for row in rows if isinstance(row, Mapping)]
-        for mapping, record in zip(mappings, writer.mapping_records(mappings), strict=True):
-            body = {key: value for key, value in record.items() if key in (*_TEXTS, "syncAction")}
-            found[mapping.pk] = self.cells({"resourceType": "Mapping", "identifier": record, **body})
-        return found
 
     def cells(self, command: Raw) -> Cells:
         kind, identifier = command["resourceType"], command.get("identifier", {})
