@@ -1,7 +1,7 @@
 """An exported table as an .xlsx workbook.
 
-XlsxWriter makes the workbook with empty sheets, and their rows are put in here. It would take five times as long over
-the cells, and would take a text such as `<r>a</r>` for markup.
+XlsxWriter makes the workbook with empty sheets, and their rows are put in here. Its own way with cells would take
+longer than all the rest of an export.
 """
 
 import io
@@ -27,7 +27,7 @@ MOST_ROWS = 1_048_576  # as in Excel
 
 _CATALOG, _LISTS = "xl/worksheets/sheet1.xml", "xl/worksheets/sheet2.xml"
 _NUMBER = re.compile(r"-?[0-9.]+")
-_COMPRESSION = 2  # of 9; the usual 6 takes over twice as long
+_COMPRESSION = 2  # of 9: a somewhat larger file, in less time
 
 
 def write(table: ExportedTable, file: IO[bytes]) -> None:
