@@ -17,6 +17,7 @@ import structlog
 
 from importer.applier.operations import deletion
 from importer.applier.options import ListMode, Options, Overwrite
+from importer.commands.pipeline import child_started
 from importer.errors import CatalogError, InputError, JobIdInUse, UsageError
 from importer.filters import Criteria
 from importer.jobs import model_jobs
@@ -183,7 +184,7 @@ class Catalog:
         merge = Overwrite(relations=relations, attributes=attributes)
         options = Options(continue_on_error, merge, chunk_size=self._chunk_size, strict=strict)
         sources, unopened = open_inputs(inputs)
-        given = (digests(sources, unopened), bool(continue_on_error), merge, bool(strict), bool(assume_existing))
+        settings = (bool(continue_on_error), merge, bool(strict), bool(assume_existing))
 
         def work(job: Job) -> None:
             ready = prepare(job, sources, strict=strict)
@@ -191,7 +192,8 @@ class Catalog:
                 create_missing(job, ready, self._chunk_size)
             job.apply(ready, unopened, options)
 
-        return self._job("run", _names(sources), work, how, given=given)
+        with child_started(sources):
+            return self._job("run", _names(sources), work, how, given=(digests(sources, unopened), *settings))
 
     def validate(
         self,
@@ -243,7 +245,7 @@ class Catalog:
         )
         sources, unopened = open_inputs(inputs)
         options = Options(continue_on_error, chunk_size=self._chunk_size, strict=strict)
-        given = (digests(sources, unopened), bool(continue_on_error), policy, bool(strict), bool(assume_existing))
+        settings = (bool(continue_on_error), policy, bool(strict), bool(assume_existing))
 
         def work(job: Job) -> None:
             statement = SyncInput(prepare(job, sources, is_sync=True, strict=strict), unopened, options, policy)
@@ -254,7 +256,9 @@ class Catalog:
             (sync.batch if batch else sync.full)(statement)
 
         try:
-            return self._job("batch" if batch else "sync", _names(sources), work, how, sync=id, given=given)
+            with child_started(sources):
+                given = (digests(sources, unopened), *settings)
+                return self._job("batch" if batch else "sync", _names(sources), work, how, sync=id, given=given)
         except JobIdInUse:
             if joins_cycle:
                 self.spoil(id)

@@ -4,6 +4,8 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from copy import deepcopy
 
+from pyroaring import BitMap64
+
 from importer.applier.file_pass import FilePass
 from importer.applier.options import Options, ThreeWay
 from importer.applier.outcome import Outcome
@@ -11,12 +13,15 @@ from importer.applier.problems.collector import Problems
 from importer.applier.problems.failures import Failures
 from importer.applier.problems.skipped import skipped
 from importer.applier.steps.mappings import stamp_changed
+from importer.applier.steps.receipts import Unchanged
 from importer.applier.workspace import Workspace
 from importer.applier.writer import Writer
-from importer.commands.command import Command
+from importer.commands.command import Command, Reading
 from importer.commands.pipeline import chunks_of
 from importer.model.model import Model
+from importer.readers.fingerprints import Known
 from importer.readers.folder import Folder, JobInput
+from importer.receipts.receipts import Receipts
 from importer.report.ledger import Ledger
 from importer.report.problem import Problem
 from importer.report.progress import OnProgress, Progress
@@ -31,30 +36,51 @@ class Applier:
     def __init__(self, store: Store, model: Model, options: Options, now: int, on_progress: OnProgress) -> None:
         self._store, self._model, self._options, self._now = store, model, options, now
         self._on_progress = on_progress
-        self._suggester = Suggester(store)
-        self._files: list[Failures] = []
-        self._ledger = Ledger()
-        self._bytes_done = self._bytes_in_all = 0
         self._progress = Progress("", 0, 0.0)
-        self.outcome = Outcome(aliases=options.merge.aliases) if isinstance(options.merge, ThreeWay) else Outcome()
-        self.commands = 0
+        self._known: Known | None = None
+        self._unchanged: Unchanged | None = None
+        """Of the file at hand."""
         self.is_unreadable = False
         """Some file could not be read to its end, so nothing may be kept."""
 
     def apply(self, sources: Sequence[JobInput]) -> list[Problem]:
         """Returns the problems, placed and in the order of their files and commands."""
         self._bytes_in_all = sum(source.origin.size for source in sources) or 1
+        if self._options.receipts:
+            self._apply_all_but_unchanged(sources, self._options.receipts)
+        else:
+            self._apply_files(sources)
+        stamp_changed(self._store, self.outcome, self._now)
+        return self._placed_problems()
+
+    def _apply_all_but_unchanged(self, sources: Sequence[JobInput], receipts: Receipts) -> None:
+        """If the other commands have changed what a skipped one relies on, all are applied again, with that one."""
+        is_unreadable = self.is_unreadable
+        while True:
+            self._known = receipts.known()
+            with self._store.savepoint() as savepoint:
+                self._apply_files(sources)
+                self._known = None
+                if not receipts.void_disturbed():
+                    return
+                savepoint.rollback()
+            self.is_unreadable = is_unreadable
+
+    def _apply_files(self, sources: Sequence[JobInput]) -> None:
+        merge, receipts = self._options.merge, self._options.receipts
+        self.outcome = Outcome(aliases=deepcopy(merge.aliases)) if isinstance(merge, ThreeWay) else Outcome()
+        self.commands = self._bytes_done = 0
+        self._suggester, self._ledger, self._files = Suggester(self._store), Ledger(), list[Failures]()
         for index, source in enumerate(sources):
             failures = Failures(source, index, self._ledger)
             self._files.append(failures)
+            self._unchanged = Unchanged(receipts) if receipts else None
             with closing(self._read(source, failures)) as chunks:
                 if self._options.continue_on_error:
                     self._apply_all_but_failures(chunks, failures)
                 else:
                     self._apply_file(chunks, self.outcome, failures)
             self._bytes_done += source.origin.size
-        stamp_changed(self._store, self.outcome, self._now)
-        return self._placed_problems()
 
     def skipped(self) -> list[dict[str, str]]:
         return [entry for failures in self._files for entry in skipped(failures, self._model)]
@@ -66,12 +92,14 @@ class Applier:
     def _apply_file(self, chunks: Iterable[list[Command]], outcome: Outcome, failures: Failures) -> bool:
         """One pass over a file. Returns False if its changes must be rolled back, and the file applied again."""
         resolver = Resolver(Cache(self._store), outcome.aliases)
-        writer = Writer(resolver.cache)
+        receipts = self._options.receipts
+        writer = Writer(resolver.cache, receipts.redefined if receipts else BitMap64())
         workspace = Workspace(self._store, self._model, self._options, resolver, writer, writer.unwritten_from)
         problems = Problems(workspace, failures)
-        file = FilePass(workspace, problems, outcome, self._now, self._announce)
+        file = FilePass(workspace, problems, outcome, self._unchanged, self._now, self._announce)
         for commands in chunks:
             file.apply(commands)
+        file.list_unchanged()
         if self.is_unreadable:
             return True
         file.apply_waiting_commands()
@@ -107,12 +135,15 @@ class Applier:
 
     def _read(self, source: JobInput, failures: Failures) -> Generator[list[Command], None, None]:
         count_before = self.commands
-        with closing(chunks_of(source, self._model, self._options.chunk_size, self._options.strict)) as chunks:
+        reading = Reading(self._model, self._options.chunk_size, self._options.strict, self._known)
+        with closing(chunks_of(source, reading)) as chunks:
             for chunk in chunks:
                 for problem in chunk.problems:
                     failures.add(problem)
                 # After a file that broke off, what is missing may only be in its unread part.
                 if not self.is_unreadable:
+                    if self._unchanged:
+                        self._unchanged.add(chunk)
                     yield chunk.commands
                 self.is_unreadable |= chunk.fatal
                 self.commands = count_before + chunk.count

@@ -15,6 +15,7 @@ from importer.applier.steps.idempotency import IdempotencyCheck
 from importer.applier.steps.mappings import MappingApplier
 from importer.applier.steps.names import Names
 from importer.applier.steps.order import OrderCheck
+from importer.applier.steps.receipts import Issuer, Unchanged
 from importer.applier.steps.relations import Relations
 from importer.applier.steps.removals import Removals
 from importer.applier.steps.subjects import Subjects
@@ -34,7 +35,13 @@ from importer.store.store import TooLarge
 
 class FilePass:
     def __init__(
-        self, workspace: Workspace, problems: Problems, outcome: Outcome, now: int, on_stage: Callable[[str], None]
+        self,
+        workspace: Workspace,
+        problems: Problems,
+        outcome: Outcome,
+        unchanged: Unchanged | None,
+        now: int,
+        on_stage: Callable[[str], None],
     ) -> None:
         self._workspace, self._problems, self._outcome, self._on_stage = workspace, problems, outcome, on_stage
         self._resolver, self._writer = workspace.resolver, workspace.writer
@@ -60,12 +67,19 @@ class FilePass:
         self._mappings = MappingApplier(workspace, outcome, merger, idempotency, now)
         self._subjects = Subjects(workspace, outcome, self._mappings, self._updater)
         self._order = OrderCheck(workspace, problems) if workspace.options.strict else None
-        self._relations = Relations(workspace, problems, outcome, merger, idempotency, self._order)
+        self._unchanged, self._unchanged_passed = unchanged, 0
+        self._issuer = None
+        if unchanged and merger.claims:
+            self._issuer = Issuer(unchanged.receipts, workspace, problems, outcome, merger.claims)
+        self._relations = Relations(workspace, problems, outcome, merger, idempotency, self._order, self._issuer)
         self._removals = Removals(workspace, problems, outcome, merger, idempotency)
 
     def apply(self, commands: list[Command]) -> None:
         """One chunk. Relations, removals and commands that have to wait are put aside until the file ends."""
+        unchanged = self._unchanged.numbers if self._unchanged and self._unchanged.numbers else None
         for command in self._chunk(commands):
+            if unchanged is not None:
+                self._pass_unchanged(unchanged.rank(command.number))
             if self._skipped and command.number in self._skipped:
                 self._set_aside(command, is_new=False)
             elif command.failed:
@@ -78,6 +92,11 @@ class FilePass:
                 except Pending:
                     self._waiting.add(command)
                     self._merger.repeats.out_of_order = True
+
+    def list_unchanged(self) -> None:
+        if self._unchanged and self._unchanged.assets:
+            self._pass_unchanged(len(self._unchanged.numbers))
+            self._unchanged.list_in(self._outcome, self._merger, self._idempotency)
 
     def apply_waiting_commands(self) -> None:
         """First as they are, and then with the last resorts: takeovers, swaps of mappings, and stand-ins."""
@@ -123,15 +142,22 @@ class FilePass:
         outcome.with_sync_date |= stated("last_sync_date")
         outcome.with_sync_action |= stated("sync_action")
 
+    def _pass_unchanged(self, count: int) -> None:
+        """So many skipped commands lie behind. Two commands with one of those between them are not neighbours."""
+        if count > self._unchanged_passed:
+            self._unchanged_passed, self._updater.previous[ASSET] = count, 0
+
     def _chunk(self, commands: list[Command]) -> Iterator[Command]:
         """Yields the commands, between loading what they need and writing what they changed."""
         for part in self._workspace.store.fitting(commands, self._look_ahead, len(commands)):
             self._resolver.unstable = []
             yield from part
-            self._resolver.unstable = None
+            self._resolver.unstable = self._resolver.trace = None
             self._idempotency.compact()
             self._writer.flush()
             self._merger.flush()
+            if self._issuer is not None:
+                self._issuer.flush()
 
     def _look_ahead(self, commands: list[Command]) -> list[Command]:
         used = len(self._resolver.used)
@@ -174,6 +200,7 @@ class FilePass:
         """It either raises a `Fault` and has changed nothing, or is applied whole."""
         kind, subject, subjects, merger = command.kind, command.subject, self._subjects, self._merger
         parent = legs = None
+        trace = self._resolver.trace = []
         if command.container is not None:
             parent = self._resolver.container(kind, command.container, "")
         if kind == COMPLEX_RELATION:
@@ -213,6 +240,8 @@ class FilePass:
         merger.repeats.note(pk, command.keys, command.number)
         if merger.repeats.across_files:
             merger.repeats.across_files.note(pk, parent.pk if parent else 0, command)
+        if self._issuer is not None and kind == ASSET:
+            self._issuer.note(command, resource, before, trace)
         self._updater.previous[kind] = pk
         self._outcome.listed[kind].add(pk)
         dependencies = self._problems.dependencies

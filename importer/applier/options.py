@@ -9,6 +9,7 @@ from pyroaring import BitMap64
 from importer.errors import UsageError
 from importer.ownership.claims import Author
 from importer.ownership.state import Edits
+from importer.receipts.receipts import Receipts
 from importer.resolvers.aliases import Aliases
 
 ListMode = Literal["replace", "add"]
@@ -63,6 +64,8 @@ class Options:
     chunk_size: int = 2000
     strict: bool = False
     """Look for all that Collibra would refuse, and keep nothing if there is any."""
+    receipts: Receipts | None = None
+    """Of a sync that skips unchanged commands."""
 
 
 def check_list_mode(name: str, mode: str) -> None:

@@ -33,6 +33,8 @@ class Outcome:
     """Resources on which a three-way merge replaced someone else's value."""
     spared: list[BitMap64] = field(default_factory=lambda: [BitMap64() for _ in RESOURCE_KINDS])
     """By kind, the resources that a REMOVE did not delete, since they carry other people's work."""
+    receipted: BitMap64 = field(default_factory=BitMap64)
+    """The assets whose commands were given a receipt."""
     displaced: dict[int, Problem] = field(default_factory=dict)
     """Resources that are in the way, and that the job is yet to remove; the problem if it does not."""
     assumed: dict[int, tuple[int | None, Ref]] = field(default_factory=dict)

@@ -1,5 +1,7 @@
 """Changes to resources and mappings. They show in the resolver's cache at once, and are written a chunk at a time."""
 
+from pyroaring import BitMap64
+
 from importer.kinds import DOMAIN
 from importer.model import facts
 from importer.resolvers.cache import Cache
@@ -8,8 +10,10 @@ from importer.store.rows import Mapping, Resource, name_key
 
 
 class Writer:
-    def __init__(self, cache: Cache) -> None:
+    def __init__(self, cache: Cache, redefined: BitMap64) -> None:
         self._cache, self._store = cache, cache.store
+        self.redefined = redefined
+        """Gathers the rows that an identifier or a relation may no longer find as it did."""
         self._start_chunk()
 
     def _start_chunk(self) -> None:
@@ -41,6 +45,7 @@ class Writer:
 
     def vacate_name(self, resource: Resource) -> None:
         self._cache.by_name[resource.name, resource.scope] = resource.name_key = self._cache.last_domain = None
+        self.redefined.add(resource.pk)
         self.changed(resource)
 
     def legs_changed(self, resource: Resource) -> None:
@@ -67,6 +72,7 @@ class Writer:
         if resource:
             cache.mappings_of[resource].append(mapping)
         (mapping.entity, mapping.system), mapping.resource = pair, resource
+        self.redefined.add(mapping.pk)
         self.mapping_changed(mapping)
 
     def mapping_changed(self, mapping: Mapping) -> None:

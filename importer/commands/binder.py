@@ -34,20 +34,21 @@ class Binder:
         self._relation_keys: dict[str, tuple[int, bool | None]] = {}
         self._last_domain: tuple[Raw | None, Ref | None] = (None, None)
         self._last_relations: tuple[Raw | None, bytes] = (None, b"")
-        self._warned: set[str] = set()
+        self.warned: set[str] = set()
+        """The kinds of warning that have been given. A file gets one of each."""
 
     def fail(self, fault: Fault, path: str) -> None:
         self.problems.append(fault.problem(self.number, path))
 
     def warn(self, kind: str, message: str, path: str) -> None:
-        if kind not in self._warned:
-            self._warned.add(kind)
+        if kind not in self.warned:
+            self.warned.add(kind)
             self.problems.append(portability(kind, message, self.number, path))
 
     def notice(self, kind: str, message: str, path: str) -> None:
         """About something that only some tenants may accept."""
-        if kind not in self._warned:
-            self._warned.add(kind)
+        if kind not in self.warned:
+            self.warned.add(kind)
             self.problems.append(Problem("tenant", message, "notice", command=self.number, path=path, cause=kind))
 
     def _find(self, section: str, key: str, parent: int) -> Match | Fault:

@@ -1,16 +1,20 @@
 """Raw commands to typed ones, with every problem that can be found without reading the catalog's resources."""
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import Any
+
+from msgspec.structs import replace
 
 from importer.commands import asset, community, complex_relation, domain, mapping
 from importer.commands.binder import Binder, Raw
-from importer.commands.command import Chunk, Command, MappingCommand, ResourceCommand
+from importer.commands.command import Chunk, Command, Reading, ResourceCommand
 from importer.commands.fact_collector import FactCollector
 from importer.commands.portability import check_strictly
 from importer.commands.resource import add_facts_and_keys
 from importer.errors import InputError
 from importer.model.model import Model
+from importer.readers.fingerprints import Sieve, Sifted, Textual
 from importer.readers.json_scanner import TOO_DEEP
 from importer.readers.json_values import is_too_deep
 from importer.readers.source import Source
@@ -28,39 +32,57 @@ _FORMS: dict[str, tuple[str, Bind]] = {
     "Mapping": ("mappingCommand", mapping.bind),
 }
 _NEVER_REMOVES = "we remove this, while an import into Collibra never removes anything"
+_MOST_UNCHANGED = 20_000  # in a chunk
 
 
-def checked_chunks(source: Source, model: Model, chunk_size: int, strict: bool = False) -> Iterator[Chunk]:
+def checked_chunks(source: Source, reading: Reading) -> Iterator[Chunk]:
+    model, chunk_size, strict, known = reading
     problems: list[Problem] = []
     checker = Checker(model, problems, strict=strict)
-    commands: list[Command] = []
-    count = seen = weight = 0
-    fatal = False
+    chunk = Chunk([], [], 0, 0.0)
+    count = seen = weight = checked = 0
+    sieve = None if known is None else Sieve(known, type(source).__name__, checker.warned)
     try:
-        for count, raw in enumerate(source.read(model, problems), 1):
-            command = checker.check(raw, count)
-            if command is not None:
-                if len(problems) > seen:
-                    command.failed = any(problem.severity == "error" for problem in problems[seen:])
-                commands.append(command)
-                if isinstance(command, MappingCommand):
-                    weight += len(command.description or "")
-                else:
+        for count, (sifted, raw) in enumerate(_sifted(source, model, problems, sieve), 1):
+            if isinstance(sifted, int):
+                chunk.unchanged_numbers.append(count)
+                chunk.unchanged_assets.append(sifted)
+                if len(chunk.unchanged_assets) < _MOST_UNCHANGED:
+                    continue
+            else:
+                checked += 1
+                if isinstance(command := checker.check(raw, count), ResourceCommand):
                     weight += len(command.facts) + len(command.packed_links)
-            if count % chunk_size == 0 or weight >= CHUNK_BYTES:
-                yield Chunk(commands, problems[:], count, source.fraction_read())
-                commands, weight = [], 0
-                problems.clear()
-            seen = len(problems)
+                    if sieve and len(problems) == seen and sieve.warnings == len(checker.warned):
+                        command.fingerprint = sifted
+                elif command is not None:
+                    weight += len(command.description or "")
+                if command is not None:
+                    if len(problems) > seen:
+                        command.failed = any(problem.severity == "error" for problem in problems[seen:])
+                    chunk.commands.append(command)
+                seen = len(problems)
+                if checked < chunk_size and weight < CHUNK_BYTES:
+                    continue
+            yield replace(chunk, problems=problems[:], count=count, fraction=source.fraction_read())
+            chunk, seen, weight, checked = Chunk([], [], 0, 0.0), 0, 0, 0
+            problems.clear()
     except InputError as error:
         problems += error.problems
-        fatal = True
-    yield Chunk(commands, problems, count, 1.0, fatal)
+        chunk.fatal = True
+    yield replace(chunk, problems=problems, count=count, fraction=1.0)
+
+
+def _sifted(source: Source, model: Model, problems: list[Problem], sieve: Sieve | None) -> Iterator[tuple[Sifted, Any]]:
+    if isinstance(source, Textual):
+        return source.sift(model, problems, sieve)
+    return zip(repeat(b""), source.read(model, problems))
 
 
 class Checker:
     def __init__(self, model: Model, problems: list[Problem], *, strict: bool = False) -> None:
         self._binder = Binder(model, problems, strict=strict)
+        self.warned = self._binder.warned
         self._collector = FactCollector(self._binder)
         self._forms = {name: (Schema("commands", definition), bind) for name, (definition, bind) in _FORMS.items()}
         self._any_command = Schema("commands", "command")

@@ -1,10 +1,14 @@
 """Commands as the applier gets them: checked, and with the model's names turned into keys."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from importer.commands.reference import Link, Ref, unpack
 from importer.kinds import MAPPING
 from importer.model import facts
+from importer.model.model import Model
+from importer.readers.fingerprints import Known
 from importer.report.problem import Problem
 
 
@@ -21,6 +25,8 @@ class ResourceCommand(msgspec.Struct, array_like=True, omit_defaults=True, tag=0
     display_name: str | None = None
     packed_links: bytes = b""
     """Its relations or legs as bytes, which wait on disk until the file ends. Equal ones are resolved once."""
+    fingerprint: bytes = b""
+    """Of its text, if a sync may give it a receipt."""
     name: str | None = None
     container: Ref | None = None
     status: int = 0
@@ -77,3 +83,16 @@ class Chunk(msgspec.Struct, array_like=True):
     fraction: float
     fatal: bool = False
     """The rest of the file cannot be read."""
+    unchanged_numbers: list[int] = []
+    unchanged_assets: list[int] = []
+    """The commands that were left out because they are `known`, and what each is about."""
+
+
+class Reading(NamedTuple):
+    """How a source is turned into chunks."""
+
+    model: Model
+    chunk_size: int
+    strict: bool = False
+    known: Known | None = None
+    """The commands to leave out. If this is given, the others come with their fingerprints."""

@@ -64,6 +64,8 @@ class Job:
     causes: Callable[[], Iterable[str]] = tuple
     """Those of the problems with the last commands, of which the report lists only the first."""
     checkpoints: list[sa.NestedTransaction] = field(default_factory=list)
+    before_commit: list[Callable[[], None]] = field(default_factory=list)
+    """Called if the job is kept, once it has written its last row."""
     _progress: Progress = field(default_factory=lambda: Progress("", 0, 0.0))
     _next_pulse: float = field(default_factory=lambda: time.monotonic() + _PULSE_SECONDS)
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from importer.errors import PlanChanged
 from importer.jobs.job import now
-from importer.store import jobs, search_index, versions
+from importer.store import jobs, receipts, search_index, versions
 from importer.store.store import Store
 from importer.views.plan import checksum_of
 
@@ -24,6 +24,7 @@ def prune(store: Store, keep: int, older_than: timedelta | None, expect: str | N
         last = min(last, jobs.last_before(store, now() - older_than // timedelta(milliseconds=1)))
     search_index.note_removals(store)
     pruned = Pruned(versions.prune(store, last))
+    receipts.drop_orphans(store)
     pruned.plan = checksum_of(range(last - pruned, last))
     if expect not in (None, pruned.plan):
         raise PlanChanged(f"these are not the jobs of plan {expect}; nothing was pruned")

@@ -52,6 +52,8 @@ def perform(store: Store, model: Model, request: JobRequest, work: Work, on_prog
             _find_impact(job)
         if not job.is_kept:
             _roll_back(job)
+        for step in job.before_commit if job.is_kept and not request.dry_run else ():
+            step()
     report.problems = shortened(report.problems)
     job.announce(COMMITTING, 1.0)
     if not request.dry_run:

@@ -164,6 +164,11 @@ class Author(NamedTuple):
         return bitmap(pk - self.base for pk in claims)
 
 
+def resources_of(claims: BitMap64) -> BitMap64:
+    """What the claims with these keys are on, whoever their authors."""
+    return bitmap(pk % (1 << _SHIFT) for pk in claims)
+
+
 def standing_claims(store: Store, authors: Iterable[Author], resources: Collection[int]) -> dict[int, list[Claimed]]:
     """By resource, the claims of those authors that still list it."""
     found: dict[int, list[Claimed]] = {pk: [] for pk in resources}

@@ -4,11 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from io import TextIOWrapper
 from typing import Any, BinaryIO, cast
 
 from importer.errors import InputError
 from importer.model.model import Model
+from importer.readers.fingerprints import Sieve, Sifted
+from importer.readers.json_bulk import decode_run
 from importer.readers.json_positions import Positions
 from importer.readers.json_scanner import Scanner, as_text, decoder
 from importer.readers.json_values import is_too_deep, keep_repeats, pool_repeats, scrub_text
@@ -24,6 +27,9 @@ class JsonFile:
         self._bytes_read = 0
 
     def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
+        return (command for _, command in self.sift(model, problems, None))
+
+    def sift(self, model: Model, problems: list[Problem], sieve: Sieve | None) -> Iterator[tuple[Sifted, Any]]:
         has_repeats = False
 
         def on_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -35,16 +41,23 @@ class JsonFile:
             return keep_repeats(pairs)
 
         with open_text(self.origin) as stream:
-            scanner = Scanner(stream, decoder(on_object), in_bulk=True)
+            scanner = Scanner(stream, decoder(on_object), in_bulk=partial(decode_run, sieve=sieve))
             for command, start, end in scanner:
+                if not end:  # decoded in bulk, and sifted there
+                    has_repeats = False
+                    yield command
+                    continue
+                known_problems = len(problems)
                 suspect = scanner.has_escapes and _SUSPECT_ESCAPE.search(scanner.text, start, end)
                 if (suspect or has_repeats) and not is_too_deep(command):
                     problems += (fault.problem(scanner.count) for fault in scrub_text(command))
                     problems += pool_repeats(command, scanner.count)
                 has_repeats = False
-                if scanner.count % 500 == 0:
-                    self._bytes_read = cast(BinaryIO, stream.buffer).tell()
-                yield command
+                self._bytes_read = cast(BinaryIO, stream.buffer).tell()
+                if sieve and len(problems) == known_problems:
+                    yield sieve.sift([scanner.text[start:end].encode()])[0], command
+                else:
+                    yield b"", command
         self._bytes_read = self.origin.size
 
     def fraction_read(self) -> float:

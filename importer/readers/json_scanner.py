@@ -9,10 +9,10 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
+from itertools import repeat
 from typing import Any, BinaryIO, NoReturn
 
 from importer.errors import InputError
-from importer.readers import json_bulk
 from importer.report.problem import Problem
 from importer.report.wording import quote
 
@@ -21,6 +21,8 @@ MAX_DEPTH = 64
 TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels"
 _WINDOW = 2**16
 _LONGEST_TOKEN = 16  # a literal or an escape that the window's end may cut
+
+InBulk = Callable[[str, int, int], tuple[list[Any], int]]
 
 SPACE = re.compile(r"[ \t\n\r]*")
 _AFTER_ELEMENT = re.compile(r"[ \t\n\r]*(?:(,)[ \t\n\r]*|\])")
@@ -47,9 +49,14 @@ def as_text(file: BinaryIO, errors: str = "strict") -> io.TextIOWrapper:
 
 class Scanner:
     def __init__(
-        self, stream: io.TextIOWrapper, decode: json.JSONDecoder, *, in_bulk: bool = False, noun: str = "command"
+        self,
+        stream: io.TextIOWrapper,
+        decode: json.JSONDecoder,
+        *,
+        in_bulk: InBulk | None = None,
+        noun: str = "command",
     ) -> None:
-        """`in_bulk` is quicker, and gives no offsets for elements that have nothing odd about them."""
+        """`in_bulk` is tried on each window, as `json_bulk.decode_run`. What it gives comes with offsets of 0."""
         self._stream, self._noun = stream, noun
         self._in_bulk = in_bulk
         self._is_fresh = False
@@ -86,10 +93,9 @@ class Scanner:
             at, more = after.end(), after[1] is not None
             if more and self._in_bulk and self._is_fresh:
                 self._is_fresh = False
-                values, at = json_bulk.decode_run(self.text, end, at)
-                for value in values:
-                    self.count += 1
-                    yield value, 0, 0
+                values, at = self._in_bulk(self.text, end, at)
+                yield from zip(values, repeat(0), repeat(0))
+                self.count += len(values)
                 if values and self._slide(at):  # the window's end cuts the next element anyway
                     at = 0
         at = self._skip_space(at)

@@ -9,6 +9,7 @@ import msgspec
 
 from importer.errors import InputError
 from importer.model.model import Model
+from importer.readers.fingerprints import Sieve, Sifted
 from importer.readers.json_file import JsonFile
 from importer.readers.json_scanner import TOO_DEEP
 from importer.readers.origin import Origin
@@ -32,9 +33,9 @@ class Objects(JsonFile):
             file.write(b"]")
             super().__init__(Origin.of_temporary(file, name))
 
-    def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
+    def sift(self, model: Model, problems: list[Problem], sieve: Sieve | None) -> Iterator[tuple[Sifted, Any]]:
         try:
-            yield from super().read(model, problems)
+            yield from super().sift(model, problems, sieve)
         except InputError as error:
             error.problems[0].line = error.problems[0].column = None
             raise

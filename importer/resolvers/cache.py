@@ -59,8 +59,8 @@ class Cache:
         self.domains_named: Index[str, set[int]] = Index(self._fetch_domains_named)
         self.holders: Index[int, set[int]] = Index(self._fetch_holders)
         """By asset, the complex relations that have it in a leg."""
-        self.last_domain: tuple[object, Resource] | None = None
-        """The last domain found by its and its community's names, with that identifier."""
+        self.last_domain: tuple[object, Resource, tuple[int, int]] | None = None
+        """The last domain found by its and its community's names: that identifier, the domain, and both keys."""
         self.mappings: dict[int, Mapping] = {}
         self.complete_from = next(store.pks)
         """Every row from this `pk` on is in the cache, so the database need not be asked about it."""

@@ -17,6 +17,8 @@ from importer.store.rows import Resource
 
 Legs = dict[int, set[int]]
 """The assets under each leg type."""
+UNSTABLE = 0
+"""Stands in a trace for an unstable reference."""
 _MOST_PREFETCHED = 100  # candidates for one identifier by legs, so that a much-used asset does not flood the cache
 
 
@@ -37,6 +39,8 @@ class Resolver:
         """The resources found by their name and the mappings followed, which commands therefore rely on."""
         self.unstable: list[tuple[int | None, Ref, int]] | None = None
         """When set, gathers each unstable reference that `require` resolves, with its kind and what it found."""
+        self.trace: list[int] | None = None
+        """When set, gathers the containers and mappings through which references lead."""
         self.make_stand_in: Callable[[int | None, Ref, int | None], Resource] | None = None
         """When set, makes a stand-in for what `require` does not find, given its kind, identifier and scope."""
 
@@ -45,6 +49,11 @@ class Resolver:
         if found is not None:
             if self.unstable is not None and is_unstable(kind, ref):
                 self.unstable.append((kind, ref, found.pk))
+            if self.trace is not None:
+                if is_unstable(kind, ref):
+                    self.trace.append(UNSTABLE)
+                elif kind != ASSET:
+                    self.trace.append(found.pk)
             return found
         missing = self.missing(kind, ref, path)
         if self.make_stand_in is None:
@@ -85,6 +94,8 @@ class Resolver:
                 self.forget_used(length)
         if mapping and by_pair and not by_id:
             self.used.append(mapping.pk)
+            if self.trace is not None:
+                self.trace.append(mapping.pk)
         found = by_id or by_pair or by_name
         if found is None:
             return None
@@ -137,10 +148,13 @@ class Resolver:
         """The container that `ref` names for a resource of this kind. `path` is that of the object which has `ref`."""
         last = self.cache.last_domain
         if last is not None and ref == last[0]:  # neighbours share their domain, and this saves an import 8%
+            if self.trace is not None:
+                self.trace += last[2]
             return last[1]
         found = self.require(CONTAINER_KIND[kind], ref, f"{path}/{CONTAINER_FIELD[kind]}")
-        if ref.container and ref == Ref(ref.name, Ref(ref.container.name)):
-            self.cache.last_domain = (ref, found)
+        if ref.container and ref.container.name and ref == Ref(ref.name, Ref(ref.container.name)):
+            community = self.named(COMMUNITY, ref.container.name, 0, path)
+            self.cache.last_domain = (ref, found, (community.pk, found.pk)) if community else None
         return found
 
     def named(self, kind: int, name: str, scope: int | None, path: str) -> Resource | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import sqlalchemy as sa
 from pyroaring import BitMap64
@@ -11,6 +12,8 @@ from importer.spool import bitmap, chunked
 from importer.store.rows import Claim, Mapping, Resource, Versioned
 from importer.store.store import Store
 from importer.store.tables import VERSIONS, leg, mapping, relation, resource
+
+_COUNTED_AT_ONCE = 20_000
 
 
 def in_name_order(store: Store, kind: int) -> Iterator[Resource]:
@@ -116,6 +119,16 @@ def with_fact(store: Store, key: str) -> BitMap64:
 
 def existing(store: Store, row: type[Versioned], pks: BitMap64) -> BitMap64:
     return bitmap(pk for chunk in chunked(pks) for (pk,) in store.pluck(row, "pk", chunk, "pk"))
+
+
+def count_by(store: Store, row: type[Versioned], pks: BitMap64, *columns: str) -> Counter[Any]:
+    """How many of these rows have each tuple of values."""
+    table, counts = VERSIONS[row].current, Counter[Any]()
+    for chunk in chunked(pks, _COUNTED_AT_ONCE):
+        store.on_chunk()
+        query = sa.select(*table.c[columns], sa.func.count()).where(store.dialect.among(table.c.pk, chunk))
+        counts.update({tuple(values): count for *values, count in store.connection.execute(query.group_by(*columns))})
+    return counts
 
 
 def claims_between(store: Store, low: int, high: int, *, unsettled: bool = False) -> BitMap64:

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -47,6 +48,8 @@ class Store:
         """Called between the chunks of long work, so that a job can show progress and be cancelled."""
         self.first_pk = 0
         """Rows from this `pk` on are new in this transaction."""
+        self.replaced: defaultdict[type, BitMap64] = defaultdict(BitMap64)
+        """The rows that this transaction has updated or deleted, even if they were new, or have been put back."""
         self._pks: Iterator[int] | None = None
         self.traffic = 0
         """The size of the texts that have been found and written, by which a cache can tell its own."""
@@ -231,6 +234,7 @@ class Store:
         current, past = VERSIONS[row]
         for chunk in chunked(pks):
             self.on_chunk()
+            self.replaced[row].update(chunk)
             among = self.dialect.among(current.c.pk, chunk)
             if keep_history and self.job:
                 # A version that this job wrote itself is no one's "before".

@@ -12,7 +12,7 @@ from importer.sql.formats import Format, version_table
 from importer.store import rows
 
 PREFIX = "importer_"  # a PostgreSQL schema may hold other people's tables too
-FORMAT = Format("0006", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")
+FORMAT = Format("0007", version_table(PREFIX + "version"), Path(__file__).with_name("migrations") / "versions")
 
 metadata = sa.MetaData()
 
@@ -102,4 +102,18 @@ report = _table(
 )
 # What a push has set out to send, until it has been read back.
 sent = _table("sent", _columns(rows.Sent), "id")
+receipt_book = _table(
+    "receipt_book",
+    [sa.Column("sync", _INTEGER, autoincrement=False), sa.Column("data", sa.LargeBinary(), nullable=False)],
+    "sync",
+)
+# A page has the receipts of assets with keys from `low` to `high`.
+receipt_page = _table(
+    "receipt_page",
+    [
+        *(sa.Column(name, _INTEGER, nullable=False) for name in ("sync", "job", "number", "low", "high")),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+    ],
+    "sync,job,number",
+)
 counter = _table("counter", [sa.Column("next_pk", _INTEGER, autoincrement=False)], "next_pk")

@@ -16,7 +16,7 @@ from importer.ownership.work import OthersWork
 from importer.report.hint import Hint
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, listing, plural, quote
-from importer.store import feeds, jobs, queries
+from importer.store import feeds, jobs, queries, receipts
 from importer.store.rows import Resource, Sync
 from importer.sync import guard, notices
 from importer.sync.batches import Batches
@@ -119,6 +119,7 @@ class Synchronization:
         author = self._state.author
         withdrawal.release_claims(self._store, author, author.claimed(self._store))
         self._store.delete(Sync, [self._state.pk])
+        receipts.drop(self._store, self._state.pk)
 
     def _apply_settings(self, policy: Policy, last_time: SyncSettings) -> None:
         self._state.settings, self._state.refused_settings = policy.settings(last_time), None

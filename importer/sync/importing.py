@@ -8,7 +8,7 @@ from pyroaring import BitMap64
 
 from importer.applier.operations import marks, takeovers
 from importer.applier.options import Options, ThreeWay
-from importer.commands.command import ResourceCommand
+from importer.commands.command import Reading, ResourceCommand
 from importer.commands.pipeline import chunks_of
 from importer.errors import InputError
 from importer.jobs.job import Job
@@ -24,6 +24,7 @@ from importer.store import versions
 from importer.store.rows import Mapping, Resource
 from importer.sync.batches import Batches
 from importer.sync.policy import DELETING, Policy, missing_status
+from importer.sync.skipping import open_receipts
 from importer.sync.upsert import Upsert
 
 
@@ -55,7 +56,9 @@ class SyncImport:
         job = self._job
         returned = self._reverse_takeovers(given)
         options = replace(given.options, merge=self._merge_policy(given, ends_cycle))
-        job.apply(given.sources, given.unopened, options)
+        size = sum(source.origin.size for source in given.sources)
+        receipts = open_receipts(job, self._state.pk, options, size, is_whole=ends_cycle and not given.upsert)
+        job.apply(given.sources, given.unopened, replace(options, receipts=receipts))
         if job.is_kept:
             self._require_names(returned)
             self._remember(given)
@@ -150,7 +153,7 @@ class SyncImport:
         }
         contested = []
         for source in given.sources if by_pair else ():
-            with closing(chunks_of(source, self._job.model, given.options.chunk_size)) as chunks:
+            with closing(chunks_of(source, Reading(self._job.model, given.options.chunk_size))) as chunks:
                 for command in (command for chunk in chunks for command in chunk.commands):
                     pair = isinstance(command, ResourceCommand) and command.action != "REMOVE" and command.subject.pair
                     if pair and pair in by_pair:

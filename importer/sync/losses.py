@@ -16,7 +16,6 @@ from importer.model.model import Model
 from importer.ownership.claims import fact_values
 from importer.ownership.state import State
 from importer.report.wording import quote
-from importer.spool import chunked
 from importer.store import queries
 from importer.store.rows import Mapping, Mark, Relation, Resource
 
@@ -84,8 +83,7 @@ class Losses:
                 yield Loss(category, verb, things, gone, gone + staying, staying + added, of_resources=True)
 
     def _by_type(self, resources: BitMap64) -> Counter[tuple[int, int]]:
-        pluck = self.changes.store.pluck
-        return Counter(row for chunk in chunked(resources) for row in pluck(Resource, "pk", chunk, "kind type"))
+        return queries.count_by(self.changes.store, Resource, resources, "kind", "type")
 
     def _mappings(self) -> Iterator[Loss]:
         if lost := len(self.changes.pks(Mapping, "removed")):
@@ -100,15 +98,16 @@ class Losses:
             ends = (change.row.source, change.row.target)
             if not all(pk in gone for pk in ends) and not any(pk in self.excused for pk in ends):
                 lost[change.row.type].add(change.row.pk)
-        old, new = Counter[int](), Counter[int]()
+        if not lost:
+            return
+        store, held, new = self.changes.store, self.state.held[RELATION], Counter[int]()
+        standing = (held & self.prior) - queries.relations_of(store, self._marked)
+        old = Counter({type: count for (type,), count in queries.count_by(store, Relation, standing, "type").items()})
         sources, targets = defaultdict[int, BitMap64](BitMap64), defaultdict[int, BitMap64](BitMap64)
-        for relation in self.changes.store.rows(Relation, self.state.held[RELATION] if lost else ()):
-            if relation.pk not in self.prior:
-                new[relation.type] += 1
-                sources[relation.type].add(relation.source)
-                targets[relation.type].add(relation.target)
-            elif relation.source not in self._marked and relation.target not in self._marked:
-                old[relation.type] += 1
+        for relation in store.rows(Relation, held - self.prior):
+            new[relation.type] += 1
+            sources[relation.type].add(relation.source)
+            targets[relation.type].add(relation.target)
         for type, pks in lost.items():
             # A new relation replaces one lost relation that shares an end with a new one.
             dropped = (change.row for change in self.changes.within({Relation: pks}).of(Relation))

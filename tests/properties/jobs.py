@@ -48,8 +48,8 @@ class Job:
                 return self._upsert(catalog, folder, **options)
         return catalog.sync(self.sync, self.commands, batch=self.verb == "batch", **options)
 
-    def _upsert(self, catalog, folder, on_missing=None, edits=None, max_share=None, **options):
-        settings = {"onMissing": on_missing, "edits": edits, "maxShare": max_share}
+    def _upsert(self, catalog, folder, on_missing=None, edits=None, max_share=None, precedence=None, **options):
+        settings = {"onMissing": on_missing, "edits": edits, "maxShare": max_share, "precedence": precedence}
         feed = {
             "feed": FEED,
             "system": FEED,

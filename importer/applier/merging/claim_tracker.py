@@ -25,6 +25,7 @@ from importer.ownership.claims import (
     values_of,
 )
 from importer.ownership.precedence import Precedence, precedences
+from importer.resolvers.aliases import Alias
 from importer.resolvers.cache import Index
 from importer.resolvers.resources import Legs
 from importer.spool import union
@@ -66,6 +67,10 @@ class ClaimTracker:
 
     def claimed(self, pk: int) -> Claimed:
         return Claimed.of(self._claims[pk])
+
+    def is_new(self, pk: int) -> bool:
+        """Whether the author had no claim on a resource before this chunk."""
+        return pk in self._new
 
     def is_first(self, resource: Resource) -> bool:
         """Whether the command at hand is the first of its cycle about this resource."""
@@ -118,9 +123,7 @@ class ClaimTracker:
             if before is resource and old.stated == command.facts:
                 return
             if self._replaces_only_own_facts(resource, before, command):
-                self._claims[pk] = (self._new if pk in self._new else self._changed)[pk] = replace(
-                    old, stated=command.facts
-                )
+                self._put(pk, replace(old, stated=command.facts))
                 return
         given = fact_values(command.facts)
         given |= field_values(Claim(0, "", name, parent, display_name, command.type, command.status))
@@ -208,8 +211,17 @@ class ClaimTracker:
         aliases = self._outcome.aliases
         former, stated = stated_identity(resource, old), stated_identity(resource, new)
         if by_key and former and aliases.get(former) == resource.pk:
+            self._before_realiasing(former, resource)
             del aliases[former]
         if stated == identity(resource):
-            aliases.pop(stated, None)
-        elif stated:
+            if stated in aliases:
+                self._before_realiasing(stated, resource)
+                del aliases[stated]
+        elif stated and aliases.get(stated) != resource.pk:
+            self._before_realiasing(stated, resource)
             aliases.add(stated, resource)
+
+    def _before_realiasing(self, alias: Alias, resource: Resource) -> None:
+        holder = self._cache.by_name[alias] if isinstance(alias, tuple) else None
+        meanings = (self._outcome.aliases.get(alias), holder.pk if holder else None, resource.pk)
+        self._workspace.writer.redefined.update(filter(None, meanings))

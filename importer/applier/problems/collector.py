@@ -19,8 +19,11 @@ class Problems:
         self.unresolved = Unresolved(workspace, failures)
         self.dependencies = Dependencies() if workspace.options.continue_on_error else None
         self._failed_late = BitMap64()
+        self.last_warned: int | None = None
+        """The command of the latest warning."""
 
     def warn(self, warning: Problem) -> None:
+        self.last_warned = warning.command
         first = self.warnings.setdefault(warning.cause, warning)
         first.count += first is not warning
 

@@ -12,12 +12,14 @@ from importer.applier.outcome import Outcome
 from importer.applier.problems.collector import Problems
 from importer.applier.steps.idempotency import IdempotencyCheck
 from importer.applier.steps.order import OrderCheck
+from importer.applier.steps.receipts import Issuer
 from importer.applier.type_fit import misfit
 from importer.applier.workspace import Workspace
 from importer.commands.command import ResourceCommand
 from importer.commands.reference import Link, unpack
 from importer.kinds import ASSET, RELATION
 from importer.model.assuming import FIRST_ASSUMED_PK
+from importer.receipts.page import Page
 from importer.report.problem import Fault, pointer
 from importer.report.wording import quote
 from importer.spool import Spool, chunked
@@ -39,6 +41,7 @@ class _Resolved:
     """The relation type, whether the subject is the source, and the asset at the other end."""
     keys: list[tuple[int, bool]] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
+    trace: tuple[int, ...] = ()
 
 
 class _RecurringLinks(dict[tuple[int, bytes], _Resolved]):
@@ -65,8 +68,9 @@ class Relations:
         merger: Merger,
         idempotency: IdempotencyCheck,
         order: OrderCheck | None,
+        issuer: Issuer | None,
     ) -> None:
-        self._order = order
+        self._order, self._issuer = order, issuer
         self._workspace, self._resolver = workspace, workspace.resolver
         self._problems, self._outcome, self._merger, self._idempotency = problems, outcome, merger, idempotency
         self._listed: Spool[_Listed] = Spool(_Listed, workspace.options.chunk_size)
@@ -85,7 +89,10 @@ class Relations:
             if types_changed:
                 self._resolver.cache.by_pk.load(subject for _, subject, _, _ in chunk)
                 chunk = [(number, pk, self._resolver.get(pk).type, links) for number, pk, _, links in chunk]
-            self._add(self._triples(chunk, self._resolve_all(chunk)))
+            resolved = self._resolve_all(chunk)
+            pks = self._add(self._triples(chunk, resolved))
+            if self._issuer and self._issuer.wants(subject for _, subject, _, _ in chunk):
+                self._issuer.add_relations(_receipts(chunk, resolved, pks))
             self._idempotency.compact()
             self._workspace.writer.flush()
             on_chunk()
@@ -130,7 +137,8 @@ class Relations:
         return triples
 
     def _resolve(self, subject_type: int, links: tuple[Link, ...]) -> _Resolved:
-        resolved = _Resolved()
+        resolved, trace = _Resolved(), list[int]()
+        self._resolver.trace = trace
         for link in links:
             others = []
             for index, ref in enumerate(link.targets):
@@ -154,6 +162,7 @@ class Relations:
                 else:
                     resolved.others.append((link.type, outgoing, other.pk))
                     self._idempotency.referred_to.add(other.pk)
+        resolved.trace, self._resolver.trace = tuple(trace), None
         return resolved
 
     def _direction(self, subject_type: int, link: Link, others: list[Resource], faults: list[Fault]) -> bool | None:
@@ -176,7 +185,8 @@ class Relations:
             faults.append(Fault("ambiguous", message, pointer("relations", link.key), f"direction {link.key}"))
         return None
 
-    def _add(self, triples: dict[Triple, int]) -> None:
+    def _add(self, triples: dict[Triple, int]) -> dict[Triple, int]:
+        """Returns the relations' keys."""
         store, first_pk, sources = self._workspace.store, self._workspace.first_pk, self._sources
         # An asset that is new in this file has only the relations that were attached here.
         maybe_stored = [triple for triple in triples if triple[0] < first_pk or triple[0] in sources]
@@ -192,6 +202,7 @@ class Relations:
         if self._merger.records_ends:
             self._outcome.by_source.update([pk for triple, pk in pks.items() if triples[triple] & _BY_SOURCE])
             self._outcome.by_target.update([pk for triple, pk in pks.items() if triples[triple] & _BY_TARGET])
+        return pks
 
     def _drop_unlisted(self) -> None:
         """Where a command replaces an asset's relations, delete those that the file states from neither end."""
@@ -201,3 +212,16 @@ class Relations:
             for chunk in chunked(subjects):
                 rows = store.pluck(Relation, by, [(pk, type) for pk in chunk], "pk")
                 store.delete(Relation, [pk for (pk,) in rows if pk not in self._stated])
+
+
+def _receipts(chunk: list[_Listed], resolved: dict[tuple[int, bytes], _Resolved], pks: dict[Triple, int]) -> Page:
+    page = Page(traces=defaultdict(list))
+    for _, subject, subject_type, packed in chunk:
+        links = resolved[subject_type, packed]
+        page.traces[links.trace].append(subject)
+        for type, outgoing, other in links.others:
+            page.assets.append(subject)
+            page.relations.append(pks[(subject, type, other) if outgoing else (other, type, subject)])
+            page.other_ends.append(other)
+            page.outgoing.append(outgoing)
+    return page

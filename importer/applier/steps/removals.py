@@ -103,6 +103,7 @@ class Removals:
         found = self._mapping(command) if isinstance(command, MappingCommand) else self._resource(command)
         if found is None:
             return None
+        self._workspace.writer.redefined.add(found.pk)
         name = describe_pair((found.entity, found.system)) if isinstance(found, Mapping) else resolver.describe(found)
         repeats = self._merger.repeats
         if repeats.across_files and repeats.across_files.contests(command.number, found.pk, name):

@@ -89,6 +89,7 @@ class Updater:
             self._names.place(resource, new.get(NAME, resource.name), new.get(CONTAINER, resource.parent), number, path)
         if TYPE in new and resource.kind == ASSET:
             self.retyped[resource.pk] = number
+            self._workspace.writer.redefined.add(resource.pk)
         resource.display_name = new.get(DISPLAY_NAME, resource.display_name)
         resource.type = new.get(TYPE, resource.type)
         resource.status = new.get(STATUS, resource.status)

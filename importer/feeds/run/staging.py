@@ -14,6 +14,7 @@ from importer.feeds.mapping.mapper import CommandSink
 from importer.feeds.plugin import Record
 from importer.feeds.run.problems import ReadProblems
 from importer.model.model import Model
+from importer.readers.fingerprints import Sieve, Sifted
 from importer.readers.json_scanner import MAX_COMMAND_BYTES
 from importer.readers.json_values import scrub_text
 from importer.readers.origin import Origin
@@ -215,13 +216,17 @@ class StagedCommands:
         return self.__dict__ | {"_locate": None}  # the child process only reads
 
     def read(self, model: Model, problems: list[Problem]) -> Iterator[Any]:
+        return (command for _, command in self.sift(model, problems, None))
+
+    def sift(self, model: Model, problems: list[Problem], sieve: Sieve | None) -> Iterator[tuple[Sifted, Any]]:
         decode, skipped = msgspec.json.Decoder().decode, self._skipped
         self._bytes_read = 0
         with self.origin.open() as file:
             for number, line in enumerate(file, 1):
                 self._bytes_read += len(line)
                 if number not in skipped:
-                    yield decode(line)
+                    sifted = sieve.sift([line])[0] if sieve else b""
+                    yield sifted, None if isinstance(sifted, int) else decode(line)
 
     def fraction_read(self) -> float:
         return self._bytes_read / (self.origin.size or 1)

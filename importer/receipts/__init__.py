@@ -1,0 +1,1 @@
+"""What lets a sync skip the commands that would change nothing."""
