@@ -20,9 +20,7 @@ class Precedence:
     inherited: set[str] = field(default_factory=set)
     """The keys that a lower one has stated. An edit of one stands against the author's first value too."""
     yielding: Values = field(default_factory=set)
-    """The values that a lower one wrote. The author replaces them as it does its own."""
-    lapsed: Values = field(default_factory=set)
-    """The values that a higher one wrote, which no longer lists the resource. They give way to a new value."""
+    """What a lower one wrote, or one that no longer lists the resource. The author replaces it as it does its own."""
 
 
 def precedences(
@@ -36,12 +34,12 @@ def precedences(
                 precedence.inherited |= keys_in(claimed.said)
                 precedence.yielding |= claimed.owned
             elif pk in peer.lists:
-                precedence.reserved.update(filter(_is_contested, keys_in(claimed.stated)))
+                precedence.reserved.update(contested_keys(claimed))
             else:
-                precedence.lapsed |= claimed.owned
+                precedence.yielding |= claimed.owned
     return found
 
 
-def _is_contested(key: str) -> bool:
-    """Tags and owners are joined, whoever states them."""
-    return key in FIELDS or key in facts.SINGLE or key[0] == facts.ATTRIBUTE
+def contested_keys(claimed: Claimed) -> set[str]:
+    """The stated keys for which only one sync's value can count. Tags and owners are joined, whoever states them."""
+    return {key for key in keys_in(claimed.stated) if key in FIELDS or key in facts.SINGLE or key[0] == facts.ATTRIBUTE}

@@ -1,7 +1,7 @@
 """Withdrawing what a sync stated before and its ending cycle did not."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 
@@ -30,10 +30,11 @@ class Finalization:
 
     def __init__(self, job: Job, state: State, peers: Sequence[State], listed: BitMap64, missing: BitMap64) -> None:
         self._job, self._store, self._state, self._peers = job, job.store, state, peers
-        higher = (peer for peer in peers if peer.settings.precedence > state.settings.precedence)
-        outranked = union(peer.held[ASSET] - peer.absent - peer.enriched for peer in higher)
-        self._retracted = missing & (state.enriched | outranked)
-        """Missing assets that it only enriches, or that a sync of higher precedence lists. Only its values go."""
+        ours = state.settings
+        ranked = [peer for peer in peers if peer.settings.precedence != ours.precedence and ours.on_missing != "keep"]
+        self._retracted = missing & (state.enriched | _assets_of(ranked))
+        """Missing assets that it only enriches, or that a sync of another precedence lists. Only its values go."""
+        self._outranked = _assets_of(peer for peer in ranked if peer.settings.precedence > ours.precedence)
         self._listed, self._missing = listed | self._retracted, missing
         self._authors = [peer.author for peer in peers]
         self._elsewhere = union(peer.author.lists - peer.enriched for peer in peers)
@@ -52,7 +53,7 @@ class Finalization:
         self._withdraw_resources()
         self._withdraw_mappings()
         self._withdraw_relations()
-        withdrawal.retract(store, state.author, self._retracted)
+        withdrawal.retract(store, state.author, self._authors, self._retracted)
         withdrawal.withdraw_values(store, self._job.model, state.author, self._authors, self._listed)
         released = self._missing - self._kept
         # Claims on a resource that stays are kept, for the day when the sync lists it again.
@@ -71,12 +72,13 @@ class Finalization:
 
     def _withdraw_resources(self) -> None:
         store = self._store
-        missing = queries.existing(store, Resource, (self._missing - self._retracted) & self._state.resources)
-        missing -= BitMap64([seed.pk for seed in builtins().resources])
+        existing = queries.existing(store, Resource, self._missing & self._state.resources)
+        existing -= BitMap64([seed.pk for seed in builtins().resources])
+        missing = existing - self._retracted
         due = missing & self._withdrawable
         # A REMOVE can mark what the sync does not own.
         self.spared = (missing - due - self._elsewhere) & self._state.absent
-        self.staying[notices.LISTED_ELSEWHERE] = missing & self._elsewhere
+        self.staying[notices.LISTED_ELSEWHERE] = (existing & self._elsewhere) - self._state.enriched - self._outranked
         self.staying[notices.NOT_OWNED] = missing - due - self._elsewhere - self.spared
         groups = self._by_setting(due)
         removing, purging = (groups.pop(on_missing, BitMap64()) for on_missing in DELETING)
@@ -159,6 +161,11 @@ class Finalization:
             goes = any(pk in listed for pk in ends) and not any(pk in untouchable for pk in ends)
             (dropped if goes else self._kept).add(relation.pk)
         deletion.delete_relations(self._store, dropped)
+
+
+def _assets_of(syncs: Iterable[State]) -> BitMap64:
+    """Those that they list, and do not just enrich."""
+    return union(sync.held[ASSET] - sync.absent - sync.enriched for sync in syncs)
 
 
 def _group_by_setting(store: Store, pks: BitMap64, settings: SyncSettings, groups: defaultdict[str, BitMap64]) -> None:

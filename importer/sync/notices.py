@@ -88,8 +88,7 @@ def _replacements(job: Job, author: Author, peers: Sequence[Author], pks: BitMap
         had = values_of(unmarked(before, marks.get(before.pk)))
         shared = [Claimed.of(claim).stated for peer in peers for claim in peer.claims(store, [before.pk]).values()]
         gone = had - values_of(after) - claimed.owned.difference(*shared) - defaults_of(before, job.model, claimed.said)
-        precedence = precedences(store, author, peers, [before.pk])[before.pk]
-        gone -= precedence.yielding | precedence.lapsed
+        gone -= precedences(store, author, peers, [before.pk])[before.pk].yielding
         new = {value for value in values_of(after) - had if value[0] in keys_in(gone)}
         namer.load([after.pk])
         label, now = namer.label(after), in_words(namer, after.kind, new)

@@ -124,6 +124,7 @@ ORDERS = ["wh>main", "wh>main.ORDERS", "wh>main.ORDERS.ID"]
 def test_one_asset_for_each_thing_with_the_warehouses_name_and_types(site, step):
     site.run(*[site.warehouse("ORDERS"), site.told("WH.MAIN.orders")][::step])
     assert site.assets() == ORDERS
+    assert site.show("main")["displayName"] == "main"
     table = site.show("main.ORDERS")
     assert (table["type"]["name"], table["displayName"]) == ("Table", "ORDERS")
     assert values(table, "Description") == ["about orders"]
@@ -146,11 +147,24 @@ def test_a_table_stays_until_both_drop_it(site, step, first_to_drop):
         site.run(site.told("wh.main.a"), site.warehouse("ORDERS", "A"))
         assert values(site.show("main.ORDERS"), "Description") == []
     else:
-        site.run(site.warehouse("A"), site.told("wh.main.orders", "wh.main.a", type="text"))
-        assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["text"]
+        assert "another sync still lists them" in messages(site.run(site.warehouse("A")))
+        assert site.show("main.ORDERS.ID")["attributes"] == {"Technical Data Type": [{"value": "INTEGER"}]}
+        site.run(site.told("wh.main.orders", "wh.main.a"))
+        assert site.show("main.orders.id")["attributes"] == {"Technical Data Type": [{"value": "int"}]}
+        assert site.catalog.describe_sync("models")["edits"] == []
+        site.run(site.warehouse("ORDERS", "A"), site.told("wh.main.orders", "wh.main.a"))
+        assert values(site.show("main.ORDERS.ID"), "Technical Data Type") == ["INTEGER"]
     assert site.assets() == sorted([*ORDERS, "wh>main.A", "wh>main.A.ID"])
     site.run(site.warehouse("A"), site.told("wh.main.a"))
     assert site.assets() == ["wh>main", "wh>main.A", "wh>main.A.ID"]
+
+
+def test_a_stewards_value_outlasts_the_warehouses_drop(site):
+    site.run(site.warehouse("ORDERS", "A"), models := site.told("wh.main.orders", "wh.main.a"))
+    edits = {"Technical Data Type": [{"value": "serial"}], "Is Nullable": [{"value": "false"}]}
+    site.edit("column:main:ORDERS:ID", "wh", name="Number", attributes=edits)
+    site.run(site.warehouse("A"), models)
+    assert site.show("Number")["attributes"] == edits
 
 
 def test_a_change_of_case_in_the_warehouse_keeps_the_asset(site):

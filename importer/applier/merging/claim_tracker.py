@@ -179,12 +179,11 @@ class ClaimTracker:
         pk, model = resource.pk, self._workspace.model
         had, has = values_of(before), values_of(resource)
         defaults = defaults_of(before, model, claimed.said)
-        precedence = self.precedence(pk)
-        if had - has - defaults - self.ours_alone(pk, claimed) - precedence.lapsed:
+        if had - has - defaults - self.ours_alone(pk, claimed):
             self._outcome.overruled.add(pk)
         # A default has to be owned once it is stated, or once a rename has left it behind.
         owned = claimed.owned | (has - had) | (defaults - defaults_of(resource, model, given))
-        owned |= given & precedence.yielding.union(*(peer.owned for peer in self._peers_of(pk)))
+        owned |= given & self.precedence(pk).yielding.union(*(peer.owned for peer in self._peers_of(pk)))
         owned |= self._taken_on_request(given, has, pk, command)
         # A value that an edit replaced stays owned: its absence reveals the edit, and an undo may bring it back.
         written = keys_in(has - had)

@@ -90,8 +90,8 @@ class ThreeWayMerger(Merger):
         is_new = (claimed.said | defaults).isdisjoint({(key, str(given)), (key, UNKNOWN)})
         is_new &= bool(str(given).strip()) and not self._deleted(key, under(key, claimed.said))
         is_new &= key not in precedence.inherited or key in keys_in(claimed.said)
-        value, ours = (key, str(stored)), self.claims.ours_alone(resource.pk, claimed) | defaults
-        return value in ours or (is_new and (self._policy.edits == "newest" or value in precedence.lapsed))
+        ours = self.claims.ours_alone(resource.pk, claimed) | defaults
+        return (key, str(stored)) in ours or (self._policy.edits == "newest" and is_new)
 
     def adds(self, key: str) -> bool:
         return key[0] != facts.ATTRIBUTE or self._adds_attributes
@@ -117,8 +117,7 @@ class ThreeWayMerger(Merger):
         was_replaced = bool(taken_away - deleted) or (is_leg and self._overfills(key, (present - ours) | stated))
         merge = ListMerge(stated, under(key, claimed.said), present, ours, was_replaced)
         is_new = bool(merge.new_values) and (key not in precedence.inherited or bool(merge.said))
-        may_replace = self._policy.edits != "keep" or merge.edit <= under(key, precedence.lapsed)
-        if merge.edit and stated and (adds or deleted or not (is_new and may_replace)):
+        if merge.edit and stated and (adds or deleted or not is_new or self._policy.edits == "keep"):
             self._edit_kept[key].add(pk)
             return list(merge.with_edit_kept(adds=adds))
         self._edit_kept[key].discard(pk)

@@ -19,6 +19,7 @@ from importer.ownership.claims import (
     values_of,
     wanted_by,
 )
+from importer.ownership.precedence import contested_keys
 from importer.spool import chunked
 from importer.store.rows import Claim, Resource, same
 from importer.store.store import Store
@@ -45,11 +46,23 @@ def withdraw_values(store: Store, model: Model, author: Author, peers: Sequence[
         store.replace(settled)
 
 
-def retract(store: Store, author: Author, resources: BitMap64) -> None:
-    """The author states nothing about them any more, so its values are due for withdrawal."""
-    for chunk in store.each(Claim, (author.base + pk for pk in resources)):
-        claims = ((claim.pk, Claimed.of(claim)) for claim in chunk)
-        store.replace([Claimed(set(), claimed.owned, claimed.said).row(pk) for pk, claimed in claims])
+def retract(store: Store, author: Author, peers: Sequence[Author], resources: BitMap64) -> None:
+    """The author states nothing about them any more, so its values are due for withdrawal.
+
+    A value that hides one of a lower precedence stays until that sync replaces it, or the field would be left empty.
+    """
+    lower = [peer for peer in peers if peer.precedence < author.precedence]
+
+    def load(pks: list[int]) -> tuple[dict[int, Claim], dict[int, list[Claimed]]]:
+        return author.claims(store, pks), standing_claims(store, lower, pks)
+
+    for claims, hidden in store.fitting(resources, load):
+        rows = []
+        for pk, claim in claims.items():
+            claimed, keys = Claimed.of(claim), set[str]().union(*map(contested_keys, hidden[pk]))
+            staying = {value for value in claimed.stated if value[0] in keys}
+            rows.append(Claimed(staying, claimed.owned, claimed.said).row(claim.pk))
+        store.replace(rows)
 
 
 def _withdrawable(model: Model, claimed: Claimed, present: Values) -> Values:

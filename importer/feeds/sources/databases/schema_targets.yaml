@@ -5,6 +5,7 @@ targets:
     key: [schema]
     set:
       name: "{schema}"
+      displayName: "{schema}"
       type.name: Schema
       domain: *domain
       attributes.Description from source system: "{schemaComment}"
