@@ -9,6 +9,7 @@ from pyroaring import BitMap64
 
 from importer.kinds import KIND_NAMES, RESOURCE_KINDS
 from importer.ownership.claims import Author
+from importer.ownership.databases import DatabaseName
 from importer.spool import union
 from importer.store.rows import Batch, Sync
 from importer.store.store import Store
@@ -35,6 +36,10 @@ class SyncSettings(msgspec.Struct, frozen=True):
     precedence: int = 0
     match: bool | list[str] = False
     """Of a feed: whether it looks for its assets among those of other syncs, or the names of those syncs."""
+    database: DatabaseName | None = None
+    """Of a feed that reads one whole database."""
+    databases: dict[str, DatabaseName] = {}
+    """Of any other feed: those that it has told of, by the name that it states for their domain."""
 
 
 class Peak(NamedTuple):

@@ -8,6 +8,7 @@ from importer.applier.options import ListMode, check_list_mode
 from importer.errors import InputError, UsageError
 from importer.model.entry import STATUSES
 from importer.model.model import Model
+from importer.ownership.databases import DatabaseName
 from importer.ownership.state import Edits, SyncSettings
 from importer.report.problem import Fault, Problem
 from importer.report.wording import listing, quote
@@ -38,6 +39,9 @@ class Policy:
     attributes: ListMode = "replace"
     precedence: int = 0
     match: bool | list[str] = False
+    database: DatabaseName | None = None
+    databases: Mapping[str, DatabaseName] = field(default_factory=dict)
+    """They add to those of earlier runs."""
 
     def __post_init__(self) -> None:
         kind, _, status = (self.on_missing or "").partition(":")
@@ -58,6 +62,8 @@ class Policy:
             dict(self.exceptions),
             self.precedence,
             self.match,
+            self.database,
+            {**last_time.databases, **self.databases},
         )
 
 

@@ -6,6 +6,8 @@ from contextlib import closing
 import pytest
 import yaml
 
+from importer.feeds.plugin import DatabaseName
+from importer.feeds.sources.databases.schema import SchemaSource
 from tests.feeds.support import messages
 from tests.support import changes, codes, ok, values
 
@@ -91,7 +93,7 @@ class Site:
         """Without a warning. Afterwards, another run of each changes nothing."""
         for feed in feeds:
             report = ok(self.catalog.feeds.run(feed))
-            assert [problem for problem in report.problems if problem.code != "kept"] == []
+            assert [problem for problem in report.problems if problem.code not in ("kept", "matched")] == []
         for feed in feeds:
             assert changes(ok(self.catalog.feeds.run(feed))) == {}
         return report
@@ -227,7 +229,7 @@ def test_a_match_gives_way_to_the_exact_spelling(site, mode):
 def test_a_name_that_could_mean_two_assets_joins_neither(site):
     site.run(site.exact("wh.s.Orders", "wh.s.orders"))
     report = ok(site.catalog.feeds.run(site.told("wh.s.ORDERS")))
-    assert [problem.code for problem in report.problems] == ["ambiguous"]
+    assert [problem.code for problem in report.problems] == ["ambiguous", "matched"]
     assert '"s.ORDERS" here and "s.Orders" and "s.orders" in the catalog' in messages(report)
     assert site.mapped("table:wh:s:ORDERS") == "s.ORDERS"
     site.run(site.told("wh.s.orders"))
@@ -251,6 +253,49 @@ def test_two_warehouses_with_one_database_name_need_a_choice(site):
         assert len(site.assets()) == 6
         assert values(site.show("main.ORDERS", chosen), "Description") == ["about orders"]
         assert values(site.show("main.ORDERS", other), "Description") == []
+
+
+@either_order
+def test_sharing_a_domain_is_told_once_with_the_way_out(site, step):
+    first, second = [site.warehouse("ORDERS"), site.told("wh.main.orders")][::step]
+    site.run(first)
+    report = ok(site.catalog.feeds.run(second))
+    assert f'shares the domain "wh" with feed "{first.stem}", and 3 assets in it' in report.problems[0].message
+    assert ok(site.catalog.feeds.run(second)).problems == []
+    ok(site.catalog.undo(report.job))
+    document = yaml.safe_load(second.read_text().replace("name: Data}", "name: Dev}").replace("Data\n", "Dev\n"))
+    document["sync"]["match"] = []
+    second.write_text(yaml.safe_dump(document))
+    site.run(second, first)
+    assert len(site.assets()) == 6
+
+
+def test_the_warehouse_is_found_without_the_variable_that_holds_its_url(site, monkeypatch):
+    document = yaml.safe_load((feed := site.warehouse("ORDERS", name="prod")).read_text())
+    monkeypatch.setenv("WH_URL", document["source"]["url"])
+    document["source"]["url"] = {"env": "WH_URL"}
+    feed.write_text(yaml.safe_dump(document))
+    site.run(feed)
+    monkeypatch.delenv("WH_URL")
+    site.run(site.told("wh.main.orders"))
+    assert site.assets() == [name.replace("wh>", "prod>") for name in ORDERS]
+
+
+@pytest.mark.parametrize(
+    ("url", "host", "is_apart"),
+    [
+        ("postgresql://DB.example.com/wh", "db", False),
+        ("postgresql://db.example.com/wh", "db.staging.example.com", True),
+        ("postgresql://10.0.0.1/wh", "10.0.0.12", True),
+        ("postgresql://localhost:6543/wh", "db", False),
+        ("snowflake://me@acme/wh/public", "acme-test", True),
+        ("bigquery://wh/sales", "", False),
+        ("databricks://token@acme.example.com?catalog=wh", "acme.example.com", False),
+    ],
+)
+def test_the_database_and_server_of_a_url(url, host, is_apart):
+    database = SchemaSource.database_name({"url": url})
+    assert (database.name, database.is_on_another_server(DatabaseName("wh", host))) == ("wh", is_apart)
 
 
 def test_a_second_warehouse_takes_nothing_from_the_first(site):

@@ -9,8 +9,9 @@ from uuid import NAMESPACE_URL, uuid5
 import duckdb
 import psycopg
 import pytest
+import yaml
 
-from tests.support import FIXTURES, changes, ok, values
+from tests.support import FIXTURES, changes, codes, ok, values
 
 ARTIFACTS = FIXTURES / "dbt" / "target"
 TABLES = {
@@ -74,7 +75,7 @@ class Bakery:
         """Afterwards, another run of each changes nothing."""
         for feed in feeds:
             report = ok(self.catalog.feeds.run(feed))
-            assert {problem.code for problem in report.problems} <= {"skipped", "kept"}
+            assert {problem.code for problem in report.problems} <= {"skipped", "kept", "matched"}
         for feed in feeds:
             assert changes(ok(self.catalog.feeds.run(feed))) == {}
 
@@ -165,25 +166,48 @@ def test_lineage_events_meet_a_feed_that_ran_before_or_after(lite, tmp_path, oth
     assert sum(one["asset"]["name"] == "shop.customers.customer_id" for one in lite.mappings() if "asset" in one) == 2
 
 
+class Servers(Bakery):
+    """One small database stands for that of each server."""
+
+    def reader(self, name, *hosts):
+        with duckdb.connect(path := self.folder / "bakery.duckdb") as connection:
+            connection.execute("CREATE TABLE IF NOT EXISTS days (customer_id int)")
+        document = yaml.safe_load(self.catalog.feeds.init(f"duckdb:///{path}", name=name))
+        document["source"]["hosts"] = list(hosts)
+        (self.folder / "a.yaml").write_text(yaml.safe_dump(document))
+        return self.catalog.feeds.run(self.folder / "a.yaml")
+
+    def write(self, host):
+        """Returns the codes of the run's warnings, and the domain that its table is in."""
+        report = ok(self.catalog.feeds.run(self.events((f"postgres://{host}:5432", "bakery.main.days"))))
+        table = self.catalog.show(external=("openlineage", f"dataset:postgres%3A//{host}%3A5432/bakery.main.days"))
+        return [one.code for one in report.problems if one.severity == "warning"], table["identifier"]["domain"]["name"]
+
+
 def test_the_host_of_a_namespace_chooses_among_warehouses(lite, tmp_path):
-    bakery = Bakery(lite, tmp_path)
-    bakery.build()
-    for name, host in (("bakery", "prod.invalid"), ("staging", "staging.invalid")):
-        url, feed = f"duckdb:///{tmp_path / 'bakery.duckdb'}", tmp_path / f"{name}.yaml"
-        feed.write_text(lite.feeds.init(url, name=name))
-        ok(lite.feeds.run(feed))
-        feed.write_text(feed.read_text().replace(url, f"postgresql://{host}/bakery"))
-        lite.feeds.add(feed, sampled=False)
-    tables = {"staging.invalid": "customers", "prod.invalid": "days", "other.invalid": "days"}
-    for host, table in tables.items():
-        report = ok(lite.feeds.run(bakery.events((f"postgres://{host}:5432", f"bakery.shop.{table}"))))
-        assert [problem.code for problem in report.problems] == ["ambiguous"] * (host == "other.invalid")
-    homes = [
-        lite.show(external=("openlineage", f"dataset:postgres%3A//{host}%3A5432/bakery.shop.{table}"))["identifier"]
-        for host, table in tables.items()
+    servers = Servers(lite, tmp_path)
+    ok(servers.reader("bakery", "prod.invalid"))
+    ok(servers.reader("staging", "staging.invalid"))
+    assert [servers.write(host) for host in ("staging", "prod.invalid", "other.invalid")] == [
+        ([], "staging"),
+        ([], "bakery"),
+        (["ambiguous"], "bakery (postgres://other.invalid:5432)"),
     ]
-    assert [one["domain"]["name"] for one in homes] == [
-        "staging",
-        "bakery",
-        "bakery (postgres://other.invalid:5432) (openlineage)",
-    ]
+
+
+def test_events_from_another_host_stay_apart_until_it_is_named(lite, tmp_path):
+    servers = Servers(lite, tmp_path)
+    ok(servers.reader("bakery", "replica.invalid"))
+    assert servers.write("primary.invalid") == (["conflict"], "bakery (openlineage)")
+    ok(servers.reader("bakery", "replica.invalid", "primary.invalid"))
+    assert (servers.write("primary.invalid"), servers.twins()) == (([], "bakery"), [])
+
+
+def test_a_warehouse_does_not_join_the_domain_of_another_host(lite, tmp_path):
+    servers = Servers(lite, tmp_path)
+    servers.write("staging.invalid")
+    report = servers.reader("bakery", "prod.invalid")
+    assert (codes(report), changes(report)) == (["conflict"], {})
+    assert "`hosts: [staging.invalid]`" in report.problems[0].message
+    ok(servers.reader("prod", "prod.invalid"))
+    assert [servers.write(host) for host in ("staging.invalid", "prod.invalid")] == [([], "bakery"), ([], "prod")]

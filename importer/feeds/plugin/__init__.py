@@ -2,9 +2,10 @@
 
 from importer.errors import UNREACHABLE
 from importer.feeds.plugin.address import Address, Draft
-from importer.feeds.plugin.names import DatabaseName, full_name
+from importer.feeds.plugin.names import full_name
 from importer.feeds.plugin.records import Record, SkipRisk
 from importer.feeds.plugin.source import FeedSource, FileSource
+from importer.ownership.databases import DatabaseName
 from importer.report.problem import Fault
 
 __all__ = [

@@ -1,13 +1,5 @@
 """How sources name databases, tables and columns, so that their feeds meet on the same assets."""
 
-from typing import NamedTuple
-
-
-class DatabaseName(NamedTuple):
-    name: str
-    host: str = ""
-    """In lower case. It chooses among databases of one name, but rules none out, since a server has many names."""
-
 
 def full_name(*names: str) -> str:
     """Quoted where it must be, or the table "a.b" would be named like the column b of table a."""

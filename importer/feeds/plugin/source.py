@@ -14,9 +14,9 @@ from importer.errors import UNREACHABLE, CatalogError, InputError
 from importer.feeds.expressions.expression import Data, as_record
 from importer.feeds.plugin.address import Address, Draft
 from importer.feeds.plugin.memory import Memory
-from importer.feeds.plugin.names import DatabaseName
 from importer.feeds.plugin.records import Record, SkipRisk
 from importer.model.model import Model
+from importer.ownership.databases import DatabaseName
 from importer.readers.json_file import open_text
 from importer.readers.json_scanner import TOO_DEEP
 from importer.readers.origin import Origin

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -47,7 +48,9 @@ class _StatedDomain(NamedTuple):
     community: int
     sync: str
     database: DatabaseName | None
-    """If the sync is a feed that reads one database into this domain."""
+    """If the sync has told which one the domain stands for."""
+    is_read: bool
+    """Whether the sync is a feed that reads that whole database."""
 
 
 class DomainMatching:
@@ -76,7 +79,7 @@ class DomainMatching:
                 if (match := self._match(command, current)) and not (current and match.pk in self.found):
                     self._take(command, current, match)
             except Fault as fault:
-                errors += self._keep_apart(given, current, fault)
+                errors += self._keep_apart(given, None if self._database else current, fault)
         self._resolver = self._new_resolver()
         return errors
 
@@ -115,19 +118,25 @@ class DomainMatching:
     def _match(self, command: ResourceCommand, current: Resource | None) -> Resource | None:
         """Raises a `Fault` if it is not clear which warehouse is meant."""
         name, community = command.name or command.subject.name, self._community(command)
-        if not name or command.subject.id or (current and (self._database or not command.subject.pair)):
+        if not name or command.subject.id:
             return None
         database = self._database or self._databases.get(name) or DatabaseName(name)
+        if current and (self._database or not command.subject.pair):
+            if self._database and current.pk not in self._syncs.own.held[DOMAIN]:
+                self._mind_other_servers(database, name, community)
+            return None
         possible = [one for one in self._stated_domains if self._may_be(database, one)]
-        readers = [(one.database, one) for one in possible if one.database]
-        on_host = [(read.name, one) for read, one in readers if read.host and read.host == database.host]
+        readers = [(one.database, one) for one in possible if one.database and one.is_read]
+        on_host = [(read.name, one) for read, one in readers if read.shares_host(database)]
         within = [(one.name, one) for one in possible if one.community == community]
         found = self._named(database.name, on_host) or self._named(database.name, [(d.name, one) for d, one in readers])
         if not found and not current:
             anywhere = [(one.name, one) for one in possible] if self._database else []
             found = self._named(name, within) or self._named(database.name, anywhere)
-        if not found and not current and command.subject.pair:
-            self._refuse_taken(name, community)
+        if not found and not current:
+            self._mind_other_servers(database, name, community)
+            if command.subject.pair:
+                self._refuse_taken(name, community)
         if len(found) > 1:
             places = listing(sorted(f"{quote(one.domain.name)} (of feed {quote(one.sync)})" for one in found), "or")
             advice = f"name the right feed in this one, as in `sync: {{match: [{found[0].sync}]}}`"
@@ -138,18 +147,41 @@ class DomainMatching:
     def _may_be(self, database: DatabaseName, stated: _StatedDomain) -> bool:
         if stated.sync not in self._peers and (stated.sync, self._feed.mode) != (self._feed.name, "mirror"):
             return False
-        if self._database:  # two feeds that each read a database may read two warehouses, so they never meet
-            return stated.domain.pk not in self._readers
-        reader = self._readers.get(stated.domain.pk)
-        read = reader and reader.database
-        if reader and reader.sync not in self._peers:
+        known = self._known.get(stated.domain.pk)
+        if not known or not (theirs := known.database):
+            return True
+        if database.is_on_another_server(theirs):
             return False
-        return not (read and read.host) or read.host == database.host or read not in self._databases.values()
+        # Two feeds that each read a database may read two warehouses, so they never meet.
+        if known.is_read and (self._database or known.sync not in self._peers):
+            return False
+        on_its_host = [one for one in self._databases.values() if one.name == theirs.name and one.shares_host(theirs)]
+        return not on_its_host or database in on_its_host
+
+    def _mind_other_servers(self, database: DatabaseName, name: str, community: int) -> None:
+        """For a new domain. Hosts that differ may yet be one server, so say how to join the two."""
+        message = ""
+        for one in self._known.values():
+            theirs, is_taken = one.database, (one.domain.name, one.domain.parent) == (name, community)
+            if not theirs or (self._database and one.is_read) or not database.is_on_another_server(theirs):
+                continue
+            if is_taken or theirs.name.lower() == database.name.lower():
+                host = theirs.host if self._database else database.host
+                advice = f"add `hosts: [{host}]` to the source of the feed that reads it, and run that"
+                message = (
+                    f"feed {quote(one.sync)} has {quote(theirs.name)} in the domain {quote(one.domain.name)}, but"
+                    f" on another host; if that is the same server, {advice}"
+                )
+            if is_taken:
+                otherwise = "; if not, give this feed's domain another name" if self._database else ""
+                raise Fault("conflict", message + otherwise)
+        if message:
+            self._job.warn("ambiguous", f"{message}; until then, its tables are in {quote(name)}")
 
     def _refuse_taken(self, name: str, community: int) -> None:
         """A domain would join the one that has its name, though that is known to be another database's."""
-        for one in self._readers.values():
-            if (one.domain.name, one.domain.parent) == (name, community):
+        for one in self._known.values():
+            if one.is_read and (one.domain.name, one.domain.parent) == (name, community):
                 message = f"the domain {quote(name)} is that of feed {quote(one.sync)}, which reads another database"
                 raise Fault("conflict", f"{message}; run a feed that reads this one first")
 
@@ -165,23 +197,26 @@ class DomainMatching:
         found = []
         for sync in [*self._syncs.others, self._syncs.own]:
             claims = sync.author.claims(self._store, sync.held[DOMAIN])
-            database = self._database_of(sync) if sync is not self._syncs.own else None
+            read, told = (None, {}) if sync is self._syncs.own else (self._database_of(sync), sync.settings.databases)
             for pk, domain in self._store.get(Resource, list(claims)).items():
-                found.append(_StatedDomain(domain, claims[pk].name, claims[pk].parent, sync.name, database))
+                name, community = claims[pk].name, claims[pk].parent
+                found.append(_StatedDomain(domain, name, community, sync.name, read or told.get(name), bool(read)))
         return found
 
     @cached_property
-    def _readers(self) -> dict[int, _StatedDomain]:
-        """By `pk`, the domains into which a feed reads a database."""
-        return {one.domain.pk: one for one in self._stated_domains if one.database}
+    def _known(self) -> dict[int, _StatedDomain]:
+        """By `pk`, the domains whose database another feed has told. One that reads it knows best."""
+        return {one.domain.pk: one for one in sorted(self._stated_domains, key=attrgetter("is_read")) if one.database}
 
     def _database_of(self, sync: State) -> DatabaseName | None:
-        """From the stored text, so that a feed need not have run since an upgrade."""
-        if len(sync.held[DOMAIN] - sync.absent) == 1 and (row := feeds.find_feed(self._store, sync.name)):
+        """The one that it reads whole. A feed that has not run since an upgrade has only its stored text to tell."""
+        if len(sync.held[DOMAIN] - sync.absent) != 1:
+            return None
+        if not sync.settings.database and (row := feeds.find_feed(self._store, sync.name)):
             with suppress(InputError, Fault):  # its source type, or the variable that holds its URL, may be missing
                 feed = definition_of(row)
                 return feed.source_type.database_name(feed.source)
-        return None
+        return sync.settings.database
 
     def _keep_apart(self, command: Data, current: Resource | None, fault: Fault) -> list[Problem]:
         """Returns the error, unless the run can go on with no wrong match.

@@ -4,6 +4,7 @@ Each feed keeps its own system and keys. Matching only points the feed's mapping
 commands are applied. It goes by the names that the others have stated, so a steward's rename or move hides nothing.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -49,6 +50,8 @@ class Matching:
         """For the communities and domains that the feed identifies by name, and that exist under another."""
         self.left = BitMap64()
         """The assets that its entities had, and have left for a better match."""
+        self._shared = Counter[int]()
+        """By domain, how many of the assets that it names are another feed's too."""
 
     def settle(self) -> list[Problem]:
         """Returns the errors. A feed that reads a database takes part unasked, once another feed looks for it."""
@@ -68,6 +71,7 @@ class Matching:
         self._peers = [peer for peer in syncs.peers if peer.held[DOMAIN].intersect(domains.found)]
         if self._peers or (feed.match and feed.mode == "mirror" and own.held[ASSET]):
             self._match_assets(domains)
+        self._tell_of_shared(domains.found - own.held[DOMAIN])
         return []
 
     def _commands(self, resource_type: str) -> Iterator[Data]:
@@ -97,8 +101,10 @@ class Matching:
                     ours.append(Entity(name, entity, asset))
                 else:
                     theirs[asset] = Known(name, asset, precedence)
-            for entity, asset in spellings.match(domain, ours, theirs) if ours else ():
-                matches.append((entity, asset))
+            found = spellings.match(domain, ours, theirs) if ours else []
+            for match in found:
+                matches.append(match)
+            self._shared[domain] += len({one for one, _ in found} | {one for one in ours if one.asset in theirs})
         for chunk in matches.chunks():
             self._map(chunk)
         self._warn(spellings)
@@ -161,6 +167,17 @@ class Matching:
                 moves.append((former[asset].entity, entity.id))
         apply_ahead(self._job, links)
         rekey(self._job, system, moves)
+
+    def _tell_of_shared(self, new_domains: BitMap64) -> None:
+        """Once for each. A database is known by its name, and only the user can tell if that was a wrong guess."""
+        for domain in self._store.find(Resource, "pk", list(new_domains)):
+            if feeds := [quote(peer.name) for peer in self._peers if domain.pk in peer.held[DOMAIN]]:
+                message = (
+                    f"this feed now shares the domain {quote(domain.name)} with feed {listing(feeds)}, and"
+                    f" {plural(self._shared[domain.pk], 'asset')} in it; if they mean different servers, undo this"
+                    " job, and give this feed another community and `sync: {match: []}`"
+                )
+                self._job.warn("matched", message, "notice")
 
     def _warn(self, spellings: Spellings) -> None:
         for ours, theirs in spellings.ambiguous[:_MOST_WARNINGS]:

@@ -109,6 +109,8 @@ class FeedRun:
             feed.adopt,
             precedence=feed.precedence,
             match=feed.match,
+            database=source.database_name(source.settings),
+            databases=source.databases,
         )
         sources: list[Source] = [_PlainCommands(feed), staging.commands(source.file or feed.name)]
         given = SyncInput(sources, errors, Options(), policy, upsert, existence.enriched, matching.aliases)

@@ -49,13 +49,14 @@ class SchemaSource(DatabaseSource):
     @classmethod
     def database_name(cls, settings: Data) -> DatabaseName | None:
         url = database_url(Secrets().reveal(settings["url"], is_public=True))
-        if not url.database:
-            return None
-        if url.get_backend_name() in _FILE_SIGNATURES:
-            return DatabaseName(Path(url.database.removeprefix("md:")).stem)
-        return DatabaseName(
-            url.database.partition("/")[0], (url.host or "").lower()
-        )  # Snowflake's URL goes on with a schema
+        backend, name, host = url.get_backend_name(), url.database or "", (url.host or "").lower()
+        if backend in _FILE_SIGNATURES:
+            name = Path(name.removeprefix("md:")).stem
+        elif backend == "bigquery":  # bigquery://project/dataset
+            name, host = host, ""
+        else:  # Snowflake's and Trino's path goes on with a schema, and Databricks has its catalog in the query
+            name = name.partition("/")[0] or str(url.query.get("catalog", ""))
+        return DatabaseName(name, host, tuple(map(str.lower, settings.get("hosts", ())))) if name else None
 
     def default_targets(self, domain: Data) -> list[Data]:
         document = yaml.safe_load(Path(__file__).with_name("schema_targets.yaml").read_bytes())
