@@ -260,7 +260,7 @@ def test_sharing_a_domain_is_told_once_with_the_way_out(site, step):
     first, second = [site.warehouse("ORDERS"), site.told("wh.main.orders")][::step]
     site.run(first)
     report = ok(site.catalog.feeds.run(second))
-    assert f'shares the domain "wh" with feed "{first.stem}", and 3 assets in it' in report.problems[0].message
+    assert f'shares the domain "wh" with feed "{first.stem}", and 2 of its tables' in report.problems[0].message
     assert ok(site.catalog.feeds.run(second)).problems == []
     ok(site.catalog.undo(report.job))
     document = yaml.safe_load(second.read_text().replace("name: Data}", "name: Dev}").replace("Data\n", "Dev\n"))
@@ -268,6 +268,14 @@ def test_sharing_a_domain_is_told_once_with_the_way_out(site, step):
     second.write_text(yaml.safe_dump(document))
     site.run(second, first)
     assert len(site.assets()) == 6
+
+
+def test_a_warehouse_with_names_of_its_own_gets_a_warning(site):
+    warehouse = site.warehouse("ORDERS")
+    warehouse.write_text(warehouse.read_text().replace("{fullName}", "wh>{fullName}"))
+    site.run(warehouse)
+    [problem] = ok(site.catalog.feeds.run(site.told("wh.main.orders"))).problems
+    assert (problem.severity, "and 0 of its tables and columns" in problem.message) == ("warning", True)
 
 
 def test_the_warehouse_is_found_without_the_variable_that_holds_its_url(site, monkeypatch):

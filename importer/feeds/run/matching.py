@@ -45,18 +45,18 @@ _MOST_WARNINGS = 20
 class Matching:
     def __init__(self, job: Job, feed: Definition, source: FeedSource, staging: Staging, last_commit: int) -> None:
         self._job, self._store, self._feed, self._source, self._staging = job, job.store, feed, source, staging
-        self._last_commit = last_commit
+        self._last_commit, self._database = last_commit, source.database_name(source.settings)
         self.aliases = Aliases()
         """For the communities and domains that the feed identifies by name, and that exist under another."""
         self.left = BitMap64()
         """The assets that its entities had, and have left for a better match."""
         self._shared = Counter[int]()
-        """By domain, how many of the assets that it names are another feed's too."""
+        """By domain, how many of the tables and columns that it names are another feed's too."""
 
     def settle(self) -> list[Problem]:
         """Returns the errors. A feed that reads a database takes part unasked, once another feed looks for it."""
         feed, source = self._feed, self._source
-        if not feed.match and not source.database_name(source.settings):
+        if not feed.match and not self._database:
             return []
         known = states(self._store)
         own = known.pop(feed.name, None) or State(0, feed.name, 0)
@@ -94,7 +94,7 @@ class Matching:
             self._note_theirs(own, own.held[ASSET] - self._mapped, _OUR_OWN)
         matches: Spool[tuple[Entity, int]] = Spool(tuple[Entity, int])
         spellings = Spellings(self._feed.precedence, self._mapped, self._was_shared)
-        for (domain, _), group in groupby(self._names.execute(_BY_FOLDED_NAME), itemgetter(0, 1)):
+        for (domain, folded), group in groupby(self._names.execute(_BY_FOLDED_NAME), itemgetter(0, 1)):
             ours, theirs = [], {}
             for _, _, name, entity, asset, precedence in group:
                 if entity:
@@ -104,7 +104,8 @@ class Matching:
             found = spellings.match(domain, ours, theirs) if ours else []
             for match in found:
                 matches.append(match)
-            self._shared[domain] += len({one for one, _ in found} | {one for one in ours if one.asset in theirs})
+            if "." in folded:
+                self._shared[domain] += len({one for one, _ in found} | {one for one in ours if one.asset in theirs})
         for chunk in matches.chunks():
             self._map(chunk)
         self._warn(spellings)
@@ -171,13 +172,16 @@ class Matching:
     def _tell_of_shared(self, new_domains: BitMap64) -> None:
         """Once for each. A database is known by its name, and only the user can tell if that was a wrong guess."""
         for domain in self._store.find(Resource, "pk", list(new_domains)):
-            if feeds := [quote(peer.name) for peer in self._peers if domain.pk in peer.held[DOMAIN]]:
-                message = (
-                    f"this feed now shares the domain {quote(domain.name)} with feed {listing(feeds)}, and"
-                    f" {plural(self._shared[domain.pk], 'asset')} in it; if they mean different servers, undo this"
-                    " job, and give this feed another community and `sync: {match: []}`"
-                )
-                self._job.warn("matched", message, "notice")
+            if not (peers := [peer for peer in self._peers if domain.pk in peer.held[DOMAIN]]):
+                continue
+            count, names = self._shared[domain.pk], listing(quote(peer.name) for peer in peers)
+            is_read = self._database or any(peer.settings.database for peer in peers)
+            message = (
+                f"this feed now shares the domain {quote(domain.name)} with feed {names}, and {count:,} of its tables"
+                f" and columns{'' if count else ' (they meet by names such as schema.table.column)'}; if the feeds mean"
+                " different servers, undo this job, and give this one another community and `sync: {match: []}`"
+            )
+            self._job.warn("matched", message, "warning" if is_read and not count else "notice")
 
     def _warn(self, spellings: Spellings) -> None:
         for ours, theirs in spellings.ambiguous[:_MOST_WARNINGS]:
