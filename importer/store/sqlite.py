@@ -94,6 +94,7 @@ class SQLite(Dialect):
         assert self.path is not None
         with closing(sqlite3.connect(f"{self.path.resolve()}-tenant", timeout=_MOMENT_MS / 1000)) as connection:
             connection.isolation_level = None
+            connection.execute("PRAGMA journal_mode=OFF")  # or a kill would leave one behind
             while not _unless_busy(connection, "BEGIN IMMEDIATE"):
                 on_wait()
             yield

@@ -43,7 +43,7 @@ class SQLiteFiles(Databases):
 
     def drop(self, url):
         folder = Path(url).parent
-        assert {file.name for file in folder.iterdir()} <= {"catalog.db"}
+        assert {file.name for file in folder.iterdir()} <= {"catalog.db", "catalog.db-tenant"}
         shutil.rmtree(folder)
 
 
