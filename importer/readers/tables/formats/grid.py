@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Generator, Iterable
 from functools import lru_cache
-from itertools import islice
 from typing import Protocol
 
 from importer.report.wording import listing, quote, spans
+from importer.spool import chunked_by_size
 
 Row = tuple[int, list[str], Collection[int]]
 """Its number as a spreadsheet shows it, its cells, and the columns that hold a real number or date, not typed text."""
@@ -35,7 +35,8 @@ class Grid(Protocol):
 
 
 def sample_of(grid: Grid, skip: int = 0) -> list[Row]:
-    return list(islice((row for row in grid.rows() if row[0] > skip), SAMPLE_ROWS))
+    rows = (row for row in grid.rows() if row[0] > skip)
+    return next(chunked_by_size(rows, lambda row: sum(map(len, row[1])), SAMPLE_ROWS), [])
 
 
 def filled(cells: list[str]) -> int:
