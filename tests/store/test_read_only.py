@@ -1,4 +1,4 @@
-"""A SQLite catalog that the reader may not write. Root ignores file modes, so it reads as another user."""
+"""A catalog that the reader may not write. Root ignores file modes, so it reads as another user."""
 
 import os
 import shutil
@@ -129,3 +129,11 @@ def test_a_read_only_mount(file):
         unavailable("a read-only mount needs unshare")
     export = [sys.executable, "-m", "importer", "--db", file, "export"]
     assert '"name": "a"' in subprocess.run([*mounted, *export], capture_output=True, text=True, check=True).stdout
+
+
+def test_postgresql_reads_need_only_the_right_to_select(postgres_server):
+    url = postgres_server.url(name := postgres_server.create())
+    ok(Catalog(url).run([*BASE, asset("a")]))
+    reader = Catalog(f"{url}&options=-crole%3Dpg_read_all_data%20-cdefault_transaction_read_only%3Don")
+    assert (names(reader), show(reader, "a")["displayName"], len(reader.jobs())) == (["a"], "a", 1)
+    postgres_server.drop(name)

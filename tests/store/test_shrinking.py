@@ -38,13 +38,14 @@ def test_the_space_comes_back_and_the_kept_job_can_be_undone(catalog, url):
     assert values(show(catalog, "a0"), "Note") == last[0].fields["attributes.Note"]["before"]
 
 
-def test_a_reader_keeps_its_snapshot(lite, tmp_path):
-    contents = list(with_history(lite).export())
-    reading = lite.export()
-    first = next(reading)
-    lite.prune_history(keep=0)
-    assert [first, *reading] == contents
-    assert size(tmp_path / "catalog.db") < 2_500_000
+def test_a_reader_keeps_its_snapshot(catalog, url):
+    last, before = list(with_history(catalog).job("last").changes), size(url)
+    with catalog.snapshot() as snapshot:
+        job = snapshot.history.require("last")
+        catalog.prune_history(keep=0)
+        assert list(snapshot.history.report(job, with_changes=True).changes) == last
+    catalog.prune_history(keep=0)
+    assert size(url) < before - 4_500_000
 
 
 def test_a_disk_without_room_is_not_filled(lite, monkeypatch):

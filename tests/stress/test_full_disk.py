@@ -16,7 +16,7 @@ from importer import Catalog
 from tests import postgres
 from tests.stress.contents import contents, differing, snapshot
 from tests.stress.scenarios import USUAL, VERBS, PostgreSQLDatabases, assert_takes_a_job, two_nights
-from tests.stress.size import both_databases_in_full, sized
+from tests.stress.size import both_databases_in_full, full_only, sized
 from tests.support import FIXTURES, ROOT, ok, unavailable
 
 NO_SPACE = "disk is full|disk I/O error|No space left|could not extend file"
@@ -140,3 +140,16 @@ def test_no_room_for_standard_input(scenarios, databases, launch):
         program.process.stdin.write(scenario.arguments[-1].read_bytes()[:50_000])
         program.assert_one_error(NO_SPACE)
         assert scenario.outcome(url) == "before"
+
+
+@full_only
+def test_a_prune_with_any_amount_of_space_loses_nothing(scenarios, sqlite, launch):
+    scenario = scenarios(sqlite, "undo")
+    for share in (1.02, 1.3, 1.6, 2, 4):
+        with scenario.catalog() as url:
+            disk = small_disk(Path(url).parent, int(Path(url).stat().st_size * share))
+            code = launch(url, "prune", "--keep", "0", wrapper=lambda _, disk=disk: disk).finish()
+            changed = differing(contents(url), scenario.before)
+            assert (code, bool(changed)) in [(0, True), (4, False)]
+            assert all(name == "job" or name.endswith("_past") for name in changed)
+            assert_takes_a_job(url)

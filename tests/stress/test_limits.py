@@ -7,7 +7,7 @@ import pytest
 
 from importer import Catalog
 from tests.stress.size import both_databases_in_full, full_only, sized
-from tests.support import BASE, asset
+from tests.support import BASE, asset, write
 
 CAPS = {resource.RLIMIT_AS: 10**9, resource.RLIMIT_CPU: 10}  # bytes and seconds, for each process
 MONSTERS = {
@@ -62,3 +62,11 @@ def test_in_a_model_file(sqlite, monster, launch):
     file, words = monster({"statuses": [{"name": "?"}]})
     with sqlite.new() as url:
         assert_refused(launch(url, "model", "load", file, "--json", limits=CAPS), words)
+
+
+@full_only
+def test_too_little_memory_gives_one_line(sqlite, launch, tmp_path):
+    file = write(tmp_path / "large.json", [*BASE, asset("a", attributes={"Note": [{"value": "x" * 50_000_000}]})])
+    with sqlite.new() as url:
+        launch(url, "run", file, limits={resource.RLIMIT_AS: 250 * 10**6}).assert_one_error("not enough memory")
+        assert list(Catalog(url).export()) == []

@@ -9,7 +9,7 @@ from importer.service.jobs.runner import Runner
 from importer.service.jobs.task import Task
 from importer.service.state import tables
 from tests.service.web.visitor import Operator
-from tests.support import ok
+from tests.support import BASE, asset, ok
 
 
 @pytest.fixture
@@ -209,3 +209,11 @@ def test_force_is_offered_only_where_it_can_pass(visitor):
     refused = visitor.service.jobs.submit("script", Task("finalize", ["many"])).id
     forced = visitor.press(visitor.settled(visitor.open(f"/jobs/{refused}")), "Preview with force")
     assert "5 changes made" in visitor.press(forced, "Apply").text
+
+
+def test_problems_that_are_not_listed_are_counted(visitor, monkeypatch):
+    monkeypatch.setattr("importer.report.ledger.MOST_LISTED", 10)
+    commands = [*BASE, *(asset(f"a{n}", attributes={"Row Count": [f"x{n}"]}) for n in range(25))]
+    text = visitor.open(f"/jobs/{visitor.server.catalog.run(commands, continue_on_error=True).job}").text
+    for words in ("25 errors", "15 more errors of the code bad-value.", "commands 3-27"):
+        assert words in text
