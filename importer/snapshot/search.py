@@ -16,9 +16,9 @@ from importer.search.searcher import Searcher
 from importer.search.text import folded
 from importer.snapshot.group import QueryGroup
 from importer.snapshot.values import ResourceView
-from importer.spool import chunked
+from importer.spool import chunked_by_size
 from importer.store import lookups
-from importer.store.rows import Resource
+from importer.store.rows import Resource, size_of
 from importer.views.namer import Namer
 
 MOST_COUNTED = 500
@@ -50,7 +50,7 @@ class Search(QueryGroup):
         """All the assets of all pages, as plain values."""
         rows = self._searcher.matches(text, wanted) if _is_given(text) else lookups.by_name(self._store, wanted)
         namer = Namer(self._store, self._model)
-        for chunk in chunked(rows, 250):
+        for chunk in chunked_by_size(rows, size_of, 250):
             namer.load(row.parent for row in chunk)
             yield from (self._record(row, namer) for row in chunk)
 

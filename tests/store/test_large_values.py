@@ -9,6 +9,7 @@ from importer import Catalog, CatalogError, spool
 from importer.commands import checker
 from importer.resolvers import cache
 from importer.store import store
+from importer.views.tables.answers import json_text
 from tests.support import BASE, PART_OF, asset, changes, external, ok, ref, write
 
 COUNT, SIZE = 40, 200_000
@@ -42,7 +43,7 @@ def test_no_job_or_read_holds_all_values(lite, small_chunks, tmp_path, monkeypat
         (lambda: changes(ok(lite.sync("s", first))), {}),
         (lambda: changes(ok(lite.run(small, dry_run=True))), updated),
         (lambda: changes(ok(lite.run(hub)))["Relation"], {"added": COUNT}),
-        (lambda: sum("attributes" in command for command in lite.export()), COUNT),
+        (lambda: sum(text.count('"Note"') for text in json_text(lite.export())), COUNT),
         (to_table, None),
         (lambda: changes(ok(lite.sync("s", second, continue_on_error=True)))["Asset"], updated["Asset"]),
         (lambda: sum("attributes.Note" in change.fields for change in lite.job("last").changes), COUNT),

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from importer.report.change import ACTIONS
-from importer.spool import chunked
+from importer.spool import chunked_by_size
 from importer.views.tables.cells import CellWriter
 
 ASSET_COLUMNS = ("name", "displayName", "type", "status", "domain", "community", "description", "tags", "owners", "id")
@@ -24,8 +24,8 @@ _CELLS = CellWriter(",", ())
 def json_text(items: Iterable[Any]) -> Iterator[str]:
     """An array, an element to a line."""
     opening = "[\n"
-    for chunk in chunked(items, 250):
-        yield opening + ",\n".join(map(_one_line, chunk))
+    for chunk in chunked_by_size(map(_one_line, items), len, 250):
+        yield opening + ",\n".join(chunk)
         opening = ",\n"
     yield "[]\n" if opening == "[\n" else "\n]\n"
 
@@ -54,7 +54,7 @@ def csv_text(columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> It
     """In pieces. Cells are written as in an export, so a spreadsheet takes none for a formula, a date or a number."""
     rows = chain([columns], ([_cell(record.get(column)) for column in columns] for record in records))
     start = "\ufeff"  # without it, Excel would not take the file as UTF-8
-    for chunk in chunked(rows, 500):
+    for chunk in chunked_by_size(rows, lambda cells: sum(map(len, cells)), 500):
         text = io.StringIO()
         csv.writer(text).writerows(chunk)
         yield start + text.getvalue()
