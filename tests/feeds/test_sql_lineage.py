@@ -1,5 +1,8 @@
 """Lineage from the text of a query."""
 
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from importer.feeds.plugin import Fault, FeedSource
@@ -156,6 +159,18 @@ bigquery: select best.* from (select array_agg(r order by a limit 1)[offset(0)] 
     id=t.id a=t.a b=t.b
 bigquery: select * from (select as value struct(a, b as z) from t)
     a=t.a z=t.b
+bigquery: select best.b from (select any_value(t having max a) best from t group by id)
+    b=t.b
+bigquery: select (select max(x) from o.a.items) x, array(select i from o.b i) y, (select c from s.u) z from t o, w s
+    x=t.a y=t.b z=u.c
+postgres: select e->>'k' x, f->>'k' y from t, jsonb_array_elements(a) e, jsonb_array_elements(b) f
+    x=t.a y=t.b
+snowflake: select o:p.r x, o:q[0] y, o from (select object_construct('p', a, 'q', b) o from t)
+    x=t.a y=t.b o=t.a+t.b
+duckdb mysql: select json_extract(a, b) x, json_value(a, '$.k') y from t
+    x=t.a+t.b y=t.a
+databricks: select col1, id from values (1) join range(9) r(n) join t
+    id=t.id
 # Pivots
 duckdb: select * from t pivot (sum(b) as s, max(id) as m for a in ('x', 'y'))
     x_s=t.a+t.b x_m=t.a+t.id y_s=t.a+t.b y_m=t.a+t.id
@@ -167,6 +182,11 @@ duckdb snowflake bigquery: select * from t unpivot (v for n in (a, b))
     id=t.id v=t.a+t.b
 duckdb: unpivot t on a, b into name n value v
     id=t.id v=t.a+t.b
+# Names in a text
+snowflake databricks: select q.a, c from identifier('db.s.t') q join identifier('u') using (id)
+    a=t.a c=u.c
+snowflake: select a from table('s.t')
+    a=t.a
 # Tables whose columns are not known
 duckdb snowflake: with x as (select * from open) select k, cast(m as int) m, m + 1 n from x
     k=open.k m=open.m n=open.m
@@ -206,9 +226,19 @@ postgres: select a from t natural join open
 duckdb: select k from (select *, 1 + j as k from open)
     are not known
 duckdb: select s.p from (select first({'p': a, 'q': b}) s from t)
-    a struct that passed through a function
+    takes apart a struct
 postgres: select (x).p from (select row(a, b)::pair x from t) q
-    a struct that passed through a function
+    takes apart a struct
+postgres: select o->>'p' x from (select jsonb_build_object('p', a, 'q', b) o from t) q
+    takes apart a struct
+bigquery: select json_value(to_json(struct(a, b)), '$.a') x from t
+    takes apart a struct
+databricks: select x from t lateral view inline(arrays_zip(a, b)) e as x, y
+    takes apart a struct
+databricks: select explode(map('a', a, 'b', b)) as (k, v) from t
+    takes apart a struct
+postgres: select * from crosstab('select id, a, b from t') as c(id int, x int)
+    what the function "crosstab" returns
 duckdb: select a from t union all select a from query_table('w')
     what the function "query_table" returns
 duckdb: select columns('a.*') from t
@@ -290,6 +320,11 @@ def test_the_results_columns_are_matched_by_name_or_by_position():
     assert (columns, tables) == ("", "t") and "seems to give 3 columns, and it has 2" in warning
 
 
+def test_a_column_that_the_table_may_have_by_another_name_gives_a_warning():
+    columns, _, [warning] = trace("postgres", "select id, a as a_very_long_name from t", ["id", "a_very_long"])
+    assert columns == "id=t.id" and 'for "a_very_long_name"' in warning
+
+
 def test_the_fields_in_bigquerys_catalog_are_no_columns():
     tables = {"t": ["a", "a.city", "b"], "u": ["c", "d"]}
     sql = "select * from t union all select * from u"
@@ -339,6 +374,16 @@ def test_an_unknown_dialect_gives_one_warning():
         "",
         ['columns get no lineage: sqlglot cannot read the SQL of "abacus"'],
     )
+
+
+def test_a_sqlglot_that_the_extra_rules_out_is_not_used(monkeypatch):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    major, minor = tracer_module.OLDEST_SQLGLOT
+    assert project["optional-dependencies"]["lineage"] == [f"sqlglot>={major}.{minor},<{major + 1}"]
+    for other in (f"{major}.{minor - 1}.0", f"{major + 1}.{minor}.0"):
+        monkeypatch.setattr(tracer_module, "version", {"sqlglot": other}.get)
+        columns, _, [warning] = trace("duckdb", "select a from t")
+        assert columns == "" and f"with sqlglot {other}; install" in warning
 
 
 def test_without_sqlglot_there_is_one_warning_unless_lineage_would_be_lost(monkeypatch):

@@ -20,6 +20,7 @@ from importer.feeds.sources.sql_lineage.tracer import KnownColumns, Lineage
 
 MOST_STEPS = 2_000_000
 _STEPS_PER_RELATION = 10
+_NOT_STORED = doubt("its SQL gives a column that the table does not have by that name")
 
 Doubts = dict[str, str]
 """Why each of some columns has no lineage. The name "" stands for columns whose names are not known."""
@@ -38,8 +39,6 @@ class Analyzer:
                 query, aliases = parse(sql, self._rules.dialect)
                 meanings = self._index.meanings(query, search_path)
                 lineage.tables.extend(sorted({one for one in meanings.values() if isinstance(one, tuple)}))
-                if not lineage.tables:
-                    return lineage, {}
                 result = Binder(self._rules, self._known, meanings).result(query, aliases)
                 outputs = self._outputs(result, names, by_position)
                 spend(sum(len(sources) for _, sources in outputs) * _STEPS_PER_RELATION)
@@ -72,7 +71,12 @@ class Analyzer:
         if has_unnamed:
             result = Relation([*result.items, Unlisted(doubt("it has a column without a name"))])
         wanted = [name for name in map(rules.name_of, names) if any(result.find(name))]
-        return [(name.text, result.column(name).sources) for name in wanted]
+        outputs = [(name.text, result.column(name).sources) for name in wanted]
+        if len(wanted) < len(names):  # but one that the query gives besides may be one of those, by another name
+            stored = {rules.name_of(name).key.lower() for name in names}
+            given = [item.name for item in result.items if isinstance(item, Column) and item.name and item.sources]
+            outputs += [(name.text, _NOT_STORED) for name in given if name.key.lower() not in stored]
+        return outputs
 
     def _is_in_order(self, result: Relation, names: Sequence[str]) -> bool:
         """If so, a column that the database named, such as `max`, can be found by its position."""

@@ -1,7 +1,7 @@
 """Follows a query from its tables to its result, and gives each column on the way its sources.
 
-sqlglot's own `qualify` rewrites the query instead. That takes over twice as long as parsing, can grow it
-exponentially, and settles what it cannot know by a best guess.
+sqlglot's own `lineage` cannot say that it is in doubt. It also loses the arguments of table functions, and gives each
+field of a struct the sources of all.
 """
 
 import re
@@ -29,12 +29,15 @@ from importer.feeds.sources.sql_lineage.relations import (
 from importer.feeds.sources.sql_lineage.scope import Scope
 from importer.feeds.sources.sql_lineage.tables import Meanings, set_operations
 from importer.feeds.sources.sql_lineage.tracer import KnownColumns, TableName
-from importer.feeds.sources.sql_lineage.values import Values
+from importer.feeds.sources.sql_lineage.values import Values, function_name
 from importer.report.wording import quote
 
 _STEPS_PER_QUERY = 30
 # The table functions whose rows come from their arguments alone. Any other may read tables that cannot be seen.
-_UNPACKING = re.compile(r"json|xml|split|explode|generate|_to_table$|^(unnest|inline|flatten|each|regexp_matches)$")
+_UNPACKING = re.compile(
+    r"json|xml|split|explode|generate|_to_table$|^(unnest|inline|flatten|each|range|numbers|regexp_matches)$"
+)
+_READS_FILES = re.compile(r"^read_|_scan$")
 
 
 class Binder:
@@ -124,7 +127,7 @@ class Binder:
 
     def _values_list(self, node: exp.Values, scope: Scope) -> Relation:
         rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
-        prefix, start = ("col", 0) if self._rules.name == "duckdb" else ("column", 1)
+        prefix, start = self._rules.first_of_values
         columns = [
             Column(self._rules.name_of(f"{prefix}{n}", False), frozenset()) for n, _ in enumerate(rows[0], start)
         ]
@@ -162,6 +165,10 @@ class Binder:
         path: list[Name] = []
         node = node.this if isinstance(node, exp.Final) else node
         inner = node.this
+        if isinstance(node, exp.Table) and self._is_array_path(node, beside):
+            column = exp.Dot.build([exp.Column(this=node.parts[0].copy()), *(one.copy() for one in node.parts[1:])])
+            alias = exp.TableAlias(columns=[(node.args.get("alias") or node).this.copy()])
+            return self._function(exp.Unnest(expressions=[column], alias=alias), Scope(self._rules, beside), outer)
         if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier):
             relation, path = self._table(node), [self._rules.read(part) for part in node.parts if part]
         elif isinstance(node, exp.Subquery) and isinstance(inner, exp.Table | exp.Subquery | exp.Unnest | exp.Lateral):
@@ -178,6 +185,12 @@ class Binder:
         else:
             return self._pivots(node, self._function(node, Scope(self._rules, beside), outer), outer)
         return self._pivots(node, self._named(node, relation, outer, path), outer)
+
+    def _is_array_path(self, node: exp.Table, beside: Scope | None) -> bool:
+        """As in BigQuery's (SELECT max(price) FROM orders.items), where `orders` is a table of an outer query."""
+        if not (beside and node.db and self._rules.dialect.UNNEST_COLUMN_ONLY) or id(node) in self._meanings:
+            return False
+        return any(self._rules.read(node.parts[0]).key in scope.tables for scope in beside.outwards())
 
     def _named(self, node: exp.Expr, relation: Relation, outer: Scope | None, path: Sequence[Name] = ()) -> Scope:
         names = self._column_aliases(node)
@@ -238,8 +251,9 @@ class Binder:
             raise Untraceable(f"its FROM clause has something that cannot be traced ({node.key})")
         is_unnest = isinstance(call, exp.Unnest)
         arguments = [self._values.rows_of(one, beside) for one in (call.expressions if is_unnest else [call])]
-        sources, name = union(arguments), function.name if isinstance(function, exp.Anonymous) else function.key
-        if name.lower() in ("query", "query_table") or (sources and not _UNPACKING.search(name.lower())):
+        sources, name = union(arguments), function_name(function)
+        is_foreign = isinstance(function, exp.Anonymous) and not _READS_FILES.search(name.lower())
+        if (sources or is_foreign) and not _UNPACKING.search(name.lower()):
             arguments = [sources := doubt(f"what the function {quote(name)} returns is not known")]
         names, offset = self._column_aliases(node), call.args.get("offset") if is_unnest else None
         counter = [Column(rules.read(offset), sources - {STRUCT})] if isinstance(offset, exp.Identifier) else []

@@ -20,6 +20,7 @@ _SQLGLOT_NAMES = {
 }
 _WITHOUT_LATERAL_ALIASES = {"athena", "bigquery", "fabric", "hive", "mysql", "oracle", "postgres", "presto", "sqlite"}
 _WITHOUT_LATERAL_ALIASES |= {"trino", "tsql"}
+_FIRST_OF_VALUES = {"duckdb": ("col", 0), "spark": ("col", 1), "databricks": ("col", 1)}
 _NO_COLUMNS = {"current_role", "current_user", "session_user", "system_user", "user", "sysdate", "rownum", "level"}
 _NO_COLUMNS |= {"rowid", "_rowid_", "ctid", "tableoid", "xmin", "xmax", "_metadata"}
 
@@ -44,6 +45,8 @@ class Rules:
         self.recurses_unasked = name in ("sqlite", "snowflake", "oracle", "tsql", "fabric")
         """A CTE can read itself without the word RECURSIVE."""
         self.intersects_first = name not in ("sqlite", "oracle")
+        self.first_of_values = _FIRST_OF_VALUES.get(name, ("column", 1))
+        """The name of the first column of a VALUES list, as a prefix and a number."""
         self.has_rows_as_values = dialect.TABLES_REFERENCEABLE_AS_COLUMNS
         self.keywords = _NO_COLUMNS | {word.lower() for word in dialect.PSEUDOCOLUMNS}
         """Words that parse as columns, and need be none."""

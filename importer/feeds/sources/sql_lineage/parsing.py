@@ -21,8 +21,22 @@ def parse(sql: str, dialect: Dialect) -> tuple[exp.Expr, list[exp.Expr]]:
     queries = [one.expression if isinstance(one, exp.Create) else one for one in statements]
     if len(queries) != 1 or not isinstance(queries[0], exp.Query | exp.Values | exp.Pivot | exp.Table):
         raise Untraceable("its SQL cannot be parsed as one query")
+    _spell_out_tables(queries[0], dialect)
     view = statements[0].this if isinstance(statements[0], exp.Create) else None
     return queries[0], view.expressions if isinstance(view, exp.Schema) else []
+
+
+def _spell_out_tables(query: exp.Expr, dialect: Dialect) -> None:
+    """IDENTIFIER('sales.orders') and TABLE('sales.orders') become sales.orders."""
+    for node in list(query.find_all(exp.Table, exp.TableFromRows)):
+        name = node.this
+        if isinstance(name, exp.DynamicIdentifier):
+            name = name.this
+        elif isinstance(name, exp.Anonymous) and name.name.lower() == "identifier":
+            name = name.expressions[0]
+        if isinstance(name, exp.Literal):
+            parts = exp.to_table(name.name, dialect=dialect).args
+            node.replace(exp.Table(**node.args | {key: one for key, one in parts.items() if one}))
 
 
 def _statements(sql: str, dialect: Dialect) -> list[exp.Expr | None]:

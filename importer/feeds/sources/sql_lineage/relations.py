@@ -24,7 +24,7 @@ class Doubt:
 
 
 STRUCT = "struct"
-"""Among a value's sources: it holds a struct that the query built, so a field of it has only some of them."""
+"""Among a value's sources: it holds a struct, map or JSON that the query built, so a part has only some of them."""
 
 Sources = frozenset[tuple[TableName, str] | Doubt | str]
 NOTHING: Sources = frozenset()
@@ -188,7 +188,7 @@ def union(parts: Iterable[Sources]) -> Sources:
 
 def part_of(sources: Sources) -> Sources:
     """The sources of some field of a value."""
-    return doubt("it takes a field from a struct that passed through a function") if STRUCT in sources else sources
+    return doubt("it takes apart a struct, map or JSON that it built") if STRUCT in sources else sources
 
 
 def the_one(name: Name, candidates: Sequence[Column]) -> Column:

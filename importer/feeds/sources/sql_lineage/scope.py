@@ -69,6 +69,10 @@ class Scope:
             if all(one == other for one, other in zip(reversed(named_with), prefix, strict=False))
         ]
 
+    def _is_function(self, table: Relation) -> bool:
+        """If so, its alias names its value, as `x` does in unnest(a) x, and no table here may hide that name."""
+        return bool(table.unlisted) and all(one.sources and not one.table for one in self.columns.unlisted)
+
     def _qualified(self, path: Sequence[Name]) -> tuple[Column, Sequence[Name]] | None:
         """The column, if the path starts with a table; and the rest of the path."""
         for scope in self.outwards() if len(path) > 1 else ():
@@ -90,7 +94,7 @@ class Scope:
             sure, possible = scope.columns.find(name)
             if aliases and rules.prefers_aliases:
                 sure = aliases
-            elif rows and rules.name == "bigquery":
+            elif rows and (rules.name == "bigquery" or (not sure and scope._is_function(rows[0]))):
                 sure = [table.as_struct() for table in rows]
             if sure:
                 return the_one(name, candidates + sure)

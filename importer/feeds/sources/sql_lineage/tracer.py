@@ -1,6 +1,7 @@
 """Lineage for the queries of one read of a source. This is the only module here that loads without sqlglot."""
 
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ KnownColumns = Mapping[TableName, Sequence[str] | None]
 """All of each table's columns, in order, or None if they are not known for sure."""
 
 MOST_WARNINGS = 100
+OLDEST_SQLGLOT = (30, 41)
 _HAS_TRACED = "hasColumnLineage"
 _INSTALL = "install the lineage extra: pip install 'catalog-importer[lineage]'"
 
@@ -31,7 +33,7 @@ class Tracer:
         self._source, self._warnings, self._analyzer = source, 0, None
         self._obstacle: str | None = None
         """Why nothing can be traced, until a warning has said so."""
-        if find_spec("sqlglot"):
+        if not (lack := _lack_of_sqlglot()):
             from importer.feeds.sources.sql_lineage.analysis import Analyzer
             from importer.feeds.sources.sql_lineage.dialects import rules_of
 
@@ -40,10 +42,10 @@ class Tracer:
             else:
                 self._obstacle = f"columns get no lineage: sqlglot cannot read the SQL of {quote(dialect)}"
         elif source.remembered.get(_HAS_TRACED):
-            message = f"without sqlglot, this run would withdraw the column lineage of the last one; {_INSTALL}"
+            message = f"{lack}, this run would withdraw the column lineage of the last one; {_INSTALL}"
             raise Fault("not-found", message)
         else:
-            self._obstacle = f"columns get no lineage without sqlglot; {_INSTALL}"
+            self._obstacle = f"columns get no lineage {lack}; {_INSTALL}"
         self.forget(source)
 
     @staticmethod
@@ -85,3 +87,11 @@ class Tracer:
             self._source.warn(message)
         elif self._warnings == MOST_WARNINGS + 1:
             self._source.warn(f"more queries lack lineage; only the first {MOST_WARNINGS} are named")
+
+
+def _lack_of_sqlglot() -> str | None:
+    """Another tool may have installed a version that the extra rules out, and whose syntax tree differs."""
+    if not find_spec("sqlglot"):
+        return "without sqlglot"
+    major, minor = map(int, (found := version("sqlglot")).split(".")[:2])
+    return None if major == OLDEST_SQLGLOT[0] and minor >= OLDEST_SQLGLOT[1] else f"with sqlglot {found}"

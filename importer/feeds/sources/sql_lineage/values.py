@@ -22,7 +22,9 @@ from importer.feeds.sources.sql_lineage.scope import Scope
 
 _BY_PATTERN = doubt("it picks columns by a pattern, a position or a computed name")
 _PICKERS = (exp.Columns, exp.PositionalColumn, exp.DynamicIdentifier, exp.Apply)
-_BUILDS_STRUCT = re.compile("row|struct_(insert|update|concat)", re.IGNORECASE)
+_PACKERS = (exp.Tuple, exp.JSONObject, exp.ObjectInsert, exp.ArraysZip, exp.Map, exp.VarMap, exp.ToMap)
+_PACKS = re.compile("row|struct_(insert|update|concat)|jsonb?_build_(object|array)|(list|array)_zip|zip", re.IGNORECASE)
+_EXTRACTS = re.compile(r"jsonb?_?(extract|value|query).*|getextract", re.IGNORECASE)
 _TAKES_LAMBDA = re.compile("((list|array)_)?(transform|apply|filter|reduce)", re.IGNORECASE)
 
 
@@ -54,7 +56,7 @@ class Values:
         if _is_star(node):
             yield from self._star(node, scope).items
         elif isinstance(node, exp.Aliases):  # Spark's explode(map) AS (key, value)
-            sources = self.rows_of(node.this, scope)
+            sources = part_of(self.rows_of(node.this, scope))
             yield from (Column(self._rules.read(alias), sources) for alias in node.expressions)
         elif isinstance(node, exp.Explode | exp.Inline | exp.Stack):  # it can give several columns
             yield Unlisted(part_of(self.rows_of(node, scope)))
@@ -158,27 +160,44 @@ class Values:
                 keys = node.expressions or [node.expression]
                 if len(keys) == 1 and (keys[0].is_string or isinstance(keys[0], exp.Identifier)):
                     return self.value(node.this, scope).members().column(rules.name_of(keys[0].name))
-                if isinstance(node.this, exp.ArrayAgg) and (row := self._aggregated(node.this, scope)).fields:
-                    return row  # as in dbt_utils.deduplicate, where the order only chooses a row
-            case exp.Tuple() | exp.Anonymous() if isinstance(node, exp.Tuple) or _BUILDS_STRUCT.fullmatch(node.name):
-                return Column(None, union(self.sources(one, scope) for one in node.expressions) | {STRUCT})
+                if isinstance(node.this, exp.ArrayAgg):
+                    return self._chosen_row(node.this, scope)
+            case exp.AnyValue():
+                return self._chosen_row(node, scope)
             case exp.Comprehension():
                 inner = self._with_variables([node.expression, node.args.get("position")], scope)
                 parts = [self.sources(one, inner) for one in (node.this, node.args.get("condition")) if one]
                 return Column(None, union([*parts, self.sources(node.args["iterator"], scope)]))
-            case exp.Lambda() | exp.JSONExtract():
-                return self._arrow(node, scope)
+            case exp.Lambda() | exp.JSONExtract() if arrow := self._arrow(node, scope):
+                return arrow
             case exp.Parameter() if rules.name == "snowflake" and node.name.isdigit():  # $1
                 return Column(None, _BY_PATTERN)
             case exp.Table():
                 return Column(None, doubt("it passes a whole table to a function"))
+            case exp.Func() | exp.Tuple() if isinstance(node, _PACKERS) or _PACKS.fullmatch(function_name(node)):
+                return Column(None, union(self.sources(one, scope) for one in node.iter_expressions()) | {STRUCT})
+            case exp.Func() | exp.JSONValue() if _EXTRACTS.fullmatch(function_name(node)):
+                return self._extracted(node, scope)
         return Column(None, _BY_PATTERN) if isinstance(node, _PICKERS) else None
 
-    def _aggregated(self, call: exp.ArrayAgg, scope: Scope) -> Column:
+    def _chosen_row(self, call: exp.Expr, scope: Scope) -> Column | None:
+        """If an aggregate picks one whole row, as in dbt_utils.deduplicate. Its order only chooses the row."""
         argument = call.this
-        while isinstance(argument, exp.Limit | exp.Order | exp.IgnoreNulls):
+        while isinstance(argument, exp.Limit | exp.Order | exp.IgnoreNulls | exp.HavingMax):
             argument = argument.this
-        return self.value(argument, scope) if isinstance(argument, exp.Column | exp.Struct) else _CONSTANT
+        row = self.value(argument, scope) if isinstance(argument, exp.Column | exp.Struct) else _CONSTANT
+        return row if row.fields else None
+
+    def _extracted(self, call: exp.Expr, scope: Scope) -> Column:
+        """A part of a JSON value. If the query built that from several columns, the part has only some of them."""
+        whole, *others = call.expressions if isinstance(call, exp.Anonymous) else (call.this, *_after_first(call))
+        column, path = self.value(whole, scope), others[0] if others else None
+        if column.fields and isinstance(path, exp.JSONPath):
+            for step in path.expressions[1:]:
+                is_key = isinstance(step, exp.JSONPathKey) and step.name != "*"
+                column = column.members().column(self._rules.name_of(step.name)) if is_key else _some_part(column)
+            return column
+        return _some_part(column).with_sources(union(self.sources(one, scope) for one in others))
 
     def _may_be_word(self, node: exp.Column) -> bool:
         """Such as DAY in a function that sqlglot does not know, a sequence's NEXTVAL, or SQLite's "text"."""
@@ -226,6 +245,18 @@ class Values:
 
 
 _CONSTANT = Column(None, NOTHING)
+
+
+def function_name(call: exp.Expr) -> str:
+    return call.name if isinstance(call, exp.Anonymous) else call.key
+
+
+def _after_first(call: exp.Expr) -> list[exp.Expr]:
+    return [argument for argument in call.iter_expressions() if argument is not call.this]
+
+
+def _some_part(column: Column) -> Column:
+    return Column(None, part_of(column.sources))
 
 
 def _is_star(node: exp.Expr) -> bool:
