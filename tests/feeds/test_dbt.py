@@ -389,6 +389,15 @@ def test_sql_that_reads_another_target_does_not_withdraw_lineage_unseen(imported
     assert 'lineage of 1 model ("bakery.shop.customers") is withdrawn' in messages(ok(imported.run()))
 
 
+def test_a_model_that_reads_itself_relates_its_own_columns(project):
+    with project.editing("manifest") as manifest:
+        node = manifest["nodes"][CUSTOMERS]
+        node["compiled_code"] = f"select customer_id, customer_id as spent from {node['relation_name']}"
+    ok(project.run())
+    into_model = {pair for pair in project.relations(TARGETS) if pair[1].startswith("shop.customers.")}
+    assert into_model == {("shop.customers.customer_id", "shop.customers.spent")}
+
+
 def test_a_catalog_can_lie_elsewhere(project, tmp_path):
     project.configure(catalog="elsewhere.json")
     assert codes(project.run()) == ["unreachable"]

@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from importer.feeds.plugin.discovery import open_source
 from importer.feeds.sources.databases import source as sources
 from importer.feeds.sources.databases.alchemy import AlchemyDatabase
+from importer.feeds.sources.databases.base import View
+from importer.feeds.sources.databases.sqlite import SQLiteDatabase
 from importer.feeds.sources.sql_lineage import tracer
 from tests.feeds.support import messages, read
 from tests.support import changes, ok
@@ -162,6 +164,22 @@ def test_a_changed_view_withdraws_its_own_lineage_and_not_a_stewards(lite, sqlit
     assert related(lite, name, TARGETS) == ["main.sales.buyer", "main.top.buyer"]
     assert related(lite, "column:main:sales:amount", TARGETS) == []
     assert changes(ok(lite.feeds.run(feed))) == {}
+
+
+def test_a_view_whose_sql_is_now_hidden_keeps_its_lineage_until_a_reset(lite, feed, monkeypatch):
+    monkeypatch.setattr(SQLiteDatabase, "views", lambda self, schema, names: [View(name, None) for name in names])
+    assert 'may no longer read the SQL of "main.sales"' in messages(lite.feeds.run(feed))
+    assert related(lite, "column:main:orders:total", TARGETS) == ["main.sales.amount"]
+    ok(lite.feeds.reset("shop"))
+    ok(lite.feeds.run(feed))
+    assert related(lite, "column:main:orders:total", TARGETS) == []
+
+
+def test_a_view_that_changes_to_untraceable_sql_keeps_only_its_tables(lite, sqlite, feed):
+    sqlite.execute("DROP VIEW top; CREATE VIEW top AS SELECT CAST(1 AS very wide number) AS buyer FROM sales")
+    assert '"main.top" has no column lineage' in messages(ok(lite.feeds.run(feed)))
+    assert related(lite, "table:main:top", USES) == ["main.sales"]
+    assert related(lite, "column:main:sales:amount", TARGETS) == []
 
 
 def test_a_run_without_sqlglot_does_not_withdraw_column_lineage(lite, feed, no_sqlglot):

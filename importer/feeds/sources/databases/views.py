@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from zlib import crc32
 
 from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import FeedSource
@@ -9,13 +10,18 @@ from importer.feeds.sources.databases.base import SourceDatabase, View
 from importer.feeds.sources.sql_lineage.tracer import Lineage, TableName, Tracer
 from importer.report.wording import quote
 
+_READABLE = "readableViews"
+"""Checksums of their names, which are short: the history keeps what each run remembers."""
+
 
 class ViewLineage:
     def __init__(
         self, source: FeedSource, database: SourceDatabase, records: list[Data], excluded: Iterable[tuple[str, str]]
     ) -> None:
         """`excluded` tables get no lineage, but one can hide a table of the same name in another schema."""
-        self._database, self._catalog = database, database.catalog()
+        self._source, self._database, self._catalog = source, database, database.catalog()
+        self._was_readable = set(source.remembered.get(_READABLE, ()))
+        self._readable: list[int] = []
         self._records = {(self._catalog, record["schema"], record["name"]): record for record in records}
         self._columns: dict[TableName, list[str] | None] = {(self._catalog, *table): None for table in excluded}
         for table, record in self._records.items():
@@ -34,6 +40,7 @@ class ViewLineage:
         for schema, names in views.items():
             for view in self._database.views(schema, names):
                 self._add_to((self._catalog, schema, view.name), view)
+        self._source.remember(**{_READABLE: sorted(self._readable)})
 
     def _add_to(self, name: TableName, view: View) -> None:
         record, lineage = self._records[name], self._trace(name, view)
@@ -49,9 +56,14 @@ class ViewLineage:
     def _trace(self, name: TableName, view: View) -> Lineage:
         database, label, columns = self._database, self._records[name]["fullName"], self._columns[name] or []
         if not view.sql:
+            if columns and crc32(label.encode()) in self._was_readable:
+                raise self._source.refusal(
+                    f"this user may no longer read the SQL of {quote(label)}, so the run would withdraw its lineage"
+                )
             if columns:  # or it is broken, and has its warning
                 self._tracer.warn(f"{quote(label)} has no column lineage: this user may not read its SQL")
             return Lineage([], {})
+        self._readable.append(crc32(label.encode()))
         path = [(self._catalog, schema) for schema in database.search_path(name[1])]
         by_position = database.keeps_view_columns and bool(columns)
         return self._tracer.trace(label, view.sql, columns, by_position=by_position, search_path=path)

@@ -94,7 +94,8 @@ class Records:
         for output, inputs in lineage.columns.items():
             for table_name, column in inputs:
                 upstream = self._warehouse.tables[TableName(*table_name)]
-                if upstream is not table and (name := table.column(output)) and (source := upstream.column(column)):
+                name, source = table.column(output), upstream.column(column)
+                if name and source and (upstream is not table or source != name):  # an incremental model reads itself
                     sources[name].add(upstream.column_id(source))
         self.traced += [table] if sources else []
         return sources
