@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from importer import Catalog
 from importer.paging import Window
 from tests.support import BASE, FIXTURES, asset, column, community, domain, external, ok, pair, remove, show
@@ -170,3 +172,10 @@ def test_a_refused_undo_names_what_is_in_its_way(catalog, reader):
         ("updated", "edited"),
         ("removed", "gone"),
     ]
+
+
+@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+def test_rich_text_without_tags_keeps_its_lines(catalog, reader):
+    ok(catalog.run([*BASE, asset("a", attributes={"Description": ["x < 1\nan array&lt;int>"]})]))
+    page = reader.http.get(f"/catalog/{show(catalog, 'a')['id']}")
+    assert '<div class="rich text">x &lt; 1\nan array&lt;int&gt;</div>' in page.text
