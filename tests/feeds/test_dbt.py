@@ -137,6 +137,7 @@ def test_descriptions_types_tags_owners_and_tests(imported):
     assert values(assets["shop_raw.raw_customers.id"], "Description") == ["The till's number for the customer."]
     assert values(assets["shop_raw.raw_customers.city"], "Description") == ["Where we deliver."]
     assert values(assets["shop.fct_orders"], "Table Type") == ["incremental"]
+    assert [assets[one]["displayName"] for one in ("shop.fct_orders", "shop.revenue_v2")] == ["orders", "revenue_v2"]
     assert (assets["weekly_sales"]["displayName"], assets["weekly_sales"]["tags"]) == ("Weekly sales", ["weekly"])
 
     assert {name: owners for name, one in assets.items() if (owners := values(one, "Owner in Source"))} == {
@@ -198,10 +199,12 @@ def test_a_stewards_description_stays(imported):
     ok(imported.catalog.run([edit | {"attributes": {"Description": ["Ours."]}}]))
     with imported.editing("manifest") as manifest:
         manifest["nodes"][CUSTOMERS]["description"] = "Theirs."
-        manifest["nodes"]["model.bakery.orders"]["description"] = "An array<int>, where a < b."
+        manifest["nodes"]["model.bakery.orders"]["description"] = "An array<int>, where a < b. See /?R&D=1&region=eu"
     ok(imported.run())
     assert values(imported.assets()["shop.customers"], "Description") == ["Ours."]
-    assert values(imported.assets()["shop.fct_orders"], "Description") == ["An array&lt;int>, where a < b."]
+    assert values(imported.assets()["shop.fct_orders"], "Description") == [
+        "An array&lt;int>, where a < b. See /?R&D=1&amp;region=eu"
+    ]
 
 
 def test_a_schema_feed_of_the_warehouse_has_the_same_assets(project, tmp_path):
@@ -227,6 +230,11 @@ def test_unusual_nodes(project):
             nodes[id]["attached_node"] = None
             if ".unique_" in id:
                 nodes[id.replace("bakery", "calendar")] = nodes[id]
+        unique = next(one for id, one in nodes.items() if ".source_unique_" in id)
+        unique["test_metadata"]["kwargs"]["max"] = 10**25
+        for long in ("accepted" * 700 + "a", "accepted" * 700 + "b"):
+            nodes[f"test.bakery.{long}"] = unique | {"name": long}
+        nodes["model.mill.flour"] = nodes["model.calendar.days"] | {"alias": "flour", "original_file_path": ""}
         metric = {"name": "sales", "resource_type": "metric", "depends_on": {"nodes": ["model.bakery.paid_orders"]}}
         manifest["metrics"]["metric.bakery.sales"] = metric
         manifest["exposures"]["exposure.bakery.weekly_sales"]["depends_on"]["nodes"] = ["metric.bakery.sales"]
@@ -234,8 +242,11 @@ def test_unusual_nodes(project):
     report = ok(project.run())
 
     assets, uses = project.assets(), project.relations(USES)
-    assert ["revenue.v1" in report.problems[0].message, "customers.ghost" in report.problems[1].message] == [True, True]
-    assert len(report.problems) == 2
+    for subject, problem in zip(["shop.flour", "revenue.v1", "customers.ghost"], report.problems, strict=True):
+        assert subject in problem.message
+    assert [len(name) for name in assets if name.startswith("accepted")] == [255, 255]
+    assert f"max={10**25}" in values(assets["source_unique_till_customers_ID"], "Validation Script")[0]
+    assert "Table Type" not in assets["shop.flour"].get("attributes", {})
     assert not {"no_negative_amounts", "shop.customers.ghost"} & assets.keys()
     assert len([name for name in assets if ".unique_customers_customer_id." in name]) == 2
     assert {asset for asset, test in project.relations(GOVERNED) if test.startswith("relationships")} == {
@@ -295,10 +306,9 @@ def older_catalog(project):
         catalog["metadata"] |= {"generated_at": "2020-01-01T00:00:00Z", "invocation_id": "another"}
 
 
-def failed_catalog(project):
-    with project.editing("catalog") as catalog:
-        catalog["errors"] = ["permission denied"]
-        del catalog["nodes"]["model.bakery.archived_orders"]
+def another_target(project):
+    for artifact in ("manifest", "catalog"):
+        rewrite(artifact, lambda text: text.replace('"shop"', '"dev"'))(project)
 
 
 RESET = "`importer feed reset bakery-dbt` allows it"
@@ -321,6 +331,7 @@ BAD_INPUT = {
     "a broken node": (edit("manifest", "nodes", CUSTOMERS, "columns", to=3), "manifest", CUSTOMERS, None),
     "another project": (edit("manifest", "metadata", "project_name", to="mill"), "manifest", '"mill"', RESET),
     "another project's id": (edit("manifest", "metadata", "project_id", to="1f"), "manifest", '"1f"', RESET),
+    "another target": (another_target, "manifest", "another target: it has 8 of the last run's 11 tables", RESET),
     "parsed only": (
         edit("manifest", "nodes", CUSTOMERS, "compiled_code", to=...),
         "manifest",
@@ -336,8 +347,6 @@ BAD_INPUT = {
     "no catalog": (rewrite("catalog", None), "catalog", "missing, and the last run had one", RESET),
     "catalog cut short": (rewrite("catalog", lambda text: text[:5000]), "catalog", "truncated", {"catalog": False}),
     "catalog too new": (version("catalog", "catalog/v2"), "catalog", "is v2", None),
-    "a selection": (edit("catalog", "nodes", CUSTOMERS, to=...), "catalog", '("bakery.shop.customers")', RESET),
-    "catalog errors": (failed_catalog, "catalog", "permission denied", RESET),
     "an older catalog": (older_catalog, "catalog", "older than the last run's", RESET),
     "another project's catalog": (
         rewrite("catalog", lambda text: text.replace(".bakery.", ".mill.")),
@@ -380,6 +389,23 @@ def test_a_model_that_is_not_built_yet_has_its_documented_columns(imported):
     report = ok(imported.run())
     assert (changes(report)["Asset"], [one.code for one in report.problems]) == ({"added": 3}, ["skipped"] * 2)
     assert {"shop.new", "shop.new.customer_id", "shop.new.customer_name"} <= set(imported.assets())
+
+
+@pytest.mark.parametrize("kept", [slice(0), slice(1), slice(1, None)], ids=["empty", "selected", "one dropped"])
+def test_tables_that_the_catalog_no_longer_has_keep_their_columns(imported, kept):
+    with imported.editing("catalog") as catalog:
+        catalog |= {"nodes": dict(list(catalog["nodes"].items())[kept]), "sources": {}}
+    for _ in range(2):
+        report = ok(imported.run())
+        assert (changes(report), "the last known columns stay" in messages(report)) == ({}, True)
+    ok(imported.catalog.feeds.reset("bakery-dbt"))
+    assert "only documented columns" in messages(ok(imported.run(force=True)))
+
+
+def test_a_renamed_model_keeps_its_table_in_an_older_catalog(imported):
+    rewrite("manifest", lambda text: text.replace(CUSTOMERS, "model.bakery.clients"))(imported)
+    report = ok(imported.run())
+    assert (changes(report), report.problems) == ({}, [])
 
 
 def test_sql_that_reads_another_target_does_not_withdraw_lineage_unseen(imported):

@@ -1,5 +1,7 @@
 """A project's schemas, tables, exposures and tests, as the records that targets.yaml maps."""
 
+import hashlib
+import html
 import json
 import re
 from collections import Counter, defaultdict
@@ -11,14 +13,16 @@ from importer.feeds.sources.dbt.artifacts import Manifest, dependencies
 from importer.feeds.sources.dbt.owners import Owners
 from importer.feeds.sources.dbt.shapes import Documented, DocumentedColumn, Node, Relation
 from importer.feeds.sources.dbt.shelf import Shelf
-from importer.feeds.sources.dbt.warehouse import Table, TableName, Warehouse, has_sql
+from importer.feeds.sources.dbt.warehouse import Table, TableName, Warehouse, has_sql, is_source
 from importer.feeds.sources.sql_lineage.tracer import Tracer
+
+_LONGEST_NAME = 255
 
 
 class Records:
     def __init__(self, manifest: Manifest, warehouse: Warehouse, owners: Owners, tracer: Tracer | None) -> None:
         self._manifest, self._warehouse, self._owners, self._tracer = manifest, warehouse, owners, tracer
-        self.traced: list[Table] = []
+        self.traced: set[Table] = set()
         """The tables so far that have column lineage."""
         self.absent_columns: list[str] = []
         """The columns so far that the project documents and the catalog lacks."""
@@ -32,27 +36,28 @@ class Records:
     def _schemas(self) -> Iterator[Data]:
         descriptions = defaultdict[TableName, list[str | None]](list)
         for table in self._warehouse.tables.values():
-            sources = [self._manifest.tables[id] for id in table.nodes if id.startswith("source.")]
+            sources = [self._manifest.tables[id] for id in table.nodes if is_source(id)]
             descriptions[table.name._replace(name="")] += [source.source_description for source in sources]
         for name, texts in descriptions.items():
-            place = {"id": _schema_id(name), "database": _database(name), "name": name.schema}
+            place = {"id": name.schema_id, "database": _database(name), "name": name.schema}
             yield {"kind": "schema", **place, "description": _rich_text(texts)}
 
     def _table(self, table: Table) -> Data:
         nodes, relation = [self._manifest.tables[id] for id in table.nodes], self._warehouse.relation(table)
-        materialized = (nodes[0].config and nodes[0].config.materialized) or nodes[0].resource_type
+        materialized = _materialized(nodes[0])
         return {
             "kind": "table",
             "id": table.id,
             "database": _database(table.name),
             "schema": table.name.schema,
-            "schemaId": _schema_id(table.name),
+            "schemaId": table.name.schema_id,
             "name": table.name.name,
+            "label": _label(table, nodes[0]),
             "fullName": full_name(*table.name[1:]),
             "nodes": table.nodes,
             "files": list(dict.fromkeys(node.original_file_path for node in nodes if node.original_file_path)),
             "materialized": materialized,
-            "isView": "view" in (relation.metadata.type if relation else materialized).lower(),
+            "isView": "view" in (relation.metadata.type if relation else materialized or "").lower(),
             "comment": relation and relation.metadata.comment,
             **_documentation(nodes),
             **self._owners.of(nodes),
@@ -97,7 +102,8 @@ class Records:
                 name, source = table.column(output), upstream.column(column)
                 if name and source and (upstream is not table or source != name):  # an incremental model reads itself
                     sources[name].add(upstream.column_id(source))
-        self.traced += [table] if sources else []
+        if sources:
+            self.traced.add(table)
         return sources
 
     def _exposure(self, id: str, name: str, node: Node) -> Data:
@@ -132,8 +138,15 @@ def _database(name: TableName) -> str:
     return name.database or name.schema
 
 
-def _schema_id(name: TableName) -> str:
-    return full_name(*filter(None, name[:2]))
+def _label(table: Table, node: Node) -> str:
+    """What a dbt user calls it: a model by its own name, whatever its alias. A version's table tells more."""
+    is_aliased = table.is_built and node.version is None and node.name.lower() != table.name.name.lower()
+    return node.name if is_aliased else table.name.name
+
+
+def _materialized(node: Node) -> str | None:
+    """For a model of another project, which has no file here, the manifest has only dbt's default."""
+    return ((node.config and node.config.materialized) or node.resource_type) if node.original_file_path else None
 
 
 def _documentation(documented: Sequence[Documented]) -> Data:
@@ -142,8 +155,9 @@ def _documentation(documented: Sequence[Documented]) -> Data:
 
 
 def _rich_text(texts: Iterable[str | None]) -> str | None:
-    """The different ones, as paragraphs. Rich text is HTML, in which the end of "array<int>" would not show."""
+    """The different ones, as paragraphs. Only what HTML would misread is escaped, as in "array<int>" or "&region="."""
     text = "\n\n".join(dict.fromkeys(filter(None, (text and text.strip() for text in texts))))
+    text = re.sub(r"&#?\w+;?", lambda one: one[0] if html.unescape(one[0]) == one[0] else html.escape(one[0]), text)
     return re.sub(r"<(?=[A-Za-z/!?])", "&lt;", text) or None
 
 
@@ -151,7 +165,16 @@ def _uniquely_named(nodes: Shelf[Node]) -> Iterator[tuple[str, str, Node]]:
     """Each id, name and node. Nodes that share a name, as those of two packages can, go by their ids."""
     counts = Counter(node.name.casefold() for node in nodes.values())
     for id, node in nodes.items():
-        yield id, node.name if counts[node.name.casefold()] == 1 else id.partition(".")[2], node
+        name = node.name if counts[node.name.casefold()] == 1 else id.partition(".")[2]
+        yield _shortened(id), _shortened(name), node
+
+
+def _shortened(name: str) -> str:
+    """dbt names a test after its arguments, and a list of accepted values can run to pages."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    ending = f"...{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+    return name[: _LONGEST_NAME - len(ending)] + ending
 
 
 def _tested(test: Node) -> list[str]:
@@ -164,9 +187,7 @@ def _tested(test: Node) -> list[str]:
     if not call:
         return dependencies(test)
     ending = "".join(f".{name}" for name in re.findall(r"""['"](.*?)['"]""", call[2]))
-    return [
-        id for id in dependencies(test) if id.endswith(ending) and id.startswith("source.") == (call[1] == "source")
-    ]
+    return [id for id in dependencies(test) if id.endswith(ending) and is_source(id) == (call[1] == "source")]
 
 
 def _rule(test: Node) -> str | None:

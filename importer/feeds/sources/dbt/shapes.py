@@ -63,6 +63,7 @@ class Node(Documented, kw_only=True):
     schema: str | None = None
     alias: str | None = None
     identifier: str | None = None
+    version: str | float | None = None
     columns: dict[str, DocumentedColumn] | None = None
     group: str | None = None
     language: str | None = None

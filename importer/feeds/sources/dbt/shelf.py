@@ -12,13 +12,13 @@ T = TypeVar("T")
 
 class Shelf(Mapping[str, T]):
     def __init__(self, item_type: type[T]) -> None:
-        self._decode = msgspec.msgpack.Decoder(item_type).decode
+        self._decode = msgspec.json.Decoder(item_type).decode
         self._extents: dict[str, tuple[int, int]] = {}
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the shelf
         weakref.finalize(self, self._file.close)
 
     def __setitem__(self, key: str, item: T) -> None:
-        self._extents[key] = self._file.seek(0, 2), self._file.write(msgspec.msgpack.encode(item))
+        self._extents[key] = self._file.seek(0, 2), self._file.write(msgspec.json.encode(item))
 
     def __getitem__(self, key: str) -> T:
         offset, length = self._extents[key]

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import ClassVar
 
-import msgspec
 import yaml
 
 from importer.feeds.expressions.expression import Data
@@ -15,7 +14,7 @@ from importer.feeds.sources.dbt.artifacts import Catalog, Manifest, project_name
 from importer.feeds.sources.dbt.last_run import LastRun, named
 from importer.feeds.sources.dbt.owners import Owners
 from importer.feeds.sources.dbt.records import Records
-from importer.feeds.sources.dbt.warehouse import Warehouse
+from importer.feeds.sources.dbt.warehouse import Table, Warehouse
 from importer.feeds.sources.sql_lineage.tracer import KnownColumns, Tracer
 from importer.model.model import Model
 from importer.report.wording import listing, plural, quote
@@ -57,43 +56,52 @@ class DbtSource(FileSource):
         self._model = model
 
     def records(self) -> Iterator[Data]:
-        last_run = msgspec.convert(self.remembered.get("artifacts", {}), LastRun)
+        last_run = LastRun(self)
         manifest_path = _manifest_in(self.path)
         with self._reading(manifest_path):
             manifest = Manifest(manifest_path, self.settings.get("acceptVersion"))
             self._refuse(last_run.objections_to_project(manifest))
         catalog, warehouse = self._join_catalog(manifest, manifest_path, last_run)
+        tables = warehouse.tables.values()
         with self._reading(manifest_path):
+            self._refuse(last_run.objections_to_target(tables))
             tracer = self._tracer(manifest, warehouse, last_run)
             records = Records(manifest, warehouse, Owners(manifest.group_owners, self._model), tracer)
             yield from records
-        if tracer and (lost := last_run.no_longer_traced(warehouse.tables.values(), records.traced)):
+        if tracer and (lost := last_run.with_column_lineage(one for one in tables if one not in records.traced)):
             self.warn(f"the column lineage of {named(lost, 'model')} is withdrawn, since the SQL no longer gives any")
         if absent := records.absent_columns:
             examples = listing(map(quote, absent), most=3)
             self.warn(
                 f"catalog.json lacks {plural(len(absent), 'documented column')}, which the run leaves out: {examples}"
             )
-        self.remember(
-            artifacts=msgspec.to_builtins(LastRun.of(manifest, catalog, warehouse.tables.values(), records.traced))
-        )
+        last_run.replace(manifest, catalog, warehouse, records.traced)
 
     def _join_catalog(self, manifest: Manifest, beside: Path, last_run: LastRun) -> tuple[Catalog | None, Warehouse]:
         setting = self.settings.get("catalog")
         if setting is False:
-            return None, Warehouse(manifest, None)
+            return None, Warehouse(manifest, None, last_run.relation)
         path = self.folder / setting if isinstance(setting, str) else beside.with_name("catalog.json")
         with self._reading(path, is_required=bool(setting)):
             catalog = Catalog(path) if path.exists() else None
-            warehouse = Warehouse(manifest, catalog)
+            warehouse = Warehouse(manifest, catalog, last_run.relation)
             if catalog:
                 _require_same_project(catalog, warehouse)
-            self._refuse(last_run.objections_to_catalog(manifest, catalog, warehouse.tables.values()))
-        if catalog and catalog.errors:
-            self.warn(f"catalog.json has {plural(len(catalog.errors), 'error')}, such as {quote(catalog.errors[0])}")
-        if catalog and (unbuilt := [table for table in warehouse.tables.values() if not table.cataloged_as]):
-            self.warn(f"catalog.json lacks {named(unbuilt, 'table')}, so only documented columns are listed there")
+            self._refuse(last_run.objections_to_catalog(manifest, catalog))
+        if catalog:
+            self._warn_of_gaps(catalog, warehouse.tables.values())
         return catalog, warehouse
+
+    def _warn_of_gaps(self, catalog: Catalog, tables: Collection[Table]) -> None:
+        if catalog.errors:
+            self.warn(f"catalog.json has {plural(len(catalog.errors), 'error')}, such as {quote(catalog.errors[0])}")
+        if recalled := [table for table in tables if table.is_recalled]:
+            self.warn(
+                f"catalog.json no longer has {named(recalled, 'table')}, so the last known columns stay there;"
+                " if a table was dropped, remove it from the project"
+            )
+        if unbuilt := [table for table in tables if not table.cataloged_as]:
+            self.warn(f"catalog.json lacks {named(unbuilt, 'table')}, so only documented columns are listed there")
 
     def _tracer(self, manifest: Manifest, warehouse: Warehouse, last_run: LastRun) -> Tracer | None:
         if not self.settings.get("columnLineage", True):

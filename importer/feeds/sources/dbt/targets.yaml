@@ -23,7 +23,7 @@ targets:
     key: [id]
     set:
       name: "{fullName}"
-      displayName: "{name}"
+      displayName: "{label}"
       type.name: "{if(isView, 'Database View', 'Table')}"
       domain: "{ref('database', database)}"
       tags: "{tags}"

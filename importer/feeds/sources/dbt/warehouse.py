@@ -1,7 +1,7 @@
 """The tables that a manifest's nodes stand for, with the columns that its catalog gives them."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +16,10 @@ class TableName(NamedTuple):
     schema: str
     name: str
 
+    @property
+    def schema_id(self) -> str:
+        return full_name(*filter(None, self[:2]))
+
     def folded(self) -> "TableName":
         return TableName(*map(str.lower, self))
 
@@ -26,7 +30,9 @@ class Table:
     nodes: list[str] = field(default_factory=list)
     """The unique ids of the nodes that name it. One that builds it comes before any source."""
     cataloged_as: str | None = None
-    """The unique id under which the catalog describes it."""
+    """The unique id under which a catalog describes it."""
+    is_recalled: bool = False
+    """That catalog is an earlier run's, since this one lacks it."""
     columns: list[str] = field(default_factory=list)
     awaits_compiling: bool = False
     """Its SQL is in the manifest only as a template."""
@@ -35,6 +41,11 @@ class Table:
     @property
     def id(self) -> str:
         return full_name(*filter(None, self.name))
+
+    @property
+    def is_built(self) -> bool:
+        """By the project, which only reads a source."""
+        return not is_source(self.nodes[0])
 
     def add_column(self, name: str) -> None:
         self.columns.append(name := sys.intern(name))
@@ -54,8 +65,11 @@ class Table:
 
 
 class Warehouse:
-    def __init__(self, manifest: Manifest, catalog: Catalog | None) -> None:
+    def __init__(self, manifest: Manifest, catalog: Catalog | None, recall: Callable[[str], Relation | None]) -> None:
+        """`recall` gives what earlier catalogs said of a node. Without a catalog, it is not asked."""
         self._manifest, self._relations = manifest, catalog.relations if catalog else {}
+        self._recall = recall if catalog else lambda id: None
+        self._entries = {_name_of(relation).folded(): id for id, relation in self._relations.items()}
         self.tables: dict[TableName, Table] = {}
         self.table_of: dict[str, Table] = {}
         """By unique id."""
@@ -64,11 +78,13 @@ class Warehouse:
         self._spellings: dict[tuple[str, ...], str] = {}
         self._by_folded_name: dict[TableName, Table] = {}
         # The first to name a table, schema or database decides its spelling.
-        for id in sorted(manifest.tables, key=lambda id: (id.startswith("source."), id not in self._relations, id)):
+        for id in sorted(manifest.tables, key=lambda id: (is_source(id), id not in self._relations, id)):
             self._add(id, manifest.tables[id])
 
     def relation(self, table: Table) -> Relation | None:
-        return self._relations[table.cataloged_as] if table.cataloged_as else None
+        if not table.cataloged_as:
+            return None
+        return self._recall(table.cataloged_as) if table.is_recalled else self._relations[table.cataloged_as]
 
     def upstream(self, ids: Iterable[str]) -> Iterator[Table]:
         """The tables of these nodes. A node that has none, such as an ephemeral model, stands for those it reads."""
@@ -84,23 +100,31 @@ class Warehouse:
 
     def _add(self, id: str, node: Node) -> None:
         name = TableName(*(unquoted(part or "") for part in (node.database, node.schema, _identifier(node))))
-        relation = self._relations.get(id)
-        if relation and _name_of(relation).folded() != name.folded():  # it was built elsewhere when that was written
-            relation = None
+        entry = self._entry(id, name)
+        relation = self._relations[entry] if entry else _if_named(name, self._recall(id))
         table = self.table_of[id] = self._table(_name_of(relation) if relation else name, node.resource_type)
         table.nodes.append(id)
         table.awaits_compiling |= has_sql(node) and not node.compiled_code
-        self.cataloged_nodes += bool(relation)
+        self.cataloged_nodes += entry == id
         if table.cataloged_as:
             return
         if relation:
-            table.cataloged_as = id
+            table.cataloged_as, table.is_recalled = entry or id, not entry
             table.clear_columns()
             for built in sorted(relation.columns.values(), key=lambda column: column.index):
                 table.add_column(built.name)
         for documented in () if relation else (node.columns or {}).values():
             if not table.column(documented.name):
                 table.add_column(unquoted(documented.name))
+
+    def _entry(self, id: str, name: TableName) -> str | None:
+        """Where the catalog has a node's table. One from before the node was renamed has it under the old id."""
+        if _if_named(name, self._relations.get(id)):
+            return id
+        other = self._entries.get(name.folded())
+        if other and other in self._manifest.tables and not (is_source(id) or is_source(other)):
+            return None  # two models whose names differ only in case
+        return other
 
     def _table(self, given: TableName, resource_type: str) -> Table:
         """Two models whose names differ only in case are two tables. A source is never told apart by case alone."""
@@ -115,6 +139,10 @@ class Warehouse:
         return self.tables[name]
 
 
+def is_source(id: str) -> bool:
+    return id.startswith("source.")
+
+
 def has_sql(node: Node) -> bool:
     """A model in Python has none, and nor has one of another project, which has no file here."""
     return node.resource_type in ("model", "snapshot") and node.language != "python" and bool(node.original_file_path)
@@ -126,6 +154,11 @@ def unquoted(name: str) -> str:
 
 def _identifier(node: Node) -> str:
     return node.identifier or node.alias or node.name
+
+
+def _if_named(name: TableName, relation: Relation | None) -> Relation | None:
+    """A node may have had another table when the catalog was written."""
+    return relation if relation and _name_of(relation).folded() == name.folded() else None
 
 
 def _name_of(relation: Relation) -> TableName:
