@@ -11,6 +11,7 @@ import msgspec
 import structlog
 from pyroaring import BitMap64
 
+from importer.clock import now
 from importer.errors import UNREACHABLE, CatalogError, InputError, UsageError, faults_as_errors
 from importer.feeds.definition.definition import Definition
 from importer.feeds.definition.schedule import Schedule
@@ -27,7 +28,7 @@ from importer.feeds.run.round_trip import RoundTrip, require_tenant
 from importer.feeds.run.run import FeedRun
 from importer.feeds.run.source_pass import columns_in, sample
 from importer.feeds.run.webhook import announce_failure
-from importer.jobs.job import CatalogJobs, Job, JobRequest, now
+from importer.jobs.job import CatalogJobs, Job, JobRequest
 from importer.jobs.model_jobs import load_models
 from importer.jobs.runner import replay
 from importer.model.builtin import stored_model

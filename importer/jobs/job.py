@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from importer.applier.applier import Applier
 from importer.applier.options import Options
 from importer.applier.outcome import Outcome
+from importer.clock import now
 from importer.model.model import Model
 from importer.readers.folder import JobInput
 from importer.report.hint import Hint
@@ -21,10 +22,6 @@ from importer.store.database import Database
 from importer.store.store import Store
 
 _PULSE_SECONDS = 0.1
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 @dataclass(frozen=True)

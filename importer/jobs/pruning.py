@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
+from importer.clock import now
 from importer.errors import PlanChanged
-from importer.jobs.job import now
 from importer.store import jobs, receipts, search_index, versions
 from importer.store.store import Store
 from importer.views.plan import checksum_of

@@ -8,8 +8,9 @@ from dataclasses import replace
 from importer.applier.operations.no_ops import drop_no_op_writes
 from importer.changes.change_set import ChangeSet
 from importer.changes.summary import summarize
+from importer.clock import now
 from importer.errors import InputError, JobIdInUse
-from importer.jobs.job import Job, JobRequest, now
+from importer.jobs.job import Job, JobRequest
 from importer.kinds import RELATION
 from importer.lineage.impact import impact_of
 from importer.log import log

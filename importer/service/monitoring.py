@@ -10,9 +10,9 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from importer.clock import now
 from importer.service.auth import AnyCaller, TheService
 from importer.service.service import Service
-from importer.service.state.database import now
 
 router = APIRouter(tags=["Monitoring"])
 

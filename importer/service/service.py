@@ -5,11 +5,12 @@ import logging
 import os
 
 from importer.catalog import Catalog
+from importer.clock import now
 from importer.service.jobs.queue import Queue
 from importer.service.settings import Settings
 from importer.service.state.arrivals import Arrivals
 from importer.service.state.column_choices import ColumnChoices
-from importer.service.state.database import StateDatabase, now
+from importer.service.state.database import StateDatabase
 from importer.service.state.keys import Keys
 from importer.service.state.lineage_inbox import LineageInbox
 from importer.service.state.logins import Logins

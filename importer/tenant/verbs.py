@@ -9,8 +9,9 @@ from itertools import islice
 from typing import Any, get_args
 
 from importer.changes.change_set import ChangeSet
+from importer.clock import now
 from importer.errors import CatalogError, InputError, UsageError
-from importer.jobs.job import CatalogJobs, Job, JobRequest, now
+from importer.jobs.job import CatalogJobs, Job, JobRequest
 from importer.jobs.runner import replay
 from importer.kinds import KIND_NAMES
 from importer.model.builtin import stored_model

@@ -11,12 +11,12 @@ import pytest
 from fastapi.testclient import TestClient
 from openlineage.client import OpenLineageClient
 
+from importer.clock import now
 from importer.service.app import create_app
 from importer.service.jobs.job import ending_of
 from importer.service.lineage import applying, dispatch
 from importer.service.lineage.api import MOST_BYTES
 from importer.service.service import Service
-from importer.service.state.database import now
 from importer.service.state.lineage_inbox import LONGEST_WAIT_MS, QUIET_MS, LineageInbox
 from importer.service.testing import running_server
 from tests.openlineage.client import LINEAGE, emit_a_run

@@ -12,13 +12,13 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
+from importer.clock import now
 from importer.paging import Window
 from importer.service.app import create_app
 from importer.service.jobs.runner import MOST_ATTEMPTS, Runner
 from importer.service.jobs.task import File, Task
 from importer.service.rest import imports
 from importer.service.service import Service
-from importer.service.state.database import now
 from importer.service.testing import running_server
 from importer.store import tables
 from tests.service.helpers import Api, outcome, refused, succeeded, until

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import msgspec
 
+from importer.clock import now
 from importer.commands.checker import Checker
 from importer.errors import InputError
 from importer.feeds.definition.definition import Definition
@@ -20,7 +21,6 @@ from importer.feeds.mapping.assignments import ColumnAssignments, ManualMapping
 from importer.feeds.mapping.seen_columns import MOST_COLUMNS
 from importer.feeds.plugin import FeedSource
 from importer.feeds.plugin.discovery import open_source
-from importer.jobs.job import now
 from importer.model.builtin import stored_model
 from importer.model.model import Model
 from importer.remote.secrets import Secrets

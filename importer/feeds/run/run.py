@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 
 from importer.applier.options import Options
+from importer.clock import now
 from importer.errors import InputError
 from importer.feeds.definition.definition import Definition
 from importer.feeds.run.children import ChildTracker, forget_children
@@ -15,7 +16,7 @@ from importer.feeds.run.memory import save_memory, stored_memory
 from importer.feeds.run.problems import ReadProblems
 from importer.feeds.run.source_pass import SourcePass, resolve_keys
 from importer.feeds.run.staging import Staging
-from importer.jobs.job import Job, now
+from importer.jobs.job import Job
 from importer.model.model import Model
 from importer.readers.objects import Objects
 from importer.readers.source import Source

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, EnqueueOptions, WorkflowStatus
 
 from importer.catalog import Catalog
+from importer.clock import now
 from importer.errors import UsageError
 from importer.paging import ALL, Page, Window
 from importer.report.change import Change
@@ -21,7 +22,7 @@ from importer.report.wording import printable, quote
 from importer.service.jobs.job import NO_PROGRESS, UNFINISHED, Ending, QueuedJob, State
 from importer.service.jobs.task import LINEAGE, REMOTE_VERBS, Task
 from importer.service.jobs.verbs import VERBS
-from importer.service.state.database import StateDatabase, now
+from importer.service.state.database import StateDatabase
 from importer.service.state.outputs import Outputs
 from importer.service.state.tables import job
 from importer.spool import chunked

@@ -16,6 +16,7 @@ from typing import Any
 from fastapi.concurrency import run_in_threadpool
 from msgspec.structs import replace
 
+from importer.clock import now
 from importer.errors import CatalogError, ImporterError
 from importer.log import log
 from importer.readers.json_file import JsonFile
@@ -27,7 +28,6 @@ from importer.service.jobs.job import ending_of
 from importer.service.jobs.task import File, Task
 from importer.service.jobs.verbs import call
 from importer.service.service import Service
-from importer.service.state.database import now
 
 PATIENCE_SECONDS = 300
 MOST_CPU_SECONDS = 0.5

@@ -2,10 +2,10 @@
 
 import uuid
 
+from importer.clock import now
 from importer.service.jobs.job import QueuedJob
 from importer.service.jobs.task import LINEAGE, Task
 from importer.service.service import Service
-from importer.service.state.database import now
 
 
 def start_due(service: Service, moment: int | None = None) -> QueuedJob | None:

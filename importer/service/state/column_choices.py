@@ -8,8 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from importer.clock import now
 from importer.readers.tables.vocabulary import fold
-from importer.service.state.database import StateDatabase, now
+from importer.service.state.database import StateDatabase
 from importer.service.state.tables import column_choice
 
 _MOST_KEPT = 1000

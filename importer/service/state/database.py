@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,10 +14,6 @@ from importer.errors import CatalogError
 from importer.service.state.tables import FORMAT, key, metadata
 from importer.sql.address import label_of, locate
 from importer.sql.engines import POOL, postgres_engine
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class StateDatabase:

@@ -10,10 +10,11 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
+from importer.clock import now
 from importer.errors import InputError, UsageError
 from importer.report.problem import Problem
 from importer.report.wording import did_you_mean, listing, quote
-from importer.service.state.database import StateDatabase, now
+from importer.service.state.database import StateDatabase
 from importer.service.state.tables import key
 
 SCOPES = tuple(f"{area}:{access}" for area in ("catalog", "model", "feeds", "tenant") for access in ("read", "write"))

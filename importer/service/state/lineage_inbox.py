@@ -6,9 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from importer.clock import now
 from importer.report.wording import printable
 from importer.service.settings import MEGABYTE
-from importer.service.state.database import StateDatabase, now
+from importer.service.state.database import StateDatabase
 from importer.service.state.tables import lineage_event as event
 from importer.spool import chunked
 

@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from importer.service.state.database import StateDatabase, now
+from importer.clock import now
+from importer.service.state.database import StateDatabase
 from importer.service.state.keys import Key, digest
 from importer.service.state.tables import key, login
 

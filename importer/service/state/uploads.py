@@ -10,11 +10,12 @@ from typing import IO
 
 import sqlalchemy as sa
 
+from importer.clock import now
 from importer.errors import InputError
 from importer.readers.origin import Origin
 from importer.report.problem import Problem
 from importer.report.wording import printable
-from importer.service.state.database import StateDatabase, now
+from importer.service.state.database import StateDatabase
 from importer.service.state.tables import upload, upload_part
 
 _PART = 2 * 2**20  # bytes; each is a transaction of its own, so that no other writer waits for long

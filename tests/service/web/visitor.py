@@ -12,11 +12,12 @@ from types import SimpleNamespace
 import httpx
 import uvicorn
 
+from importer.clock import now
 from importer.service.auth import COOKIE
 from importer.service.jobs.runner import Runner
 from importer.service.server import listen
 from importer.service.state import tables
-from importer.service.state.database import StateDatabase, now
+from importer.service.state.database import StateDatabase
 from importer.service.state.keys import digest
 from tests import support
 from tests.service.helpers import until
