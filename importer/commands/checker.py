@@ -51,17 +51,19 @@ def checked_chunks(source: Source, reading: Reading) -> Iterator[Chunk]:
                     continue
             else:
                 checked += 1
-                if isinstance(command := checker.check(raw, count), ResourceCommand):
+                command = checker.check(raw, count)
+                if len(problems) > seen:
+                    if command is not None:
+                        command.failed = any(problem.severity == "error" for problem in problems[seen:])
+                    seen, sifted = len(problems), b""
+                if isinstance(command, ResourceCommand):
                     weight += len(command.facts) + len(command.packed_links)
-                    if sieve and len(problems) == seen and sieve.warnings == len(checker.warned):
+                    if sieve and sieve.warnings == len(checker.warned):
                         command.fingerprint = sifted
+                    chunk.commands.append(command)
                 elif command is not None:
                     weight += len(command.description or "")
-                if command is not None:
-                    if len(problems) > seen:
-                        command.failed = any(problem.severity == "error" for problem in problems[seen:])
                     chunk.commands.append(command)
-                seen = len(problems)
                 if checked < chunk_size and weight < CHUNK_BYTES:
                     continue
             yield replace(chunk, problems=problems[:], count=count, fraction=source.fraction_read())

@@ -1,4 +1,4 @@
-"""Decoding a window's worth of array elements in one call, at under half the cost of one at a time."""
+"""Decoding a run of array elements in one call, at under half the cost of one at a time."""
 
 import re
 from decimal import Decimal
@@ -9,6 +9,8 @@ import msgspec
 
 from importer.readers.fingerprints import Sieve, Sifted
 
+RUN = 2**14
+"""Characters. The values of a longer run drop out of the processor's cache before they are checked."""
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -17,21 +19,24 @@ _FIRST_KEY = re.compile(r'\{\s*"[^"]{1,40}"')
 _ODD_ESCAPE = re.compile(rb"\\u(0000|0022|[dD][89a-fA-F])")
 
 
-def decode_run(text: str, previous_end: int, start: int, sieve: Sieve | None) -> tuple[list[tuple[Sifted, Any]], int]:
-    """The elements from `start` on and the offset of the next; none if anything about them needs a closer look.
+def decode_run(text: str, gap: str, start: int, sieve: Sieve | None) -> tuple[list[tuple[Sifted, Any]], int]:
+    """Some elements from `start` on and the offset of the next; none if anything about them needs a closer look.
 
-    The run's end is a guess: the last place that looks like the gap before `start`. A wrong guess cannot decode.
+    The run's end is a guess: a place that looks like the `gap` before `start`. A wrong guess cannot decode.
     """
     first_key = _FIRST_KEY.match(text, start)
-    end = text.rfind(text[previous_end - 1 : first_key.end()], start) + 1 if first_key else 0
-    if end <= start:
+    if first_key is None:
+        return [], start
+    border = f"}}{gap}{first_key[0]}"
+    end = text.rfind(border, start, start + RUN) + 1 or text.find(border, start) + 1
+    if not end:
         return [], start
     try:
         run = f"[{text[start:end]}]".encode()
         elements = _elements(run, sieve)
     except (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError):
         return [], start
-    return elements, end + start - previous_end
+    return elements, end + len(gap)
 
 
 def _elements(run: bytes, sieve: Sieve | None) -> list[tuple[Sifted, Any]]:
@@ -40,9 +45,9 @@ def _elements(run: bytes, sieve: Sieve | None) -> list[tuple[Sifted, Any]]:
         return list(zip(repeat(b""), _plain(run)))
     texts = _split(run)
     sifted = sieve.sift(texts)
-    new = [index for index, one in enumerate(sifted) if isinstance(one, bytes)]
-    if len(new) == len(texts):
+    if int not in map(type, sifted):
         return list(zip(sifted, _plain(run), strict=True))
+    new = [index for index, one in enumerate(sifted) if type(one) is bytes]
     values: list[Any] = [None] * len(texts)
     for index, value in zip(new, _plain(b"[%b]" % b",".join([texts[index] for index in new])), strict=True):
         values[index] = value

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from io import TextIOWrapper
 from typing import Any, BinaryIO, cast
 
@@ -40,11 +39,14 @@ class JsonFile:
             has_repeats = True
             return keep_repeats(pairs)
 
+        def in_bulk(text: str, gap: str, start: int) -> tuple[list[Any], int]:
+            self._bytes_read = cast(BinaryIO, stream.buffer).tell()
+            return decode_run(text, gap, start, sieve)
+
         with open_text(self.origin) as stream:
-            scanner = Scanner(stream, decoder(on_object), in_bulk=partial(decode_run, sieve=sieve))
+            scanner = Scanner(stream, decoder(on_object), in_bulk=in_bulk)
             for command, start, end in scanner:
                 if not end:  # decoded in bulk, and sifted there
-                    has_repeats = False
                     yield command
                     continue
                 known_problems = len(problems)
@@ -53,7 +55,6 @@ class JsonFile:
                     problems += (fault.problem(scanner.count) for fault in scrub_text(command))
                     problems += pool_repeats(command, scanner.count)
                 has_repeats = False
-                self._bytes_read = cast(BinaryIO, stream.buffer).tell()
                 if sieve and len(problems) == known_problems:
                     yield sieve.sift([scanner.text[start:end].encode()])[0], command
                 else:

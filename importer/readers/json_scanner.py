@@ -13,6 +13,7 @@ from itertools import repeat
 from typing import Any, BinaryIO, NoReturn
 
 from importer.errors import InputError
+from importer.readers.json_bulk import RUN
 from importer.report.problem import Problem
 from importer.report.wording import quote
 
@@ -22,7 +23,7 @@ TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels"
 _WINDOW = 2**16
 _LONGEST_TOKEN = 16  # a literal or an escape that the window's end may cut
 
-InBulk = Callable[[str, int, int], tuple[list[Any], int]]
+InBulk = Callable[[str, str, int], tuple[list[Any], int]]
 
 SPACE = re.compile(r"[ \t\n\r]*")
 _AFTER_ELEMENT = re.compile(r"[ \t\n\r]*(?:(,)[ \t\n\r]*|\])")
@@ -92,12 +93,14 @@ class Scanner:
             yield value, at, end
             at, more = after.end(), after[1] is not None
             if more and self._in_bulk and self._is_fresh:
+                gap = self.text[end:at]
+                while (run := self._in_bulk(self.text, gap, at))[0]:
+                    values, at = run
+                    yield from zip(values, repeat(0), repeat(0))
+                    self.count += len(values)
+                    if len(self.text) - at < RUN and self._slide(at):
+                        at = 0
                 self._is_fresh = False
-                values, at = self._in_bulk(self.text, end, at)
-                yield from zip(values, repeat(0), repeat(0))
-                self.count += len(values)
-                if values and self._slide(at):  # the window's end cuts the next element anyway
-                    at = 0
         at = self._skip_space(at)
         if at < len(self.text):
             self._fail(at, f"there is more after the array's closing bracket: {self._excerpt(at)}", in_command=False)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import filterfalse
 
 from pyroaring import BitMap64
 
@@ -192,12 +193,11 @@ class Relations:
         maybe_stored = [triple for triple in triples if triple[0] < first_pk or triple[0] in sources]
         rows = store.pluck(Relation, "source type target", maybe_stored, "source type target pk")
         pks = {row[:3]: row[3] for row in rows}
-        if len(pks) < len(triples):
-            new = [
-                Relation(pks.setdefault(triple, next(store.pks)), *triple) for triple in triples if triple not in pks
-            ]
-            store.insert(new)
-            sources.update([relation.source for relation in new])
+        if new := dict(zip(filterfalse(pks.__contains__, triples), store.pks, strict=False)):
+            new_sources, types, targets = zip(*new, strict=True)
+            store.insert(list(map(Relation, new.values(), new_sources, types, targets)))
+            sources.update(new_sources)
+            pks |= new
         self._stated.update(pks.values())
         if self._merger.records_ends:
             self._outcome.by_source.update([pk for triple, pk in pks.items() if triples[triple] & _BY_SOURCE])
