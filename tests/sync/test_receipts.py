@@ -206,6 +206,25 @@ def test_an_alias_that_hides_a_target_ends_the_receipt(twin):
     twin.compare(sync())
 
 
+def test_an_alias_that_gives_way_to_a_new_asset_ends_the_receipt(twin):
+    renaming = {
+        "resourceType": "Asset",
+        "identifier": {"id": show(twin.catalog, "t")["id"]},
+        "name": "theirs",
+        "domain": HOME,
+    }
+    for job in (sync([renaming], name="other"), sync(), run(asset("t"))):
+        twin.do(job)
+    assert changes(twin.compare(sync()))["Relation"]["added"] == 2
+
+
+def test_a_mapping_stays_while_a_skipped_command_refers_by_it(twin):
+    user = asset("user", **uses(pair("m", "Other")))
+    ok(twin.do(sync([*FILE, mapping(pair("m", "Other"), asset=ref("t")), user])))
+    assert not changes(ok(twin.compare(sync([*FILE, user]))))
+    assert twin.skipped == ALL + 1
+
+
 def test_a_folder_names_both_files_that_disagree(twin, tmp_path):
     (folder := tmp_path / "folder").mkdir()
     write(folder / "a.json", FILE)
