@@ -93,7 +93,8 @@ class Store:
     def find(self, row: type[Row], by: str, keys: Collection[Any]) -> list[Row]:
         """The rows whose indexed columns `by` (separated by spaces) match a key."""
         found = list(starmap(row, self._whole_rows(row, VERSIONS[row].current, by, keys)))
-        self.traffic += total_size(found)
+        if self._room is None:  # otherwise the long texts have been weighed, and the short ones do not matter
+            self.traffic += total_size(found)
         return found
 
     def pluck(self, row: type[Any], by: str, keys: Collection[Any], columns: str) -> list[tuple[Any, ...]]:
@@ -117,7 +118,9 @@ class Store:
         if not (keys := texts.incomplete(rows)):
             return rows
         if self._room is not None:
-            self._room -= texts.size(self.dialect, self.connection, keys)
+            size = texts.size(self.dialect, self.connection, keys)
+            self._room -= size
+            self.traffic += size
             if self._room < 0:
                 raise TooLarge
         return texts.completed(self.dialect, self.connection, rows, keys)

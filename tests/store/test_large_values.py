@@ -81,3 +81,13 @@ def test_running_out_of_memory_changes_nothing(lite):
     with pytest.raises(CatalogError, match="not enough memory"):
         lite.acting_as("me", exhaust).run(BASE)
     assert (list(lite.export()), lite.jobs()) == ([], [])
+
+
+@pytest.mark.parametrize("chunk_size", [1, 7, 40])
+def test_a_spool_gives_back_items_of_any_size(small_chunks, chunk_size):
+    items = ["x" * (SIZE if n % 50 > 45 else n) for n in range(120)]
+    kept = spool.Spool(str, chunk_size)
+    for item in items:
+        kept.append(item)
+    assert (list(kept), len(kept)) == (items, len(items))
+    assert max(map(len, kept.chunks())) == chunk_size
