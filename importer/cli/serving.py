@@ -72,9 +72,6 @@ def serve(
             server.check_tls(tls_cert, tls_key)
         listener, url = server.listen(host, port, "https" if tls_cert else "http")
         service = Service(session.url, Settings(max_upload * MEGABYTE, keep_uploads, strict, assume_existing))
-        session.progress_unit = "resources"
-        session.catalog().update_search_index()
-        session.end_progress()
         with nullcontext() if no_worker else _worker(session):
             click.echo(f"Listening on {url}", err=True)
             if not any(key.state == "active" for key in service.keys.all()):
