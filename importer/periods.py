@@ -13,6 +13,7 @@ Moment = str | datetime | date | timedelta
 """A time, a day, or how long ago."""
 
 _AGE = re.compile(r"([0-9]{1,6}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)( ago)?", re.IGNORECASE)
+_DAY_AND_TIME = re.compile(r"([0-9]{4}-?[0-9]{2}-?[0-9]{2})(?:[T ]([0-9:.,]+) ?(Z|UTC|[+-][0-9:]+)?)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -44,7 +45,8 @@ def _milliseconds(moment: Moment, into_day: int) -> int:
         case date() as day:
             found = (day - _EPOCH.date()).days * _DAY + into_day
         case _:
-            raise UsageError(f"{quote(moment)} is no time; write an age such as 7d, 12h or 30min, or 2026-01-31")
+            advice = "write an age such as 7d, 12h or 30min, a day such as 2026-01-31, or 2026-01-31T09:00+01:00"
+            raise UsageError(f"{quote(moment)} is no time; {advice}")
     return min(max(found, 0), _LATEST)
 
 
@@ -54,7 +56,11 @@ def _parsed(text: str) -> timedelta | datetime | date | None:
         if unit == "m":
             raise UsageError(f"{quote(text)} could be minutes or months; write {count}min or {count * 30}d")
         return timedelta(**{_UNITS[unit[0]]: count})
-    for kind in (date, datetime):
+    # Python takes any character between day and time, and so would read the zone of "2026-01-31+01:00" as one o'clock.
+    if found := _DAY_AND_TIME.fullmatch(text.upper()):
+        day, clock, zone = found.groups("")
         with suppress(ValueError):
-            return kind.fromisoformat(text)
+            if not clock:
+                return date.fromisoformat(day)
+            return datetime.fromisoformat(f"{day}T{clock}{zone.replace('UTC', 'Z')}")
     return None

@@ -77,13 +77,13 @@ class Activity:
         return [names | its for names, its in groups]
 
     def _described(self, touches: Iterable[Touch]) -> Iterator[Record]:
-        for number, of_job in groupby(touches, lambda touch: touch.job):
+        for (number, row), alike in groupby(touches, lambda touch: (touch.job, touch.row)):
             job = self._jobs[number]
             authorship = {"time": timestamp(job.finished), "actor": job.actor, "job": job.uuid}
-            for chunk in chunked(of_job):
-                only = {row: BitMap64(one.pk for one in chunk if ROWS[one.row] is row) for row in ROWS}
+            for chunk in chunked(alike):
+                only = {ROWS[row]: BitMap64(touch.pk for touch in chunk)}
                 changes = described(ChangeSet(self._store, number, only), self._model)
-                for touch, change in zip(chunk, changes, strict=True):
+                for touch, change in zip(chunk, changes, strict=True):  # both are in `pk` order
                     yield authorship | self._named(touch.place) | change.to_dict()
 
     def _named(self, place: int) -> dict[str, str | None]:

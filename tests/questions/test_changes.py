@@ -91,12 +91,15 @@ def test_the_ways_to_give_a_time():
     now = datetime.now(UTC)
     for given, age in [("7d", 168), ("2 Weeks ago", 336), ("12h", 12), ("120min", 2), (timedelta(hours=5), 5)]:
         assert round((now.timestamp() - Period.of(given, None).since / 1000) / 3600) == age
-    for given in ("2026-03-01", " 2026-03-01 00:00", "2026-03-01T01:00+01:00", date(2026, 3, 1), datetime(2026, 3, 1)):
+    zoned = "2026-03-01T01:00+01:00", "2026-02-28 19:00:00 -0500", "2026-03-01 00:00 UTC", "2026-03-01t00:00:00.000z"
+    for given in ("2026-03-01", " 2026-03-01 00:00", *zoned, date(2026, 3, 1), datetime(2026, 3, 1)):
         assert timestamp(Period.of(given, None).since) == "2026-03-01T00:00:00.000Z"
     assert Period.of("999999w", None).since == 0
     for since, until, message in [
         ("3m", None, "minutes or months"),
         ("01/02/2026", None, "2026-01-31"),
+        ("2026-03-01+01:00", None, "no time"),
+        ("2026-03-01-05:00", None, "no time"),
         ("7", None, "7d"),
         ("1d", "2d", "before it starts"),
     ]:
