@@ -55,6 +55,7 @@ QUESTIONS: dict[str, Callable[[Site], None]] = {
         site, r".*\.amount_.*", q="amount", type="Column", missing="Description"
     ),
     "a search that finds nothing": lambda site: _search_page(site, "", q="zurich umsatz"),
+    "a search for two common words that never meet": lambda site: _search_page(site, "", q="amount region"),
 }
 """Each asks once, and checks the answer."""
 
@@ -70,7 +71,7 @@ def run(bench: Workbench) -> Figures:
             for size in sizes:
                 url = stack.enter_context(bench.empty(database))
                 counted(url, "run", files[size], added=size - len(generate.CONTAINERS))
-                Catalog(url).update_search_index()  # as `serve` would, but that has only a minute to start here
+                Catalog(url).update_search_index()  # or the first searches would overtake the worker
                 sites[size] = stack.enter_context(_served(url))
             for question, ask in QUESTIONS.items():
                 for _ in range(1 + _SAMPLES * bench.rounds):

@@ -35,7 +35,7 @@ def asset_called(store: Store, name: str, wanted: ResourceFilter, place: str = "
 
 def with_full_name(store: Store, name: str, wanted: ResourceFilter) -> list[Resource]:
     pks = [pk for (pk,) in store.pluck(Resource, "name_key", [name_key(name)], "pk")]
-    return lookups.meeting(store, pks, lookups.condition(store, wanted))
+    return list(lookups.meeting(store, pks, lookups.condition(store, wanted)))
 
 
 def _with_short_name(searcher: Searcher, name: str, wanted: ResourceFilter) -> list[Resource]:

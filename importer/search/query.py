@@ -46,7 +46,7 @@ class Query:
             return Rank.SHORT_NAME
         elsewhere = [term for term in self._terms if term not in name and term not in display_name]
         if not elsewhere:
-            has_words = self._words and self._words.issubset(words(tokens.own_name(name, display_name)))
+            has_words = self._words and self._words <= tokens.own_words(row)
             return Rank.WORDS_OF_OWN_NAME if has_words else Rank.PART_OF_NAME
         description = folded(" ".join(self._descriptions.of(facts.decode(row.facts))))
         return Rank.DESCRIPTION if all(starts_a_word(term, description) for term in elsewhere) else None
@@ -61,7 +61,8 @@ class Query:
                 return tokens.short_name(self.text)
             case Rank.WORDS_OF_OWN_NAME:
                 whole = [tokens.whole_word(word) for word in sorted(self._words)[:_MOST_ASKED]]
-                return AllOf(whole) if whole else AnyOf([])
+                with_signs = [_in_name(term) for term in terms if term not in self._words]
+                return AllOf([*whole, *with_signs]) if whole else AnyOf([])
             case Rank.PART_OF_NAME:
                 return AllOf([_in_name(term) for term in terms])
             case Rank.DESCRIPTION if len(terms) == 1:
@@ -74,4 +75,4 @@ def _in_name(term: str) -> Tokens:
 
 
 def _in_description(term: str) -> Tokens:
-    return AllOf([tokens.start_of_word(word) for word in words(term)[:_MOST_ASKED]])
+    return AllOf(tokens.part_of_description(term)[-_MOST_ASKED:])

@@ -15,9 +15,9 @@ from importer.search.descriptions import Descriptions
 from importer.search.indexing import backlog_of
 from importer.search.query import Query, Rank
 from importer.search.text import folded
-from importer.spool import chunked
+from importer.spool import chunked, chunked_by_size
 from importer.store import lookups, search_index
-from importer.store.rows import Resource
+from importer.store.rows import Resource, size_of
 from importer.store.search_index import AllOf, AnyOf, Tokens
 from importer.store.store import Store
 
@@ -45,7 +45,8 @@ class Searcher:
         for rank in ranks:
             indexed = self._candidates(AllOf([query.tokens(rank), *narrowing]))
             candidates = (pk for pk in heapq.merge(indexed, unindexed[rank]) if pk not in found)
-            for rows in chunked((row for row, its_rank in ranked(candidates) if its_rank == rank), SORTED_TOGETHER):
+            matching = (row for row, its_rank in ranked(candidates) if its_rank == rank)
+            for rows in chunked_by_size(matching, size_of, SORTED_TOGETHER):
                 found.update(row.pk for row in rows)
                 yield from sorted(rows, key=lambda row: (folded(row.name), row.name))
 

@@ -10,10 +10,10 @@ from functools import lru_cache
 
 from importer.model import facts
 from importer.search.descriptions import Descriptions
-from importer.search.text import folded, words
+from importer.search.text import folded, signs, words, words_of_name
 from importer.store.rows import Resource
 
-VERSION = 1
+VERSION = 2
 """Raise it when the tokens or the folding change, and each index is built anew."""
 OVERFLOW = "@overflow"
 """Stands in for a description with more tokens than PostgreSQL takes."""
@@ -26,19 +26,21 @@ def of_resource(row: Resource, descriptions: Descriptions) -> set[str]:
     name, stored = folded(row.name), facts.decode(row.facts)
     display_name = folded(row.display_name) or name
     found = {full_name(name), short_name(display_name), short_name(name), short_name(name.rpartition(".")[2])}
-    found.update(map(whole_word, words(own_name(name, display_name))))
+    found.update(map(whole_word, own_words(row)))
     for part in (name if display_name in name else f"{name} {display_name}").split():
         found.update(map(_spelled, _grams(part, 3)))
         found.update(*map(_short_grams, part.split(".")))
     found.update(field(column, getattr(row, column)) for column in ("kind", "parent", "type", "status"))
     found.update(field(facts.TAGS, tag) for tag in stored.get(facts.TAGS, ()))
-    found.update(*map(_prefixes, set(words(folded(" ".join(descriptions.of(stored)))))))
+    description = folded(" ".join(descriptions.of(stored)))
+    found.update(*map(_prefixes, {word[:_LONGEST_PREFIX] for word in words(description)}.union(signs(description))))
     return found if len(found) <= _MOST_TOKENS else {OVERFLOW}
 
 
-def own_name(name: str, display_name: str) -> str:
-    """What a resource itself is called, without the schema and table in its full name."""
-    return display_name if display_name != name else name.rpartition(".")[2]
+def own_words(row: Resource) -> set[str]:
+    """Of what a resource itself is called, without the schema and table in its full name."""
+    has_display_name = folded(row.display_name) not in ("", folded(row.name))
+    return words_of_name(row.display_name if has_display_name else row.name.rpartition(".")[2])
 
 
 def full_name(name: str) -> str:
@@ -66,7 +68,12 @@ def part_of_name(term: str) -> list[str]:
     return [_spelled(part) for part in term.split(".") if part]
 
 
-def start_of_word(word: str) -> str:
+def part_of_description(term: str) -> list[str]:
+    """Without its signs, `*` would propose every resource, and `order_id` all that speak of an order and an id."""
+    return [_start(part) for part in (*signs(term), *words(term))]
+
+
+def _start(word: str) -> str:
     return f"~{_spelled(word[:_LONGEST_PREFIX])}"
 
 
@@ -81,7 +88,7 @@ def _short_grams(text: str) -> tuple[str, ...]:
 
 @lru_cache(20_000)
 def _prefixes(word: str) -> tuple[str, ...]:
-    return tuple(start_of_word(word[:end]) for end in range(1, min(len(word), _LONGEST_PREFIX) + 1))
+    return tuple(_start(word[:end]) for end in range(1, len(word) + 1))
 
 
 @lru_cache(50_000)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import starmap
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -50,14 +49,14 @@ def resources(store: Store, wanted: ResourceFilter, window: Window, sort: SortFi
 def by_name(store: Store, wanted: ResourceFilter) -> Iterator[Resource]:
     """All of them, in alphabetical order."""
     order = *matching.alphabetical_keys(store, resource.c.name), resource.c.pk
-    return starmap(Resource, store.stream(sa.select(resource).where(condition(store, wanted)).order_by(*order)))
+    return store.stream_rows(Resource, sa.select(resource).where(condition(store, wanted)).order_by(*order))
 
 
-def meeting(store: Store, pks: Collection[int], wanted: Condition) -> list[Resource]:
+def meeting(store: Store, pks: Collection[int], wanted: Condition) -> Iterator[Resource]:
     """Those of some resources that meet a condition, in `pk` order."""
     # Wrapped in a function, the condition cannot tempt the planner to one of its own indexes.
     query = sa.select(resource).where(store.dialect.among(resource.c.pk, pks), sa.func.coalesce(wanted, sa.false()))
-    return sorted(starmap(Resource, store.connection.execute(query).all()), key=attrgetter("pk"))
+    return store.stream_rows(Resource, query.order_by(resource.c.pk))
 
 
 def condition(store: Store, wanted: ResourceFilter) -> Condition:

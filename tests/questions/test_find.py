@@ -29,7 +29,8 @@ def test_what_a_text_finds(url):
     catalog = Catalog(url, pooled=True)
     names = ["Zürich Umsatz", "s.t.customer_id", "顧客番号", "Straße", "100% (net)", 'a "b" OR c*', "Łódź", "고객번호"]
     commands = [
-        *map(asset, [*names, unicodedata.normalize("NFD", "Crème  brûlée")]),
+        *map(asset, [*names, unicodedata.normalize("NFD", "Crème  brûlée"), "שָׁלוֹם", "أَحْمَـد", "\u202bकुल बिक्री\u202c"]),
+        described("entity", f"&#{'1' * 5000}; zebra"),
         described("rich", '<p class="lead">Gross&nbsp;<b>mar</b>gin</p><p>R&amp;D</p><style>p {color: red}</style>'),
         described("plain", "An array<struct> of 東京都の売上", SOURCE),
         described("term", "Provided quarterly", "Definition"),
@@ -42,6 +43,10 @@ def test_what_a_text_finds(url):
         "s.t.customer_id": ["customer_id", "omer_i", "r_", "t.cust", "customer id", "_"],
         "顧客番号": ["顧", "客番", "顧客番号"],
         "고객번호": ["번호", unicodedata.normalize("NFD", "고객")],
+        "שָׁלוֹם": ["שלום"],
+        "أَحْمَـد": ["احمد", "أحمد"],
+        "\u202bकुल बिक्री\u202c": ["बिक्री", "कुल बि"],
+        "entity": ["zebra", ";"],
         "Straße": ["STRASSE"],
         "Łódź": ["lodz"],
         "100% (net)": ["%", "(net", "0%"],
@@ -63,6 +68,8 @@ def test_the_exact_name_comes_first_and_descriptions_last(lite):
         asset("Order"),
         asset("x.order"),
         asset("y.order_date"),
+        asset("z.lastOrderID"),
+        asset("z.XMLOrder"),
         asset("border"),
         asset("x.order.id"),
         described("a", "The order's total"),

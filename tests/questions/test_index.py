@@ -149,6 +149,13 @@ def test_the_work_follows_what_changed_and_what_is_read(catalog, monkeypatch):
     assert len(list(catalog.find("common"))) == 299
 
 
+def test_a_sign_proposes_only_the_assets_that_have_it(lite, monkeypatch):
+    texts = {"a": "The order id", "b": "The order_id", "c": "5 * 3"}
+    ok(lite.run([*BASE, *(asset(name, attributes={"Description": [text]}) for name, text in texts.items())]))
+    ranked = counting(monkeypatch, Query, "rank")
+    assert ([found(lite, text) for text in ("order_id", "*", "?")], len(ranked)) == ([["b"], ["c"], []], 2)
+
+
 def found(catalog, text):
     return [one["name"] for one in catalog.find(text)]
 

@@ -45,6 +45,7 @@ def test_no_job_or_read_holds_all_values(lite, small_chunks, tmp_path, monkeypat
         (lambda: changes(ok(lite.run(hub)))["Relation"], {"added": COUNT}),
         (lambda: sum(text.count('"Note"') for text in json_text(lite.export())), COUNT),
         (to_table, None),
+        (lambda: [len(list(lite.find(text))) for text in (None, "a")], [COUNT + 1, COUNT]),
         (lambda: changes(ok(lite.sync("s", second, continue_on_error=True)))["Asset"], updated["Asset"]),
         (lambda: sum("attributes.Note" in change.fields for change in lite.job("last").changes), COUNT),
         (lambda: changes(ok(lite.undo("last")))["Asset"], updated["Asset"]),
