@@ -31,8 +31,10 @@ class Receipts:
         self._store, self._book, self._exempt, self.gives_new = store, book, exempt, gives_new
         self._page_numbers = count()
         self._has_retried = False
-        # These three keep what a pass that was rolled back has added, which only errs on the safe side.
         self.skipped = BitMap64()
+        # These three keep what a pass that was rolled back has added, which only errs on the safe side.
+        self.relied_on = BitMap64()
+        """At least all the rows that the skipped commands lead to."""
         self.repeated = BitMap64()
         """The assets that several commands are about."""
         self.redefined = BitMap64()
@@ -74,4 +76,9 @@ class Receipts:
 
     def _lapsed(self, among: BitMap64) -> BitMap64:
         touched, redefined = lapses.in_this_job(self._store)
-        return lapses.Writes(touched | self.repeated, redefined | self.redefined).lapsed(self._store, self._book, among)
+        writes = lapses.Writes(touched | self.repeated, redefined | self.redefined)
+        if writes.redefined.intersect(self.relied_on):
+            return writes.lapsed(self._store, self._book, among)
+        # The usual case, in which the pages of the skipped commands need not be read again.
+        own = (writes.touched | writes.redefined) & among
+        return own | writes.lapsed(self._store, self._book, among - self.skipped)

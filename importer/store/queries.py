@@ -124,10 +124,19 @@ def existing(store: Store, row: type[Versioned], pks: BitMap64) -> BitMap64:
 def count_by(store: Store, row: type[Versioned], pks: BitMap64, *columns: str) -> Counter[Any]:
     """How many of these rows have each tuple of values."""
     table, counts = VERSIONS[row].current, Counter[Any]()
+
+    def count(where: sa.ColumnElement[bool]) -> Counter[Any]:
+        query = sa.select(*table.c[columns], sa.func.count()).where(where).group_by(*columns)
+        return Counter({tuple(values): number for *values, number in store.connection.execute(query)})
+
     for chunk in chunked(pks, _COUNTED_AT_ONCE):
         store.on_chunk()
-        query = sa.select(*table.c[columns], sa.func.count()).where(store.dialect.among(table.c.pk, chunk))
-        counts.update({tuple(values): count for *values, count in store.connection.execute(query.group_by(*columns))})
+        low, high = chunk[0], chunk[-1]
+        if high - low < 1.5 * len(chunk):  # a range is read several times as fast as its keys one by one
+            gaps = list(BitMap64(range(low, high + 1)) - pks)
+            counts += count(table.c.pk.between(low, high)) - count(store.dialect.among(table.c.pk, gaps))
+        else:
+            counts += count(store.dialect.among(table.c.pk, chunk))
     return counts
 
 

@@ -54,6 +54,7 @@ class Unchanged:
         outcome.listed[MAPPING] |= mappings
         idempotency.used |= mappings
         merger.repeats.seen |= self.assets | mappings
+        self.receipts.relied_on |= idempotency.used | idempotency.referred_to | outcome.listed[RELATION]
 
 
 class Issuer:
