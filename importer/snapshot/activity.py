@@ -63,6 +63,7 @@ class Activity:
         return iter(self._groups(by)) if by else self._described(self._touches.all())
 
     def page(self, window: Window, by: Grouping | None = None) -> Page[Record]:
+        """As `records`, but a change lacks its domain and community."""
         if by:
             return window.of(self._groups(by))
         page = self._touches.page(window)
@@ -84,7 +85,8 @@ class Activity:
                 only = {ROWS[row]: BitMap64(touch.pk for touch in chunk)}
                 changes = described(ChangeSet(self._store, number, only), self._model)
                 for touch, change in zip(chunk, changes, strict=True):  # both are in `pk` order
-                    yield authorship | self._named(touch.place) | change.to_dict()
+                    place = {} if touch.place is None else self._named(touch.place)
+                    yield authorship | place | change.to_dict()
 
     def _named(self, place: int) -> dict[str, str | None]:
         row = self._containers.get(place)

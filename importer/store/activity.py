@@ -30,8 +30,8 @@ class Touch(NamedTuple):
     """Its type, as an index of `ROWS`."""
     pk: int
     action: Action
-    place: int
-    """An asset's domain, or a domain or community itself; 0 for none."""
+    place: int | None = None
+    """An asset's domain, or a domain or community itself; 0 for none. None if it was not looked up."""
 
 
 class Touches:
@@ -54,7 +54,9 @@ class Touches:
         return starmap(Touch, self._store.stream(self._query.order_by(*self._order)))
 
     def page(self, window: Window) -> Page[Touch]:
-        return self._store.page(Touch, self._query, self._order, window)
+        """Without their places, which PostgreSQL would look up for the rows of all pages."""
+        query = self._query.with_only_columns(*self._query.selected_columns[:-1])
+        return self._store.page(Touch, query, self._order, window)
 
     def counts(self, by: str) -> Iterator[tuple[int, Action, int]]:
         """For each "job" or "place", and each action."""
