@@ -32,7 +32,7 @@ class Query:
         if len(text) > LONGEST_TEXT:
             raise UsageError(f"a search takes at most {LONGEST_TEXT:,} characters")
         self.text = folded(text)
-        self._terms = list(dict.fromkeys(self.text.split()))
+        self._terms = sorted(dict.fromkeys(self.text.split()), key=len)
         self._words = set(words(self.text))
         self._descriptions = descriptions
 
@@ -53,7 +53,7 @@ class Query:
 
     def tokens(self, rank: Rank) -> Tokens:
         """What every resource of this rank has in the index."""
-        terms = sorted(self._terms, key=len)[-_MOST_ASKED:]
+        terms = self._terms[-_MOST_ASKED:]
         match rank:
             case Rank.FULL_NAME:
                 return tokens.full_name(self.text)
@@ -67,7 +67,10 @@ class Query:
                 return AllOf([_in_name(term) for term in terms])
             case Rank.DESCRIPTION if len(terms) == 1:
                 return _in_description(terms[0])
-        return AllOf([AnyOf([_in_name(term), _in_description(term)]) for term in terms])
+        return self.tokens_of_any_rank()
+
+    def tokens_of_any_rank(self) -> Tokens:
+        return AllOf([AnyOf([_in_name(term), _in_description(term)]) for term in self._terms[-_MOST_ASKED:]])
 
 
 def _in_name(term: str) -> Tokens:

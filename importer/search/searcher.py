@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from pyroaring import BitMap64
 
@@ -24,6 +25,7 @@ from importer.store.store import Store
 SORTED_TOGETHER = 500
 """Matches of one rank, in the order in which they were created. Sorting them all would mean reading them all."""
 _MOST_ALTERNATIVES = 50
+_FEW = 200
 
 
 class Searcher:
@@ -39,16 +41,24 @@ class Searcher:
             for chunk in chunked(pks, SORTED_TOGETHER):
                 yield from ((row, query.rank(row)) for row in lookups.meeting(self._store, chunk, condition))
 
-        unindexed: defaultdict[Rank | None, BitMap64] = defaultdict(BitMap64)
-        for row, its_rank in ranked(self._backlog.pks):
-            unindexed[its_rank].add(row.pk)
+        few = self._all_if_few(query, narrowing) if Rank.DESCRIPTION in ranks else None
+        known: defaultdict[Rank | None, BitMap64] = defaultdict(BitMap64)
+        for row, its_rank in ranked(chain(self._backlog.pks, few or ())):
+            known[its_rank].add(row.pk)
         for rank in ranks:
-            indexed = self._candidates(AllOf([query.tokens(rank), *narrowing]))
-            candidates = (pk for pk in heapq.merge(indexed, unindexed[rank]) if pk not in found)
+            indexed = self._candidates(AllOf([query.tokens(rank), *narrowing])) if few is None else ()
+            candidates = (pk for pk in heapq.merge(indexed, known[rank]) if pk not in found)
             matching = (row for row, its_rank in ranked(candidates) if its_rank == rank)
             for rows in chunked_by_size(matching, size_of, SORTED_TOGETHER):
                 found.update(row.pk for row in rows)
                 yield from sorted(rows, key=lambda row: (folded(row.name), row.name))
+
+    def _all_if_few(self, query: Query, narrowing: list[Tokens]) -> list[int] | None:
+        """The candidates of all ranks. Common words that seldom meet take the index long, so it is asked only once."""
+        if " " not in query.text:
+            return None
+        pks = list(islice(self._candidates(AllOf([query.tokens_of_any_rank(), *narrowing])), _FEW))
+        return pks if len(pks) < _FEW else None
 
     def _candidates(self, asked: Tokens) -> Iterator[int]:
         if self._backlog.has_index:

@@ -59,6 +59,7 @@ def kill(progress):
 def test_a_search_equals_a_plain_scan_whatever_happened_before(url, seed, monkeypatch):
     for module, name, small in [
         (indexing, "_BATCH", 5),
+        (searcher, "_FEW", 2),
         (search_index, "_SEGMENT", 8),
         (search_index, "_FEW", 3),
         (search_index, "_AT_ONCE", 2),
