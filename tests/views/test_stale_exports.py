@@ -194,6 +194,7 @@ def test_no_text_passes_for_an_edit(lite, seed):
 @pytest.mark.parametrize(("first", "then"), [("xlsx", "xlsx"), ("xlsx", "ods"), ("xlsx", "xls"), ("csv", "xlsx")])
 def test_after_libreoffice_has_saved_it(lite, tmp_path, first, then):
     typed = {"Mean": [1234.5], "Is Nullable": [True], "Start date": ["2026-01-02"], "Note": ["007", "=1+1"]}
+    typed["Description"] = ["pos_x1_raw, a_x1f_b, _x00A_, _x0041_"]  # each looks like an escaped character
     ok(lite.run(FIXTURES / "glossary.json", FIXTURES / "warehouse.json", [*BASE, asset("a", attributes=typed)]))
     path = tmp_path / f"export.{first}"
     path.write_bytes(exported(lite, first))

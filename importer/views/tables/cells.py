@@ -9,7 +9,8 @@ from importer.readers.tables.cells import CLEAR, FORMULA_ERRORS, JSON, TEXT, TYP
 from importer.readers.tables.names import tidy
 
 # What a file or a reader would change: control characters, and the workbook's own `_x0041_` for them.
-_FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff]|_(?=x[0-9a-fA-F]{4})")
+# LibreOffice takes fewer digits too, as in `pos_x1_raw`.
+_FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}|x[0-9a-fA-F]{1,3}_)")
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _MARKERS = (CLEAR, TEXT, JSON, "[long ")
 _LIST_SYNTAX = re.compile(r'[,;\n|"]')

@@ -29,7 +29,7 @@ PIECES = [
     *"\"'\\,;|\t\n\r =+-@[]{}#>:aZé€😀\x01\x85\xa0\u2028\ufeff", "\r\n", ", ", "; ",
     "007", "1.234", "1e5", "1/2", "TRUE",
     "[clear]", "[text]", "[json]",
-    "[long 1-2]", "#N/A", "_x0041_", "_x005F", "${1}", "<r>", "</r>", "&amp;", "Name",
+    "[long 1-2]", "#N/A", "_x0041_", "_x005F", "_xA_", "${1}", "<r>", "</r>", "&amp;", "Name",
 ]  # fmt: skip
 MODEL = {
     "attributeTypes": [
