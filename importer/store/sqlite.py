@@ -113,6 +113,7 @@ class SQLite(Dialect):
                 return 0
             if shutil.disk_usage(self.path).free < (needed := 2 * (before - free)):
                 raise CatalogError(f"rewriting {self.label} needs {needed / 1e6:,.0f} MB of free disk space")
+            connection.execute("PRAGMA cache_size=-2048")  # the copy gets a cache as large, and neither rereads much
             connection.execute(f"PRAGMA busy_timeout={_MOMENT_MS}")
             try:
                 while not _unless_busy(connection, "VACUUM"):
