@@ -119,6 +119,8 @@ class FilePass:
         self._legs.check()
 
     def attach_relations(self) -> None:
+        if self._unchanged:
+            self._idempotency.used |= self._unchanged.used_by_relations
         self._relations.attach(lambda: self._on_stage("relations"), types_changed=bool(self._updater.retyped))
         self._resolver.make_stand_in = None
 

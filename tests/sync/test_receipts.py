@@ -153,6 +153,7 @@ BY_NIGHT = {
     "a mistake": ([[*FILE[:4], column("c3", "nowhere"), 17, *FILE[4:]]], ALL, 0),
     "repeats around a skipped command": ([instead(TABLE, UNRELATED[0], TABLE, UNRELATED[1])], ALL, 0),
     "a new entity under a listed name": ([[*FILE, external("k2", "k")]], ALL, 0),
+    "a new entity in place of one that is referred to": ([instead(KEYED, external("k2", "k"))], 5, 1),
     "a command twice": ([[*FILE, TABLE]], 6, 1),
     "a value before": ([[asset("t", **note("More")), *FILE]], 6, 1),
     "a value after": ([[*FILE, asset("t", **note("More"))]], 6, 1),

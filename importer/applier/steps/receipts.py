@@ -28,6 +28,8 @@ class Unchanged:
     def __init__(self, receipts: Receipts) -> None:
         self.receipts = receipts
         self.numbers, self.assets = BitMap64(), BitMap64()
+        self.used_by_relations = BitMap64()
+        """These count as used only once relations are attached. Until then, a new entity may take a mapping's place."""
 
     def add(self, chunk: Chunk) -> None:
         assets, repeated = BitMap64(chunk.unchanged_assets), self.receipts.repeated
@@ -44,7 +46,8 @@ class Unchanged:
         mappings = BitMap64()
         for page in self.receipts.pages(self.assets):
             mappings.update(list(filter(None, page.mappings)))
-            idempotency.used.update(list(chain.from_iterable(page.traces)))
+            used = self.used_by_relations if page.relations else idempotency.used
+            used.update(list(chain.from_iterable(page.traces)))
             idempotency.referred_to.update(page.other_ends)
             outcome.listed[RELATION].update(page.relations)
             if merger.records_ends:
@@ -54,7 +57,8 @@ class Unchanged:
         outcome.listed[MAPPING] |= mappings
         idempotency.used |= mappings
         merger.repeats.seen |= self.assets | mappings
-        self.receipts.relied_on |= idempotency.used | idempotency.referred_to | outcome.listed[RELATION]
+        self.receipts.relied_on |= idempotency.used | self.used_by_relations
+        self.receipts.relied_on |= idempotency.referred_to | outcome.listed[RELATION]
 
 
 class Issuer:
