@@ -35,6 +35,8 @@ class Book(msgspec.Struct):
     aliases: dict[tuple[str, int], int] = {}
     shared: dict[int, BitMap64] = {}
     """By the slot of another sync, which of the assets it listed."""
+    with_new_ids: BitMap64 = msgspec.field(default_factory=BitMap64)
+    """The resources that a push has given other ids since. That is the one write which leaves no history."""
 
     @classmethod
     def load(cls, store: Store, sync: int) -> Self | None:
@@ -63,6 +65,13 @@ class Book(msgspec.Struct):
             if wanted := issue.valid & assets:
                 for data in stored.pages(store, self.sync, job, wanted):
                     yield _decode_page(data), wanted
+
+
+def note_new_ids(store: Store, resources: BitMap64) -> None:
+    for sync in stored.syncs(store) if resources else ():
+        if book := Book.load(store, sync):
+            book.with_new_ids |= resources
+            book.save(store)
 
 
 def _bitmap(_: type, data: bytes) -> BitMap64:

@@ -59,7 +59,7 @@ def since_saved(store: Store, book: Book, author: Author, peers: Sequence[Author
             touched |= resources_of(stored.claims_since(store, peer.base + valid.min(), peer.base + valid.max(), job))
     redefined = union(stored.replaced_since(store, row, job) for row in (Relation, Mapping))
     redefined |= stored.redefined_since(store, job) | _realiased(store, book.aliases, by_name(aliases))
-    return Writes(touched, redefined)
+    return Writes(touched, redefined | book.with_new_ids)
 
 
 def in_this_job(store: Store) -> Writes:

@@ -72,6 +72,7 @@ class Receipts:
         book.issues[self._store.job] = Issue(new, len(new))
         book.void(self._lapsed(book.valid))
         book.job, book.aliases, book.shared = self._store.job, lapses.by_name(aliases), lapses.shared(peers, book.valid)
+        book.with_new_ids.clear()
         book.save(self._store)
 
     def _lapsed(self, among: BitMap64) -> BitMap64:

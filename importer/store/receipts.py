@@ -12,6 +12,11 @@ from importer.store.tables import VERSIONS, job, receipt_book, receipt_page
 _IDENTITY = ("uuid", "kind", "name", "name_key", "scope", "type")
 
 
+def syncs(store: Store) -> list[int]:
+    """Those that have a book."""
+    return list(store.connection.scalars(sa.select(receipt_book.c.sync)))
+
+
 def book(store: Store, sync: int) -> bytes | None:
     data: bytes | None = store.connection.scalar(sa.select(receipt_book.c.data).filter_by(sync=sync))
     return data

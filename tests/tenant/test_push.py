@@ -4,6 +4,7 @@ import uuid
 import httpx
 import pytest
 
+from importer.sync import skipping
 from importer.tenant.pushing import commands, push
 from tests.cli.test_long_diffs import headings, on_terminal
 from tests.lineage.support import SHOP, affected, derived, field_mapping, uses
@@ -400,6 +401,16 @@ def test_the_tenants_ids_are_taken_over(tenant, catalog):
     ok(catalog.undo(job.job))
     ok(catalog.push(delete=True, force=True))
     assert names(tenant.catalog) == []
+
+
+def test_a_sync_does_not_skip_a_command_whose_id_the_tenant_has_replaced(tenant, lite, monkeypatch):
+    monkeypatch.setattr(skipping, "LEAST_BYTES", 0)
+    tenant.cloned(lite, [])
+    source = [*BASE, external("a") | {"identifier": {"id": str(uuid.uuid4())}}]
+    ok(lite.sync("s", source))
+    tenant.proxy.interfere = without_chosen_ids
+    ok(lite.push())
+    assert codes(lite.sync("s", source)) == ["conflict"]
 
 
 def storing(spellings):

@@ -15,6 +15,7 @@ from importer.model import facts
 from importer.model.builtin import entry_rows
 from importer.model.entry import Entry
 from importer.model.model import Model
+from importer.receipts.book import note_new_ids
 from importer.spool import Spool, bitmap
 from importer.store import queries, tables, tracking
 from importer.store.rows import Mapping, Resource
@@ -85,4 +86,7 @@ def _clashing(store: Store, row: type[Any], rows: list[Any], columns: list[str])
 def give_ids(store: Store, row: type[Resource] | type[Mapping], ids: dict[int, str]) -> None:
     """The tenant's ids for the rows with these keys, as if they had always had them: their jobs can still be undone."""
     taken = {id for (id,) in store.pluck(row, "uuid", list(ids.values()), "uuid")}
-    tracking.rewrite_ids(store, row, {pk: id for pk, id in ids.items() if id not in taken})
+    new = {pk: id for pk, id in ids.items() if id not in taken}
+    tracking.rewrite_ids(store, row, new)
+    if row is Resource:
+        note_new_ids(store, BitMap64(new))
