@@ -124,7 +124,8 @@ class PostgreSQL(Dialect):
         return _rows(connection, query, [msgspec.json.encode(column).decode() for column in columns])
 
     def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:
-        array = sa.literal(_array(pks), sa.Text)
+        # Sent with no type, it becomes a constant. As text, a scan would parse it again for each row.
+        array = sa.bindparam(None, _array(pks), sa.types.NullType())
         return column == sa.any_(sa.cast(array, sa.ARRAY(sa.BigInteger)))
 
 

@@ -98,16 +98,19 @@ def relations_of(store: Store, assets: BitMap64) -> BitMap64:
     )
 
 
-def _matching(store: Store, wanted: sa.Column[int], column: sa.Column[int], pks: BitMap64) -> BitMap64:
+def _matching(
+    store: Store, wanted: sa.Column[int], column: sa.Column[int], pks: BitMap64, *more: sa.ColumnElement[bool]
+) -> BitMap64:
     # Streamed: one key can have any number of rows.
-    queries = (sa.select(wanted).where(store.dialect.among(column, chunk)) for chunk in chunked(pks))
+    queries = (sa.select(wanted).where(store.dialect.among(column, chunk), *more) for chunk in chunked(pks))
     return store.keys(queries)
 
 
 def with_descendants(store: Store, roots: BitMap64) -> BitMap64:
     found, level = BitMap64(roots), roots
-    while level := children(store, level) - found:
-        found |= level
+    while inner := children(store, level) - found:
+        found |= inner
+        level = _matching(store, resource.c.pk, resource.c.parent, level, resource.c.kind + 0 < ASSET) & inner
     return found
 
 

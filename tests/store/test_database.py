@@ -92,3 +92,14 @@ def test_an_interrupt_is_not_hidden_by_a_failing_clean_up(catalog):
             raise KeyboardInterrupt
         finally:
             store.connection.exec_driver_sql("SELECT * FROM nowhere")
+
+
+def test_postgresql_gets_a_set_of_keys_as_a_constant(postgres_server):
+    """Anything else is parsed again for each row of a scan, as on a table that has no statistics yet."""
+    catalog = Catalog(postgres_server.url(postgres_server.create()))
+    ok(catalog.run(BASE))
+    with catalog.database.read() as store:
+        query = sa.select(tables.resource.c.pk).where(store.dialect.among(tables.resource.c.type, [1, 2]))
+        compiled = query.compile(store.connection)
+        plan = store.connection.exec_driver_sql(f"EXPLAIN {compiled}", compiled.params).scalars().all()
+    assert "ANY ('{1,2}'::bigint[])" in " ".join(plan)
