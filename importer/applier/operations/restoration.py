@@ -79,7 +79,12 @@ class Restoration:
 
     def _revert_bookkeeping(self, row: type[Versioned]) -> Iterator[int]:
         store, resources = self._store, self._changes.pks(Resource)
-        for chunk in self._changes.chunks(row):
+        simply_added = BitMap64()
+        if row is Claim:  # there may be millions, and those that are as the job left them just go
+            simply_added = self._changes.pks(row, "added") - versions.superseded(store, row, self._changes.job)
+            store.delete(row, simply_added)
+            yield len(simply_added)
+        for chunk in self._changes.within({row: self._changes.pks(row) - simply_added}).chunks(row):
             pks = [change.row.pk for change in chunk]
             current = store.get(row, pks)
             rows = [one for change in chunk if (one := reverted_row(current.get(change.row.pk), change, resources))]
