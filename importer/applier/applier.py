@@ -57,7 +57,7 @@ class Applier:
         """If the other commands have changed what a skipped one relies on, all are applied again, with that one."""
         is_unreadable = self.is_unreadable
         while True:
-            self._known = receipts.known()
+            self._known = receipts.known(self._options.receipts_in_memory)
             with self._store.savepoint() as savepoint:
                 self._apply_files(sources)
                 self._known = None

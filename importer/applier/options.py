@@ -66,6 +66,8 @@ class Options:
     """Look for all that Collibra would refuse, and keep nothing if there is any."""
     receipts: Receipts | None = None
     """Of a sync that skips unchanged commands."""
+    receipts_in_memory: int = 250_000
+    """Each takes 130 bytes in both processes. If there are more, they are looked up on disk."""
 
 
 def check_list_mode(name: str, mode: str) -> None:

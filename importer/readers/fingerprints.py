@@ -13,7 +13,6 @@ from importer.readers.origin import Origin
 from importer.report.problem import Problem
 from importer.spool import Spool
 
-MOST_IN_MEMORY = 250_000  # fingerprints, at 130 bytes each
 _DIGEST, _SALT = 16, 4  # bytes of a fingerprint
 _SIZE = _DIGEST + _SALT
 _PER_BUCKET = 32
@@ -54,10 +53,6 @@ class DiskIndex:
 
 
 Known = dict[bytes, int] | DiskIndex
-
-
-def index(entries: Iterable[tuple[bytes, int]], count: int) -> Known:
-    return dict(entries) if count <= MOST_IN_MEMORY else DiskIndex(entries, count)
 
 
 class Sieve:

@@ -15,8 +15,7 @@ from pyroaring import BitMap64
 
 from importer.log import log
 from importer.ownership.claims import Author
-from importer.readers import fingerprints
-from importer.readers.fingerprints import Known
+from importer.readers.fingerprints import DiskIndex, Known
 from importer.receipts import lapses
 from importer.receipts.book import Book, Issue
 from importer.receipts.page import Page
@@ -40,11 +39,11 @@ class Receipts:
         self.redefined = BitMap64()
         """The rows that the applier has renamed, moved, retyped or been asked to remove, if only for a moment."""
 
-    def known(self) -> Known:
+    def known(self, most_in_memory: int) -> Known:
         """The assets by the fingerprints of the commands that may be skipped."""
         usable = self._book.valid - self._exempt
-        entries = (zip(page.fingerprints, page.assets, strict=False) for page in self.pages(usable))
-        return fingerprints.index(chain.from_iterable(entries), len(usable))
+        entries = chain.from_iterable(zip(page.fingerprints, page.assets, strict=False) for page in self.pages(usable))
+        return dict(entries) if len(usable) <= most_in_memory else DiskIndex(entries, len(usable))
 
     def pages(self, assets: BitMap64) -> Iterator[Page]:
         return (page.of(wanted) for page, wanted in self._book.pages(self._store, assets))

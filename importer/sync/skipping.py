@@ -6,7 +6,6 @@ from importer.applier.operations import marks
 from importer.applier.options import Options, ThreeWay
 from importer.jobs.job import Job
 from importer.kinds import ASSET
-from importer.readers.fingerprints import MOST_IN_MEMORY
 from importer.receipts import lapses
 from importer.receipts.book import Book
 from importer.receipts.receipts import Receipts
@@ -31,17 +30,14 @@ def open_receipts(job: Job, sync: int, options: Options, size: int, *, is_whole:
     context = lapses.context(store, policy.author, policy.peers, settings)
     book = Book.load(store, sync)
     if book and book.context == context and stored.has_history_since(store, book.job) and (valid := book.valid):
-        if size >= len(valid) * _bytes_per_receipt(len(valid)):
+        is_in_memory = len(valid) <= options.receipts_in_memory
+        if size >= len(valid) * (BYTES_PER_RECEIPT_IN_MEMORY if is_in_memory else BYTES_PER_RECEIPT_ON_DISK):
             writes = lapses.since_saved(store, book, policy.author, policy.peers, policy.aliases)
             book.void(writes.lapsed(store, book, valid))
             return _for_job(job, book, policy)
         if not is_whole:  # they stay as they are, and a later job finds this one's writes in the history
             return None
     return None if job.request.dry_run else _for_job(job, Book(sync, context, store.job), policy)
-
-
-def _bytes_per_receipt(count: int) -> int:
-    return BYTES_PER_RECEIPT_IN_MEMORY if count <= MOST_IN_MEMORY else BYTES_PER_RECEIPT_ON_DISK
 
 
 def _for_job(job: Job, book: Book, policy: ThreeWay) -> Receipts:

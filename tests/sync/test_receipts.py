@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
 
+from importer.applier.options import Options
 from importer.commands import pipeline
 from importer.readers import fingerprints
 from importer.receipts import lapses
@@ -294,7 +296,7 @@ def test_prune_drops_the_receipts_of_a_sync_that_was_undone(twin):
 
 
 def test_a_large_sync_skips_in_a_child_process_by_an_index_on_disk(catalog, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(fingerprints, "MOST_IN_MEMORY", 10)
+    monkeypatch.setattr("importer.catalog.Options", partial(Options, receipts_in_memory=10))
     monkeypatch.setattr(fingerprints, "_BUCKETS_AT_A_TIME", 4)
     commands = [*BASE, TABLE, *(column(f"\N{SNOWMAN} {number}", "t") for number in range(600))]
     assert write(tmp_path / "large.json", commands).stat().st_size > skipping.LEAST_BYTES

@@ -114,7 +114,8 @@ class FeedRun:
             databases=source.databases,
         )
         sources: list[Source] = [_PlainCommands(feed), staging.commands(source.file or feed.name)]
-        given = SyncInput(sources, errors, Options(), policy, upsert, existence.enriched, matching.aliases)
+        options = Options(receipts_in_memory=20_000)  # the read has taken much memory, and far more time than the disk
+        given = SyncInput(sources, errors, options, policy, upsert, existence.enriched, matching.aliases)
         Synchronization(job, feed.name).full(given)
         if job.is_kept:
             cursor = source_pass.cursor.state if source_pass.cursor and self._is_confirmed else config.cursor
