@@ -72,7 +72,8 @@ def serve(
             server.check_tls(tls_cert, tls_key)
         listener, url = server.listen(host, port, "https" if tls_cert else "http")
         service = Service(session.url, Settings(max_upload * MEGABYTE, keep_uploads, strict, assume_existing))
-        with nullcontext() if no_worker else _worker(session):
+
+        def announce() -> None:
             click.echo(f"Listening on {url}", err=True)
             if not any(key.state == "active" for key in service.keys.all()):
                 click.echo(
@@ -80,7 +81,9 @@ def serve(
                     "  importer keys create NAME --scope catalog:write",
                     err=True,
                 )
-            server.serve(service, listener, tls_cert, tls_key)
+
+        with nullcontext() if no_worker else _worker(session):
+            server.serve(service, listener, tls_cert, tls_key, announce)
 
 
 @click.command()

@@ -1,8 +1,10 @@
 """Serving the application over HTTP."""
 
 import logging
+import signal
 import socket
 import ssl
+from collections.abc import Callable
 
 import uvicorn
 
@@ -45,7 +47,9 @@ def listen(host: str, port: int, scheme: str = "http") -> tuple[socket.socket, s
     return listener, f"{scheme}://{f'[{host}]' if is_v6 else host}:{listener.getsockname()[1]}"
 
 
-def serve(service: Service, listener: socket.socket, certificate: str | None = None, key: str | None = None) -> None:
+def serve(
+    service: Service, listener: socket.socket, certificate: str | None, key: str | None, on_ready: Callable[[], None]
+) -> None:
     """Until SIGINT or SIGTERM."""
     ours, theirs = logging.getLogger("importer"), logging.getLogger("uvicorn")
     theirs.handlers, theirs.propagate = ours.handlers, False
@@ -61,4 +65,9 @@ def serve(service: Service, listener: socket.socket, certificate: str | None = N
         timeout_graceful_shutdown=10,
         timeout_keep_alive=75,  # longer than a script's pause between polls, or a proxy's idle time
     )
-    uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+    # Until uvicorn listens for them, they would raise KeyboardInterrupt, which a finalizer or an import can swallow.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    on_ready()
+    server.run([listener])

@@ -29,6 +29,24 @@ def test_a_first_start_tells_how_to_get_a_key_and_stops_cleanly(tmp_path):
     assert all(path.name.startswith(db.name) for path in tmp_path.iterdir())
 
 
+def test_it_stops_on_a_signal_that_comes_as_it_says_that_it_listens(tmp_path):
+    """From a finalizer, which would swallow an exception."""
+    program = """
+import click, signal
+from importer.cli.main import main
+
+class Sender:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+click.echo = lambda *_, **__: Sender()
+main()
+"""
+    command = [sys.executable, "-c", program, "--db", tmp_path / "a.db", "serve", "--port", "0", "--no-worker"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_the_fixture_gives_a_server_of_its_own_whatever_is_around_it(request, monkeypatch, tmp_path):
     (tmp_path / "importer.py").write_text("raise SystemExit('a script of the same name')")
     monkeypatch.chdir(tmp_path)
