@@ -33,7 +33,7 @@ class Origin:
         try:
             with Path(path).open("rb") as file:
                 status = os.fstat(file.fileno())
-                if not stat.S_ISREG(status.st_mode) or os.fspath(path).startswith("/dev/"):
+                if not stat.S_ISREG(status.st_mode) or os.fspath(path).startswith(("/dev/stdin", "/dev/fd/")):
                     return cls.of_stream(file, name)
                 return cls(name, Path(path).absolute(), status.st_size)
         except OSError as error:
