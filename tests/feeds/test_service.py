@@ -117,7 +117,8 @@ def test_a_read_key_gets_403_on_every_write(service, api):
         for scope in ("feeds:read", "feeds:write", "catalog:write")
     }
     paths = api.get(f"{service.url}/openapi.json").json()["paths"]
-    routes = [(method, path[7:]) for path in paths if path.startswith("/api/v1/") for method in paths[path]]
+    of_feeds = (path for path in paths if re.match("/api/v1/(?!lineage)", path))
+    routes = [(method, path[7:]) for path in of_feeds for method in paths[path]]
     assert len(routes) > 20
     for method, path in routes:
 

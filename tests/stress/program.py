@@ -97,7 +97,7 @@ class Program:
     def assert_one_error(self, pattern=""):
         """It ended as it should when the catalog cannot be used: exit code 4 and one line."""
         assert self.finish() == 4, self.stderr
-        [line] = [line for line in self.stderr.splitlines() if "job_started" not in line]
+        [line] = [line for line in self.stderr.splitlines() if "[info " not in line]
         assert re.match(f"error: .*({pattern})", line), line
         return line
 
