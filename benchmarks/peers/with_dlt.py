@@ -25,5 +25,6 @@ def warehouse() -> Iterator[Any]:
         yield dlt.mark.with_hints(records, hints, create_table_variant=True)
 
 
-target = dlt.destinations.sqlalchemy(f"sqlite:///{destination}")
+# Without the keys, a merge into filled tables is quadratic.
+target = dlt.destinations.sqlalchemy(f"sqlite:///{destination}", create_primary_keys=True)
 dlt.pipeline("warehouse", destination=target, dataset_name="main").run(warehouse)
