@@ -54,8 +54,10 @@ def url(new_url):
 
 @pytest.fixture
 def catalog(url):
-    """An empty catalog, on each database in turn."""
-    return Catalog(url)
+    """An empty catalog, on each database in turn. It is pooled, since new connections are slow."""
+    catalog = Catalog(url, pooled=True)
+    yield catalog
+    catalog.disconnect()
 
 
 @pytest.fixture

@@ -8,14 +8,17 @@ from tests.support import community, ok
 @pytest.fixture
 def new_world(new_url):
     """Gives catalogs with the model and the community that the random files need."""
+    made = []
 
     def new(**options):
-        catalog = Catalog(new_url(), **options)
+        made.append(catalog := Catalog(new_url(), pooled=True, **options))
         ok(catalog.load_model(MODEL))
         ok(catalog.run([community("C")]))
         return catalog
 
-    return new
+    yield new
+    for catalog in made:
+        catalog.disconnect()
 
 
 @pytest.fixture

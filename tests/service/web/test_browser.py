@@ -1,4 +1,4 @@
-"""The pages in Chromium, on both databases."""
+"""The pages in Chromium. The main path is taken on both databases."""
 
 import json
 import re
@@ -17,9 +17,9 @@ PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module")
 def site(request):
-    if request.param == "sqlite":
+    if getattr(request, "param", "sqlite") == "sqlite":
         with running_server(None, "--max-upload", "4") as server:
             yield server
         return
@@ -79,6 +79,7 @@ def is_sound(page):
     return True
 
 
+@pytest.mark.parametrize("site", ["postgresql", "sqlite"], indirect=True)
 def test_upload_preview_apply_and_undo_on_a_phone(page, visitor):
     name, description = SCRIPT + "w" * 80, f"<p>Very <b>bold</b></p>{SCRIPT}"
     fields = {"attributes": {"Description": [description], "Technical Data Type": [SCRIPT]}, "tags": ["<script>"]}

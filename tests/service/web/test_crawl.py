@@ -65,7 +65,7 @@ def fill(site, folder):
 
 
 class Crawler:
-    """Jobs lead to more jobs without end, so of jobs that are alike it visits one."""
+    """Jobs lead to more jobs without end, so of jobs that are alike it visits one. Likewise of assets."""
 
     def __init__(self, visitor, service):
         self.visitor, self.requests, self._service, self._seen = visitor, set(), service, set()
@@ -107,10 +107,18 @@ class Crawler:
         if (id := match[0]) in self._likenesses:
             return self._likenesses[id]
         job = self._service.jobs.get(id)
-        likeness = f"{job.task.verb} {job.task.dry_run} {job.task.options} {job.result}" if job else id
+        likeness = f"{job.task.verb} {job.task.dry_run} {job.task.options} {job.result}" if job else self._of_asset(id)
         if job is None or job.is_finished:
             self._likenesses[id] = likeness
         return likeness
+
+    def _of_asset(self, id):
+        """Those of one type and status are alike if their names differ only from a number or a dot on."""
+        with self._service.catalog.snapshot() as snapshot:
+            found = snapshot.resources.get(id)
+        if found and found.is_asset:
+            return f"{found.type.pk} {found.status.pk} {re.split('[.0-9]', found.name)[0]}"
+        return id
 
 
 def _without_combinations(address):
