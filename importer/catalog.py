@@ -13,8 +13,8 @@ from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 import msgspec
-import structlog
 
+from importer import log
 from importer.applier.operations import deletion
 from importer.applier.options import ListMode, Options, Overwrite
 from importer.commands.pipeline import child_started
@@ -29,7 +29,6 @@ from importer.jobs.mapping_jobs import Expected, edit_mappings, remove_mappings
 from importer.jobs.pruning import Pruned, prune
 from importer.jobs.runner import Work, perform
 from importer.jobs.undo import undo
-from importer.log import log
 from importer.model.builtin import ModelCache, seed, stored_model
 from importer.model.loading import Document
 from importer.model.model import UUID, Model
@@ -603,7 +602,7 @@ class Catalog:
 
     def perform(self, request: JobRequest, work: Work) -> Report:
         """Do some work as one job. Feeds build their verbs on this and `request`."""
-        with structlog.contextvars.bound_contextvars(job=request.id):
+        with log.bound(job=request.id):
             with self._writing(commit=not request.dry_run) as store:
                 model = Model(map(copy.copy, self._models.committed(store).entries.values()))  # the job may change it
                 report = perform(store, model, request, work, self._on_progress)

@@ -38,39 +38,6 @@ class Session:
 
         return Catalog(self.url, on_progress=self._show_progress if sys.stderr.isatty() else None)
 
-    def configure_logging(self) -> None:
-        import logging
-
-        import structlog
-
-        renderer: Any = structlog.processors.JSONRenderer()
-        if self.log_format == "text":
-            renderer = structlog.dev.ConsoleRenderer(
-                colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
-            )
-        handler = logging.StreamHandler()
-        handler.setFormatter(
-            structlog.stdlib.ProcessorFormatter(
-                foreign_pre_chain=[
-                    structlog.stdlib.add_log_level,
-                    structlog.stdlib.ExtraAdder(),
-                    structlog.processors.TimeStamper("iso"),
-                ],
-                processors=[
-                    structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-                    # Left to the console renderer, a traceback would show local variables, and secrets with them.
-                    structlog.processors.format_exc_info,
-                    renderer,
-                ],
-            )
-        )
-        # After Ctrl-C or a dropped connection these log the tracebacks of their own clean-up.
-        for name in ("sqlalchemy", "psycopg"):
-            logging.getLogger(name).addHandler(logging.NullHandler())
-        logger = logging.getLogger("importer")
-        logger.handlers = [handler]
-        logger.setLevel([logging.WARNING, logging.INFO, logging.DEBUG][min(self.verbose, 2)])
-
     def _show_progress(self, progress: "Progress") -> None:
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -97,9 +64,10 @@ class Session:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        from importer.cli import logs
         from importer.errors import OUT_OF_MEMORY, ImporterError, InputError
 
-        self.configure_logging()
+        logs.configure(self.verbose, self.log_format)
         try:
             with self._bar:
                 yield

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import structlog
 from pyroaring import BitMap64
 
+from importer import log
 from importer.clock import now
 from importer.errors import UNREACHABLE, CatalogError, InputError, UsageError, faults_as_errors
 from importer.feeds.definition.definition import Definition
@@ -98,7 +98,7 @@ class Feeds:
         try:
             with self._database.read() as store:
                 done = replay(store, request)
-            with structlog.contextvars.bound_contextvars(feed=definition.name):
+            with log.bound(feed=definition.name):
                 if definition.pushes and push:
                     report = RoundTrip(self._catalog, definition, request, self._on_progress).run(apply, done)
                 else:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
+from importer import log
 from importer.applier.operations.no_ops import drop_no_op_writes
 from importer.changes.change_set import ChangeSet
 from importer.changes.summary import summarize
@@ -13,7 +14,6 @@ from importer.errors import InputError, JobIdInUse
 from importer.jobs.job import Job, JobRequest
 from importer.kinds import RELATION
 from importer.lineage.impact import impact_of
-from importer.log import log
 from importer.model.builtin import stored_model
 from importer.model.model import Model
 from importer.report.hint import Hint

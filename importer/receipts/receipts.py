@@ -13,7 +13,7 @@ from itertools import chain, count
 import msgspec
 from pyroaring import BitMap64
 
-from importer.log import log
+from importer import log
 from importer.ownership.claims import Author
 from importer.readers.fingerprints import DiskIndex, Known
 from importer.receipts import lapses

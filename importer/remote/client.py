@@ -17,8 +17,8 @@ import httpx
 import socksio
 import tenacity
 
+from importer import log
 from importer.errors import UNREACHABLE
-from importer.log import log
 from importer.readers.json_document import MAX_DOCUMENT_BYTES, parse_json
 from importer.report.problem import Fault
 from importer.report.wording import plural, quote

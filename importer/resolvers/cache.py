@@ -6,13 +6,14 @@ size of a chunk never changes a result. It only reads: `importer.applier.writer`
 
 from collections import abc, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
 from itertools import filterfalse
 from typing import Any, TypeVar
 
 from importer.kinds import DOMAIN
 from importer.model.outlines import find_outlines
 from importer.spool import CHUNK_BYTES
-from importer.store import queries
+from importer.store import queries, versions
 from importer.store.rows import Mapping, Resource, name_key
 from importer.store.store import Store
 
@@ -96,8 +97,9 @@ class Cache:
         return {row.uuid: self.by_pk.setdefault(row.pk, row) for row in self._resources("uuid", ids)}
 
     def _fetch_by_name(self, keys: Collection[NameKey]) -> dict[NameKey, Resource | None]:
-        stored = [(name_key(name), scope) for name, scope in keys if scope < self.complete_from]
-        rows = self._resources("name_key scope", stored)
+        first_pk, written = self.store.first_pk, self.store.written_keys
+        stored = ((name_key(name), scope) for name, scope in keys)
+        rows = self._resources("name_key scope", [key for key in stored if key[1] < first_pk or key in written])
         return {(row.name, row.scope): self.by_pk.setdefault(row.pk, row) for row in rows}
 
     def _fetch_domains_named(self, names: Collection[str]) -> dict[str, set[int]]:
@@ -122,9 +124,14 @@ class Cache:
         return {row.uuid: cached for row, cached in self._mapping_rows("uuid", ids)}
 
     def _fetch_by_pair(self, pairs: Collection[tuple[str, str]]) -> dict[tuple[str, str], Mapping | None]:
-        rows = self._mapping_rows("entity system", pairs)
+        stored = pairs if self._had_mappings else filter(self.store.written_keys.__contains__, pairs)
+        rows = self._mapping_rows("entity system", stored)
         self.by_pk.load(cached.resource for _, cached in rows if cached.resource)
         return {(row.entity, row.system): cached for row, cached in rows}
+
+    @cached_property
+    def _had_mappings(self) -> bool:
+        return versions.had_rows(self.store, Mapping)
 
     def _fetch_mappings_of(self, pks: Collection[int]) -> dict[int, list[Mapping]]:
         found: dict[int, list[Mapping]] = {pk: [] for pk in pks}

@@ -6,9 +6,9 @@ from itertools import islice
 
 from pyroaring import BitMap64
 
+from importer import log
 from importer.errors import CatalogError
 from importer.kinds import COMPLEX_RELATION
-from importer.log import log
 from importer.model.builtin import ModelCache
 from importer.report.progress import OnProgress, Progress
 from importer.search import tokens

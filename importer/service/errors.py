@@ -11,8 +11,8 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from importer import log
 from importer.errors import ImporterError, InputError, UsageError
-from importer.log import log
 from importer.report.wording import printable, quote
 
 T = TypeVar("T")

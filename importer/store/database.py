@@ -7,8 +7,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from importer import log
 from importer.errors import OUT_OF_MEMORY, CatalogError
-from importer.log import log
 from importer.sql.address import locate
 from importer.store import tables
 from importer.store.dialect import Dialect

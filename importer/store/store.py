@@ -22,6 +22,7 @@ from importer.store.dialect import Dialect
 from importer.store.long_texts import LongTexts, Values, long_texts
 from importer.store.rows import LONG_FIELDS, Row, Versioned, total_size
 from importer.store.tables import VERSIONS
+from importer.store.written_keys import WrittenKeys
 
 K = TypeVar("K")
 _KEYS_AT_ONCE = 20_000
@@ -50,6 +51,7 @@ class Store:
         """Rows from this `pk` on are new in this transaction."""
         self.replaced: defaultdict[type, BitMap64] = defaultdict(BitMap64)
         """The rows that this transaction has updated or deleted, even if they were new, or have been put back."""
+        self.written_keys = WrittenKeys()
         self._pks: Iterator[int] | None = None
         self.traffic = 0
         """The size of the texts that have been found and written, by which a cache can tell its own."""
@@ -225,6 +227,7 @@ class Store:
             for row in rows:
                 row.job = self.job
             self.traffic += total_size(rows)
+            self.written_keys.add(rows)
             self.dialect.insert(self.connection, VERSIONS[type(rows[0])].current, list(map(astuple, rows)))
 
     def replace(self, rows: Sequence[Versioned]) -> None:

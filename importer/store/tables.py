@@ -116,4 +116,7 @@ receipt_page = _table(
     ],
     "sync,job,number",
 )
+# Compressing the pages would cost a first import a twentieth of its time.
+_UNCOMPRESSED = sa.DDL("ALTER TABLE %(table)s ALTER data SET STORAGE EXTERNAL")  # type: ignore[no-untyped-call]
+sa.event.listen(receipt_page, "after_create", _UNCOMPRESSED.execute_if(dialect="postgresql"))
 counter = _table("counter", [sa.Column("next_pk", _INTEGER, autoincrement=False)], "next_pk")

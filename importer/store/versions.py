@@ -85,6 +85,24 @@ def has_changes(store: Store, job: int, *rows: type) -> bool:
     return any(store.connection.scalar(sa.select(changed_by(job, row))) for row in rows or VERSIONS)
 
 
+def had_rows(store: Store, row: type) -> bool:
+    """Whether the table had any before the running job, which may have removed them since."""
+    return any(store.connection.execute(_any_older(row), {"pk": store.first_pk, "job": store.job}).one())
+
+
+@cache
+def _any_older(row: type) -> sa.Select[*tuple[Any, ...]]:
+    current, past = VERSIONS[row]
+    is_older, is_replaced = current.c.pk < sa.bindparam("pk"), past.c.until == sa.bindparam("job")
+    return sa.select(sa.exists().where(is_older), sa.exists().where(is_replaced))
+
+
+def any_written_since(store: Store, job: int, *rows: type) -> bool:
+    """Whether a later job wrote a current row of one of these types."""
+    later = (sa.exists().where(VERSIONS[row].current.c.job > job) for row in rows)
+    return any(store.connection.execute(sa.select(*later)).one())
+
+
 def changed_by(job: int | sa.Column[int], row: type) -> sa.ColumnElement[bool]:
     return sa.or_(*(sa.exists().where(column == job) for column in _job_columns(row)))
 

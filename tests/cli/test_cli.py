@@ -112,17 +112,17 @@ def test_logs_go_to_standard_error(importer):
 @pytest.mark.parametrize("log_format", ["text", "json"])
 def test_a_logged_traceback_shows_no_local_variables(log_format):
     code = f"""
-from importer.cli.session import Session
-from importer.log import log
+from importer import log
+from importer.cli import logs
 
 def fail(secret):
     raise ValueError("broken")
 
-Session("", 0, {log_format!r}).configure_logging()
+logs.configure(0, {log_format!r})
 try:
     fail("hunter" + str(2))
 except ValueError:
-    log.exception("failed")
+    log.error("failed", exc_info=True)
 """
     logged = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr
     assert "in fail" in logged

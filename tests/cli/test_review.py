@@ -27,7 +27,7 @@ def importer(tmp_path, monkeypatch):
     """In this process. A list among the arguments is written to a file."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("IMPORTER_DB", raising=False)
-    monkeypatch.setattr("importer.cli.session.Session.configure_logging", lambda self: None)
+    monkeypatch.setattr("importer.cli.logs.configure", lambda *_: None)
 
     def run(*arguments):
         words = [str(write(Path("a.json"), one) if isinstance(one, list) else one) for one in arguments]

@@ -19,7 +19,7 @@ ODD += ["$$x$$ fa:fa-user"]
 
 @pytest.fixture
 def importer(lite, tmp_path, monkeypatch):
-    monkeypatch.setattr("importer.cli.session.Session.configure_logging", lambda self: None)
+    monkeypatch.setattr("importer.cli.logs.configure", lambda *_: None)
     ok(lite.run([*BASE, *SHOP]))
 
     def run(*arguments):

@@ -164,6 +164,8 @@ class Restoration:
     def _remove_dependents(self, model: Model) -> None:
         store = self._store
         gone = self._changes.pks(Resource, "added") | self._absent(self._needed)
+        if not versions.any_written_since(store, self._changes.job, Resource, Relation, Mapping):
+            return store.delete(Mark, gone)  # no earlier row can refer to what the job added
         contents = queries.with_descendants(store, gone) - gone
         built_ins = (one for one in store.rows(Resource, contents) if not one.created_in)
         self.obstacles += (f"{row_name(store, one)} is built in" for one in built_ins)

@@ -5,12 +5,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from importer import log
 from importer.errors import InputError
 from importer.feeds.definition.schedule import Schedule
 from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin.discovery import source_type
 from importer.feeds.run.configuration import VERB, Configuration, definition_of, last_success, state_of
-from importer.log import log
 from importer.report.hint import Hint
 from importer.report.problem import Fault, Problem
 from importer.report.record import timestamp

@@ -3,8 +3,8 @@
 import html
 from contextlib import closing
 
+from importer import log
 from importer.feeds.definition.definition import Definition
-from importer.log import log
 from importer.remote.secrets import Secrets
 from importer.report.problem import Fault, Problem
 from importer.report.wording import quote

@@ -3,8 +3,8 @@
 import uuid
 from datetime import UTC, datetime
 
+from importer import log
 from importer.errors import CatalogError
-from importer.log import log
 from importer.service.feeds import runs
 from importer.service.service import Service
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 from dbos import DBOS
 from dbos import error as dbos_error
 
+from importer import log
 from importer.errors import CatalogError, ImporterError, UsageError
-from importer.log import log
 from importer.readers.json_file import JsonFile
 from importer.readers.source import Source
 from importer.readers.tables.table import Table

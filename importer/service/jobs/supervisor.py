@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from importer.log import log
+from importer import log
 
 _RESTART_SECONDS = 1
 _STOP_SECONDS = 5

@@ -16,9 +16,9 @@ from typing import Any
 from fastapi.concurrency import run_in_threadpool
 from msgspec.structs import replace
 
+from importer import log
 from importer.clock import now
 from importer.errors import CatalogError, ImporterError
-from importer.log import log
 from importer.readers.json_file import JsonFile
 from importer.readers.origin import Origin
 from importer.report.progress import COMMITTING, WAITING, Progress

@@ -12,8 +12,8 @@ from typing import NoReturn
 
 from dbos import DBOS
 
+from importer import log
 from importer.errors import ImporterError
-from importer.log import log
 from importer.service.feeds.scheduler import Scheduler
 from importer.service.jobs.queue import APPLICATION, CATALOG_QUEUE, FEED_QUEUE, WORKFLOW
 from importer.service.jobs.runner import Runner

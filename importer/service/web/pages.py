@@ -13,7 +13,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
-from importer.log import log
+from importer import log
 from importer.paging import Window
 from importer.service.errors import refusal_of
 from importer.service.web import advice, formats, sync_settings
