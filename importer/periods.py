@@ -1,11 +1,11 @@
 """A stretch of time, as people give it."""
 
 import re
-import time
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple, Self
 
+from importer import clock
 from importer.errors import UsageError
 from importer.report.wording import quote
 
@@ -39,7 +39,7 @@ class Period(NamedTuple):
 def _milliseconds(moment: Moment, into_day: int) -> int:
     match _parsed(moment) if isinstance(moment, str) else moment:
         case timedelta() as age:
-            found = time.time_ns() // 1_000_000 - age // _MILLISECOND
+            found = clock.now() - age // _MILLISECOND
         case datetime() as instant:
             found = (instant.replace(tzinfo=instant.tzinfo or UTC) - _EPOCH) // _MILLISECOND
         case date() as day:

@@ -5,6 +5,7 @@ import sqlite3
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import IO, Any, Generic, TypeVar
 
@@ -147,6 +148,27 @@ class SpillingDict(Generic[T]):
 
 def _bytes_of(key: str) -> bytes:
     return key.encode(errors="surrogatepass")
+
+
+class Groups:
+    """Sets of numbers by number, on disk. Adding costs little, since they are indexed only once one is asked for."""
+
+    def __init__(self) -> None:
+        self._waiting: Spool[tuple[int, int]] = Spool(tuple[int, int])
+
+    def add(self, key: int, value: int) -> None:
+        self._waiting.append((key, value))
+
+    def __getitem__(self, key: int) -> list[int]:
+        """In ascending order."""
+        if self._waiting:
+            self._index.executemany("INSERT OR IGNORE INTO pair VALUES (?, ?)", self._waiting)
+            self._waiting = Spool(tuple[int, int])
+        return [value for (value,) in self._index.execute("SELECT value FROM pair WHERE key = ? ORDER BY value", [key])]
+
+    @cached_property
+    def _index(self) -> sqlite3.Connection:
+        return scratch(self, "CREATE TABLE pair (key, value, PRIMARY KEY (key, value)) WITHOUT ROWID")
 
 
 def scratch(owner: object, tables: str) -> sqlite3.Connection:

@@ -5,6 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
+from msgspec.structs import replace
+
+from importer.report import diff
 from importer.report.change import ACTIONS, Action, Change
 from importer.report.wording import plural, where_they_differ
 
@@ -13,17 +16,16 @@ Line = tuple[str, str]
 Group = tuple[Action, str]
 """An action and a type of resource."""
 
-_SIGNS = {"added": ("+", "32"), "updated": ("~", "33"), "removed": ("-", "31")}
+_COLOURS = {"added": "32", "updated": "33", "removed": "31"}
 _WIDTH = 160
 _MOST_WHOLE = 200  # lines
 _MOST_OF_A_GROUP, _MOST_FIELDS, _LONGEST_VALUE = 5, 10, 200
 
 
-def whole(change: Change) -> Iterator[Line]:
-    sign, colour = _SIGNS[change.action]
-    yield f"{sign} {change.resource_type} {change.name}", colour
-    for field, values in _fields(change):
-        yield f"    {field}: {' -> '.join(values)}", ""
+def whole(change: Change) -> list[Line]:
+    [text] = diff.texts([change])
+    heading, *fields, _ = text.decode().split("\n")
+    return [(heading, _COLOURS[change.action]), *((field, "") for field in fields)]
 
 
 def excerpt(changes: Iterable[Change], rest: str, totals: Mapping[Group, int] | None = None) -> Iterable[Line]:
@@ -39,14 +41,14 @@ def excerpt(changes: Iterable[Change], rest: str, totals: Mapping[Group, int] | 
         if counts[group] <= _MOST_OF_A_GROUP:
             firsts[group] += _shortened(change)
         if height <= _MOST_WHOLE:
-            lines += (new := list(whole(change)))
+            lines += (new := whole(change))
             height += sum(1 + len(text) // _WIDTH for text, _ in new)
     totals = totals or counts
     if height <= _MOST_WHOLE and sum(totals.values()) == counts.total():
         return lines
     for group, total in totals.items():
         if more := total - min(counts[group], _MOST_OF_A_GROUP):
-            sign, colour = _SIGNS[group[0]]
+            sign, colour = diff.SIGNS[group[0]], _COLOURS[group[0]]
             firsts[group].append((f"{sign} ... and {plural(more, f'more {group[1]}')} {group[0]}", colour))
     groups = sorted(firsts, key=lambda group: -ACTIONS.index(group[0]))
     ending = f"This is an excerpt of {plural(sum(totals.values()), 'change')}. {rest}", "1"
@@ -54,15 +56,11 @@ def excerpt(changes: Iterable[Change], rest: str, totals: Mapping[Group, int] | 
 
 
 def _shortened(change: Change) -> Iterator[Line]:
-    yield next(whole(change))
-    fields = list(_fields(change))
+    yield from whole(replace(change, fields={}))
+    sides = {"added": ["after"], "removed": ["before"]}.get(change.action, ["before", "after"])
+    fields = [] if change.resource_type == diff.RELATION else list(change.fields.items())
     for field, values in fields[:_MOST_FIELDS]:
-        yield f"    {field}: {' -> '.join(where_they_differ(values, _LONGEST_VALUE))}", ""
+        texts = [json.dumps(values[side], ensure_ascii=False) for side in sides]
+        yield f"    {field}: {' -> '.join(where_they_differ(texts, _LONGEST_VALUE))}", ""
     if len(fields) > _MOST_FIELDS:
         yield f"    ... and {plural(len(fields) - _MOST_FIELDS, 'more field')}", ""
-
-
-def _fields(change: Change) -> Iterator[tuple[str, list[str]]]:
-    sides = {"added": ["after"], "removed": ["before"]}.get(change.action, ["before", "after"])
-    for field, values in () if change.resource_type == "Relation" else change.fields.items():
-        yield field, [json.dumps(values[side], ensure_ascii=False) for side in sides]

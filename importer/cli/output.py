@@ -12,8 +12,8 @@ import msgspec
 
 from importer.cli import diffs
 from importer.cli.session import current
+from importer.report import diff
 from importer.report.change import Change
-from importer.report.diff import Diff
 from importer.report.markdown import as_markdown
 from importer.report.problem import Problem
 from importer.report.report import COUNTERS, Report
@@ -180,17 +180,17 @@ def _markdown(report: Report, verdict: str) -> None:
 def changes(all_changes: Iterable[Change], indent: str = "", rest: str | None = PIPE_IT) -> None:
     """On a terminal, a long diff is cut short, and ends with how to see the `rest`. With None for that, it is not."""
     if not sys.stdout.isatty():
-        _piped(Diff.of(all_changes), indent)
+        _piped(diff.texts(all_changes, indent))
     elif rest:
         lines(diffs.excerpt(all_changes, rest), indent)
     else:
         lines(chain.from_iterable(map(diffs.whole, all_changes)), indent)
 
 
-def _piped(diff: Diff, indent: str) -> None:
+def _piped(texts: Iterable[bytes]) -> None:
     """As `line` would print it, but many lines at a time."""
     current().end_progress()
-    for data in diff.texts(indent):
+    for data in texts:
         text = printable(data.decode()) if data.translate(None, _PLAIN) else data.decode()
         sys.stdout.write(without_workflow_commands(text) if current().review.format == "github" else text)
 

@@ -1,6 +1,7 @@
 """A job's changes, by field."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from importer.changes.change_set import ChangeSet
@@ -22,25 +23,31 @@ Described = tuple[str, str, str, dict[str, Any]]
 
 def described(changes: ChangeSet, model: Model | None = None) -> Iterator[Change]:
     """`model` is `model_with_past`, if the caller has it."""
-    return map(FlatChange.by_field, flat_changes(changes, model))
+    return (change.by_field() for chunk in flat_chunks(changes, model) for change in chunk)
 
 
-def flat_changes(changes: ChangeSet, model: Model | None = None) -> Iterator[FlatChange]:
+def flat_chunks(changes: ChangeSet, model: Model | None = None) -> Iterator[list[FlatChange]]:
     namer = Namer(changes.store, model or model_with_past(changes.store), changes.job)
-    for row, (references, describe) in _ROWS.items():
+    for row, describe in _DESCRIBERS.items():
         for chunk in changes.chunks(row):
-            namer.load({pk for change in chunk for version in change if version for pk in references(version)})
+            sides = iter(describe(namer, [version for change in chunk for version in change if version is not None]))
+            flat = []
             for before, after in chunk:
-                type, name, id, fields = describe(namer, after or before)
+                type, name, id, fields = next(sides)
                 if before is None:
-                    yield FlatChange(type, "added", name, {}, fields, id)
+                    flat.append(FlatChange(type, "added", name, {}, fields, id))
                 elif after is None:
-                    yield FlatChange(type, "removed", name, fields, {}, id)
+                    flat.append(FlatChange(type, "removed", name, fields, {}, id))
                 else:
-                    *_, old = describe(namer, before)
-                    differing = [field for field in old | fields if old.get(field) != fields.get(field)]
-                    old, new = ({field: side.get(field) for field in differing} for side in (old, fields))
-                    yield FlatChange(type, "updated", name, old, new, id)
+                    flat.append(_update(fields, next(sides)))
+            yield flat
+
+
+def _update(old: dict[str, Any], after: Described) -> FlatChange:
+    type, name, id, new = after
+    differing = [field for field in old | new if old.get(field) != new.get(field)]
+    old, new = ({field: side.get(field) for field in differing} for side in (old, new))
+    return FlatChange(type, "updated", name, old, new, id)
 
 
 def model_with_past(store: Store) -> Model:
@@ -76,11 +83,29 @@ def resource_fields(namer: Namer, resource: Resource) -> Described:
     return KIND_NAMES[kind], namer.label(resource), resource.uuid, fields
 
 
-def _relation_fields(namer: Namer, relation: Relation) -> Described:
-    source, target = namer[relation.source], namer[relation.target]
-    fields = {"source": namer.label(source), "type": namer.entry(relation.type), "target": namer.label(target)}
-    name = f"{source.name} [{namer.model[relation.type].name}] {target.name}"
-    return KIND_NAMES[RELATION], name, derived_id(relation.pk), fields
+def _resources(namer: Namer, resources: list[Resource]) -> Iterable[Described]:
+    holders = (resource for resource in resources if resource.kind == COMPLEX_RELATION)
+    namer.load({resource.parent for resource in resources}.union(*map(references_of, holders)))
+    return map(partial(resource_fields, namer), resources)
+
+
+def _relations(namer: Namer, relations: list[Relation]) -> Iterator[Described]:
+    ends = namer.names_and_labels({one.source for one in relations} | {one.target for one in relations})
+    types = {pk: (namer.model[pk].name, namer.entry(pk)) for pk in {one.type for one in relations}}
+    for relation in relations:
+        (source, of_source), (target, of_target) = ends[relation.source], ends[relation.target]
+        role, type = types[relation.type]
+        fields = {"source": of_source, "type": type, "target": of_target}
+        yield KIND_NAMES[RELATION], f"{source} [{role}] {target}", derived_id(relation.pk), fields
+
+
+def _mappings(namer: Namer, mappings: list[Mapping]) -> Iterable[Described]:
+    namer.load(mapping.resource for mapping in mappings)
+    return map(partial(_mapping_fields, namer), mappings)
+
+
+def _entries(namer: Namer, rows: list[ModelEntry]) -> Iterable[Described]:
+    return map(partial(_entry_fields, namer), rows)
 
 
 def _mapping_fields(namer: Namer, mapping: Mapping) -> Described:
@@ -107,9 +132,9 @@ def _with_values(fields: dict[str, Any]) -> dict[str, Any]:
     return {field: value for field, value in fields.items() if value is not None}
 
 
-_ROWS: dict[Any, tuple[Callable[[Any], Any], Callable[[Namer, Any], Described]]] = {
-    Resource: (references_of, resource_fields),
-    Relation: (lambda relation: (relation.source, relation.target), _relation_fields),
-    Mapping: (lambda mapping: [mapping.resource], _mapping_fields),
-    ModelEntry: (lambda entry: (), _entry_fields),
+_DESCRIBERS: dict[Any, Callable[[Namer, list[Any]], Iterable[Described]]] = {
+    Resource: _resources,
+    Relation: _relations,
+    Mapping: _mappings,
+    ModelEntry: _entries,
 }

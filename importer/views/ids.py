@@ -11,13 +11,19 @@ from importer.store import supplements
 from importer.store.rows import Relation
 from importer.store.store import Store
 
-_NO_VALUE = hashlib.sha256().hexdigest()[:10]
-
 
 def derived_id(pk: int, entry: int = 0, value: str = "") -> str:
     """Relations, attributes and responsibilities have no stored id. This UUID (version 8) says where to find one."""
-    digits = f"{pk:010x}{entry:010x}{hashlib.sha256(value.encode()).hexdigest()[:10] if value else _NO_VALUE}"
-    return f"{digits[:8]}-{digits[8:12]}-8{digits[12:15]}-8{digits[15:18]}-{digits[18:]}"
+    digits = f"{pk:010x}"
+    return f"{digits[:8]}-{digits[8:]}{_ending(entry, value) if entry or value else _PLAIN_ENDING}"
+
+
+def _ending(entry: int, value: str) -> str:
+    digits = f"{entry:010x}{hashlib.sha256(value.encode()).hexdigest()[:10]}"
+    return f"{digits[:2]}-8{digits[2:5]}-8{digits[5:8]}-{digits[8:]}"
+
+
+_PLAIN_ENDING = _ending(0, "")
 
 
 def origin_of(id: str) -> tuple[int, int]:

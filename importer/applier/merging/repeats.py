@@ -1,6 +1,5 @@
 """Several commands of one file about the same resource: their lists pool, and the last single value wins."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,8 +9,7 @@ from pyroaring import BitMap64
 from importer.applier.merging.disagreements import Disagreements
 from importer.model import facts
 from importer.report.problem import Problem
-
-_PAGE = 1024
+from importer.spool import Groups
 
 
 class Repeats:
@@ -25,18 +23,15 @@ class Repeats:
         """Rows not yet in `_stated`, by their commands' keys. Most commands share theirs, so they are filed in bulk."""
         self.out_of_order = False
         """Set once a command has had to wait. From then on "last" needs command numbers."""
-        self._numbers: defaultdict[tuple[str, int], array[int]] = defaultdict(lambda: array("I", bytes(4 * _PAGE)))
-        """By key and page of `pk`s, the last command that gave each row a value: 4 bytes a row."""
+        self._numbers: defaultdict[str, Groups] = defaultdict(Groups)
+        """By key and row, the commands that gave it a value."""
 
     def note(self, pk: int, keys: str, number: int) -> None:
         self.seen.add(pk)
         self._recent[keys].append(pk)
         if self.out_of_order:
-            page, slot = divmod(pk, _PAGE)
             for key in _single_values(keys):
-                numbers = self._numbers[key, page]
-                if number > numbers[slot]:
-                    numbers[slot] = number
+                self._numbers[key].add(pk, number)
 
     def compact(self) -> None:
         for keys, pks in self._recent.items():
@@ -60,8 +55,7 @@ class Repeats:
         if self.is_repeat(pk, number):
             message = f'another command in this file gives the same resource a different "{field}"; the last one wins'
             self._warn(Problem("repeat", message, "warning", command=number, path=f"/{field}", cause=f"repeat {field}"))
-        page = self._numbers.get((key, pk // _PAGE))
-        return page is None or number > page[pk % _PAGE]
+        return not self.out_of_order or number > max(self._numbers[key][pk], default=0)
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,5 @@
 """A question's answer as a file of any length, for the command line and the pages alike."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -10,7 +8,7 @@ import msgspec
 
 from importer.report.change import ACTIONS
 from importer.spool import chunked_by_size
-from importer.views.tables.cells import CellWriter
+from importer.views.tables.cells import CellWriter, csv_line
 
 ASSET_COLUMNS = ("name", "displayName", "type", "status", "domain", "community", "description", "tags", "owners", "id")
 _CHANGE_COLUMNS = {
@@ -52,13 +50,9 @@ def _field_lines(fields: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
 
 def csv_text(columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     """In pieces. Cells are written as in an export, so a spreadsheet takes none for a formula, a date or a number."""
-    rows = chain([columns], ([_cell(record.get(column)) for column in columns] for record in records))
-    start = "\ufeff"  # without it, Excel would not take the file as UTF-8
-    for chunk in chunked_by_size(rows, lambda cells: sum(map(len, cells)), 500):
-        text = io.StringIO()
-        csv.writer(text).writerows(chunk)
-        yield start + text.getvalue()
-        start = ""
+    header = "\ufeff" + csv_line(columns, ",")  # without the mark, Excel would not take the file as UTF-8
+    lines = (csv_line([_cell(record.get(column)) for column in columns], ",") for record in records)
+    return map("".join, chunked_by_size(chain([header], lines), len, 500))
 
 
 def _cell(value: str | int | list[str] | None) -> str:

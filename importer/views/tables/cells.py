@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 
 from importer.model.model import UUID
 from importer.readers.tables.cells import CLEAR, FORMULA_ERRORS, JSON, TEXT, TYPED_LISTS
@@ -77,3 +77,14 @@ class CellWriter:
 def _as_json(values: Sequence[str]) -> str:
     text = json.dumps(values if len(values) > 1 else values[0], ensure_ascii=False)
     return JSON + _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def csv_line(cells: Collection[str], separator: str) -> str:
+    """As `csv.writer` writes two cells or more. That goes by the character, and would take a quarter of an export."""
+    whole = "".join(cells)
+    if '"' in whole or "\n" in whole or "\r" in whole:
+        special = {separator, *'"\n\r'}
+        cells = [cell if special.isdisjoint(cell) else '"' + cell.replace('"', '""') + '"' for cell in cells]
+    elif separator in whole:
+        cells = [f'"{cell}"' if separator in cell else cell for cell in cells]
+    return f"{separator.join(cells)}\r\n"

@@ -1,6 +1,5 @@
 """A project's schemas, tables, exposures and tests, as the records that targets.yaml maps."""
 
-import hashlib
 import html
 import json
 import re
@@ -14,9 +13,10 @@ from importer.feeds.sources.dbt.owners import Owners
 from importer.feeds.sources.dbt.shapes import Documented, DocumentedColumn, Node, Relation
 from importer.feeds.sources.dbt.shelf import Shelf
 from importer.feeds.sources.dbt.warehouse import Table, TableName, Warehouse, has_sql, is_source
+from importer.feeds.sources.long_names import shortened
 from importer.feeds.sources.sql_lineage.tracer import Tracer
 
-_LONGEST_NAME = 255
+_LONGEST_NAME = 255  # dbt names a test after its arguments, and a list of accepted values can run to pages
 
 
 class Records:
@@ -166,15 +166,7 @@ def _uniquely_named(nodes: Shelf[Node]) -> Iterator[tuple[str, str, Node]]:
     counts = Counter(node.name.casefold() for node in nodes.values())
     for id, node in nodes.items():
         name = node.name if counts[node.name.casefold()] == 1 else id.partition(".")[2]
-        yield _shortened(id), _shortened(name), node
-
-
-def _shortened(name: str) -> str:
-    """dbt names a test after its arguments, and a list of accepted values can run to pages."""
-    if len(name) <= _LONGEST_NAME:
-        return name
-    ending = f"...{hashlib.sha256(name.encode()).hexdigest()[:12]}"
-    return name[: _LONGEST_NAME - len(ending)] + ending
+        yield shortened(id, _LONGEST_NAME), shortened(name, _LONGEST_NAME), node
 
 
 def _tested(test: Node) -> list[str]:

@@ -1,10 +1,11 @@
 """OpenLineage's naming conventions: which datasets are one, and which are the tables of a database."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 
 import msgspec
+
+from importer.feeds.sources.long_names import shortened
 
 _NO_DATABASES = {"abfs", "abfss", "dbfs", "file", "ftp", "gs", "hdfs", "http", "https", "s3", "sftp", "wasb", "wasbs"}
 _NO_DATABASES |= {"kafka", "kinesis", "pubsub", "pulsar"}
@@ -13,11 +14,6 @@ _SAME_SCHEMES = {"postgresql": "postgres", "s3a": "s3", "s3n": "s3"}
 _UPPER_CASE = {"db2", "oracle", "snowflake"}
 _LOWER_CASE = {"arn", "awsathena", "databricks", "hive", "redshift", "trino", "unitycatalog"}
 _LOWER_CASE |= {"duckdb", "mssql", "sqlite", "sqlserver"}  # these keep the case, but ignore it
-
-
-def shortened(name: str, most: int) -> str:
-    """Different names stay different."""
-    return name if len(name) <= most else f"{name[: most - 17]}~{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
 
 class DatasetName(msgspec.Struct, frozen=True, order=True, array_like=True):

@@ -9,9 +9,9 @@ from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import DatabaseName, Record, full_name
 from importer.feeds.plugin.memory import Memory
 from importer.feeds.plugin.records import ChangeEvent
+from importer.feeds.sources.long_names import shortened
 from importer.feeds.sources.openlineage.datasets import KnownDataset
 from importer.feeds.sources.openlineage.history import JobHistory, mentions_of, value_of
-from importer.feeds.sources.openlineage.naming import shortened
 
 
 class Records:

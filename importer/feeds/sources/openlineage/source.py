@@ -13,9 +13,9 @@ import yaml
 
 from importer.feeds.expressions.expression import Data
 from importer.feeds.plugin import Address, Draft, FileSource, Record
+from importer.feeds.sources.long_names import shortened
 from importer.feeds.sources.openlineage.files import events_in, files_in, may_hold_events
 from importer.feeds.sources.openlineage.history import NO_JOB, JobHistory
-from importer.feeds.sources.openlineage.naming import shortened
 from importer.feeds.sources.openlineage.records import Records
 from importer.feeds.sources.openlineage.runs import is_in_the_future
 from importer.readers.lineage_events import Event
