@@ -192,3 +192,9 @@ def test_events_withdraw_nothing_that_a_dbt_feed_states(lite, feed, tmp_path):
     drop = {"lifecycleStateChange": {"lifecycleStateChange": "DROP"}}
     feed(*run("model", 2, [], [model | {"facets": drop}]))
     assert (lineage(lite), assets(lite, "Column")) == (edges - of_the_job, columns)
+
+
+def test_a_database_does_not_take_over_the_feeds_own_domain(lite, feed):
+    feed(*run("s", 1, [], ["openlineage.s.t"]))  # the job is named like the schema
+    assert places(lite) == {(f"openlineage ({SHOP})", "s.t")}
+    assert lite.show(community="Data", domain="openlineage")["type"]["name"] == "Technology Asset Domain"

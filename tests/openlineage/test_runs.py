@@ -76,8 +76,14 @@ def test_an_end_that_comes_first_keeps_the_inputs_until_the_start_is_known(lite,
     assert changes(feed(end)) == {}
     feed(start)
     assert lineage(lite) == {"b > j", "j > out"}
-    feed(*run("j", 3))
-    assert (lineage(lite), assets(lite, "Table")) == (set(), ["s.a", "s.b", "s.out"])
+    feed(*run("j", 3, [], ["out"]))
+    assert (lineage(lite), assets(lite, "Table")) == ({"j > out"}, ["s.a", "s.b", "s.out"])
+
+
+def test_a_run_that_names_no_dataset_withdraws_nothing(lite, feed):
+    feed(*OLD)
+    assert changes(feed(*run("load", 2))) == {}
+    assert lineage(lite) == OF_OLD
 
 
 def test_two_writers_keep_each_others_lineage(lite, feed):

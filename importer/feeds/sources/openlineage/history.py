@@ -151,12 +151,13 @@ class JobHistory:
             name = self._note(one, datasets, stamp, is_output=True)
             if not facets.is_dropped(facets.of(one)) and self._key != NO_JOB:
                 self._trace(one, datasets, stamp, outputs.setdefault(name.uri, {}))
-        has_started = run.started is not None
-        # Until its START has come, a side on which a run names no dataset is unknown rather than empty.
+        # A side on which a run names no dataset is unknown until its START has come. A run that names none at all,
+        # such as a task that was skipped, says nothing of the job's lineage.
+        is_whole = run.started is not None and bool(run.inputs or run.outputs)
         self.facts.state(
             stamp,
-            inputs=sorted(inputs) if run.inputs or has_started else None,
-            outputs=outputs if run.outputs or has_started else None,
+            inputs=sorted(inputs) if run.inputs or is_whole else None,
+            outputs=outputs if run.outputs or is_whole else None,
             description=facets.description(run.job),
             owners=facets.owners(run.job),
         )

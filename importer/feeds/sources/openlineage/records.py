@@ -13,6 +13,9 @@ from importer.feeds.sources.long_names import shortened
 from importer.feeds.sources.openlineage.datasets import KnownDataset
 from importer.feeds.sources.openlineage.history import JobHistory, mentions_of, value_of
 
+DEFAULT_NAME = "openlineage"
+"""Of the feed, and of its domain of jobs. A database of that name must not take the domain over."""
+
 
 class Records:
     """A record refers only to others of the same read, so a run never depends on an asset that someone deleted."""
@@ -67,7 +70,9 @@ class Records:
         database, schema, name = table or (None, None, dataset.name.name)
         domain = None
         if database:
-            domain = shortened(self._unique_name("database", database, namespace), 255)
+            is_free = database != DEFAULT_NAME
+            unique = self._unique_name("database", database, namespace) if is_free else f"{database} ({namespace})"
+            domain = shortened(unique, 255)
             self._databases[domain] = DatabaseName(database, dataset.name.host)
         return {
             "kind": "dataset",
