@@ -64,8 +64,9 @@ class Spool(Generic[T]):
     """An append-only list that overflows into a nameless temporary file."""
 
     def __init__(self, item_type: Any, chunk_size: int = CHUNK_ITEMS) -> None:
+        """One with shorter chunks holds fewer bytes too."""
         self._item_type = item_type
-        self._chunk_size = chunk_size
+        self._chunk_size, self._chunk_bytes = chunk_size, CHUNK_BYTES * chunk_size // CHUNK_ITEMS
         self._file: IO[bytes] | None = None
         self._extents: list[tuple[int, int]] = []
         self._on_disk = 0
@@ -75,7 +76,7 @@ class Spool(Generic[T]):
     def append(self, item: T) -> None:
         self._tail.append(item)
         _encode_into(item, self._encoded_tail, -1)
-        if len(self._tail) >= self._chunk_size or len(self._encoded_tail) >= CHUNK_BYTES:
+        if len(self._tail) >= self._chunk_size or len(self._encoded_tail) >= self._chunk_bytes:
             self._overflow()
 
     def recording(self, chunks: Iterable[list[T]]) -> Iterator[list[T]]:

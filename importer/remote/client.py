@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import httpx
 import socksio
@@ -48,10 +48,12 @@ class Request:
     form: dict[str, Any] | None = None
     kept: tuple[str, ...] = ()
     """The secret query parameters, which go along to every page."""
-    files: dict[str, tuple[str, bytes, str]] | None = None
+    files: dict[str, tuple[str, IO[bytes], str]] | None = None
     """Uploads, each with its name and type. They make `form` multipart."""
     is_repeatable: bool = True
     """If not, it is tried again only when it cannot have been carried out: after a 429, or with no connection."""
+    most_bytes: int = MAX_DOCUMENT_BYTES
+    """Of its answer."""
 
 
 class Response(NamedTuple):
@@ -75,6 +77,10 @@ class _Transient(Fault):
     def __init__(self, message: str, wait: float | None = None, *, may_be_done: bool = True) -> None:
         super().__init__(UNREACHABLE, message)
         self.wait, self.may_be_done = wait, may_be_done
+
+
+class AnswerTooLarge(Fault):
+    pass
 
 
 class StatusError(Fault):
@@ -180,7 +186,7 @@ class Client:
                 ) as response:
                     if not response.has_redirect_location:
                         _check_status(response, self._auth_advice, needs_answer=self._needs_answers)
-                        content = None if response.status_code == 204 else self._content(response)
+                        content = None if response.status_code == 204 else self._content(response, request.most_bytes)
                         status, headers = response.status_code, dict(response.headers)
                         return Response(request.url, content, status, headers, _next_link(response))
                     request = replace(request, url=follow(request.url, response.headers["Location"], "a redirect"))
@@ -200,12 +206,12 @@ class Client:
             raise _Transient(message, may_be_done=not isinstance(error, httpx.ConnectError)) from None
         raise Fault(UNREACHABLE, f"the server redirects more than {_MOST_REDIRECTS} times")
 
-    def _content(self, response: httpx.Response) -> bytes:
+    def _content(self, response: httpx.Response, most_bytes: int) -> bytes:
         content, deadline = bytearray(), time.monotonic() + 10 * self._timeout
         for part in response.iter_bytes():
             content += part
-            if len(content) > MAX_DOCUMENT_BYTES:
-                raise Fault("limit", f"the answer is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
+            if len(content) > most_bytes:
+                raise AnswerTooLarge("limit", f"the answer is larger than the limit of {most_bytes >> 20} MB")
             if time.monotonic() > deadline:
                 raise _Transient(f"the answer did not end within {10 * self._timeout:g} s")
         return bytes(content)

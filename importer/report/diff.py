@@ -36,7 +36,7 @@ class Diff:
     """It can be read more than once."""
 
     def __init__(self) -> None:
-        self._runs: Spool[tuple[str, bytes]] = Spool(tuple[str, bytes], chunk_size=8)
+        self._runs: Spool[tuple[str, bytes]] = Spool(tuple[str, bytes], chunk_size=100)
         """Changes of one type of resource, as JSON lines."""
 
     def extend(self, changes: list[FlatChange]) -> list[bytes]:

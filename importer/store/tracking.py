@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pyroaring import BitMap64
 
 from importer.kinds import MAPPING, RELATION
-from importer.spool import bitmap, chunked
+from importer.spool import bitmap, chunked_by_size
 from importer.store import tables
 from importer.store.rows import Base, Mapping, Resource, Tenant
 from importer.store.store import Store
@@ -73,7 +73,7 @@ def all_sent(store: Store) -> Iterator[tuple[str, int]]:
 
 
 def add_sent(store: Store, items: Iterable[tuple[str, int, str]]) -> None:
-    for chunk in chunked(items):
+    for chunk in chunked_by_size(items, lambda item: len(item[2])):
         store.dialect.insert(store.connection, tables.sent, chunk)
 
 

@@ -5,13 +5,15 @@ Each tag and each owner is a field of its own, so that they merge and travel one
 """
 
 import secrets
-from collections.abc import Container, Iterable, Mapping
-from typing import Any, Final, NamedTuple
+from collections.abc import Container, Iterable, Iterator, Mapping
+from typing import Any, Final, NamedTuple, TypeVar
 
 import msgspec
 
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, MAPPING, RELATION
-from importer.spool import Spool
+from importer.spool import Spool, chunked_by_size
+
+T = TypeVar("T")
 
 Fields = dict[str, list[str]]
 """Sorted values by key. No list is empty."""
@@ -133,6 +135,11 @@ def with_keys(fields: Fields, source: Fields, keys: Iterable[str]) -> Fields:
 def spool(item_type: Any) -> Spool[Any]:
     """A spool that keeps little in memory, since many are open at once."""
     return Spool(item_type, 250)
+
+
+def chunks(some: Iterable[T]) -> Iterator[list[T]]:
+    """For whatever holds fields, which may be large."""
+    return chunked_by_size(some, lambda one: len(msgspec.msgpack.encode(one)))
 
 
 def is_reference(key: str) -> bool:

@@ -81,7 +81,7 @@ class IdMatcher:
             reader.find(CONTAINER_KIND.get(kind, ASSET), needed, expected=needed)
         reader.find_places(kind, (item.fields for item in self._unmatched(resources)))
         candidates = []
-        for chunk in chunked(self._unmatched(resources)):
+        for chunk in items.chunks(self._unmatched(resources)):
             places = [(item.id, items.place(kind, item.fields)) for item in chunk]
             holders = reader.fetched.at([place for _, place in places])
             candidates += [_Candidates(id, holders[place]) for id, place in places if place in holders]

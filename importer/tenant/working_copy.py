@@ -8,7 +8,8 @@ from pyroaring import BitMap64
 from importer.kinds import MAPPING, RELATION
 from importer.model import facts
 from importer.model.model import Model
-from importer.spool import chunked
+from importer.model.outlines import find_outlines
+from importer.spool import chunked, chunked_by_size
 from importer.store import tracking
 from importer.store.rows import Base, Mapping, Relation, Resource
 from importer.store.store import Store
@@ -36,7 +37,7 @@ class WorkingCopy:
         """By the chunk, each item that may differ from its base, or that an unfinished push has sent."""
         seen = _Seen(BitMap64(), set())
         for chunk in self._rows_ahead():
-            yield self._with_base_and_sent(chunk, seen)
+            yield from self.store.fitting(chunk, lambda part: self._with_base_and_sent(part, seen))
         for bases in self.store.each(Base, tracking.bases_behind(self.store) - seen.bases):  # their rows are deleted
             yield self._with_base_and_sent([TrackedItem(base.id, base.kind, {}, {}) for base in bases], seen)
         for sent in chunked((id, kind) for id, kind in tracking.all_sent(self.store) if id not in seen.sent):
@@ -75,14 +76,25 @@ class WorkingCopy:
             found[base.id] = TrackedItem(base.id, base.kind, fields, fields, row=base.row, version=base.version)
         return found
 
+    def beside(self, chunk: list[Item]) -> Iterator[tuple[Item, TrackedItem | None]]:
+        """Each with what `unchanged` gives for it."""
+        for part, found in self.store.fitting(chunk, lambda part: (part, self.unchanged([one.id for one in part]))):
+            yield from ((one, found.get(one.id)) for one in part)
+
     def bases(self) -> Iterator[list[Item]]:
-        for chunk in chunked(self.store.scan(Base)):
+        for chunk in chunked_by_size(self.store.scan(Base), lambda base: len(base.fields)):
             yield [Item(base.id, base.kind, fields) for base in chunk if (fields := items.decode(base.fields))]
 
     def resources(self, ids: Collection[str]) -> dict[str, Item]:
-        """As they are here or, if they are not, as they were on the tenant."""
-        found = {one.id: Item(one.id, one.kind, one.base) for one in self.unchanged(ids).values() if one.base}
-        rows = self.store.find(Resource, "uuid", ids)
+        """As they are here or, if they are not, as they were on the tenant. They may lack their values."""
+        rows = find_outlines(self.store, "uuid", ids)
+        gone = set(ids).difference(row.uuid for row in rows)
+        found = {
+            id: Item(id, one.kind, {key: values for key, values in one.base.items() if key[0] not in items.ASPECTS})
+            for part in self.store.fitting(gone, self.unchanged)
+            for id, one in part.items()
+            if one.base
+        }
         return found | {item.id: items.translated(item, self.ids) for item in self._items(rows)}
 
     def holds(self, ids: Collection[str]) -> set[str]:
@@ -136,8 +148,11 @@ class WorkingCopy:
 
 def save_bases(store: Store, tracked: Iterable[TrackedItem]) -> None:
     """Store each item's `base`. Where ours equals it, the row's version is noted, and it is not compared again."""
-    for chunk in chunked(tracked):
-        stored = {base.id: base for base in store.find(Base, "id", [item.id for item in chunk])}
+
+    def with_stored(chunk: list[TrackedItem]) -> tuple[list[TrackedItem], dict[str, Base]]:
+        return chunk, {base.id: base for base in store.find(Base, "id", [item.id for item in chunk])}
+
+    for chunk, stored in (part for some in items.chunks(tracked) for part in store.fitting(some, with_stored)):
         written, dropped = [], []
         for item in chunk:
             old = stored.get(item.id)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
 
 from importer.kinds import ASSET, COMMUNITY, COMPLEX_RELATION, DOMAIN, MAPPING, RELATION, RESOURCE_KINDS
 from importer.ownership.state import states
@@ -10,7 +11,7 @@ from importer.report.wording import did_you_mean, listing, quote
 from importer.spool import Spool, chunked, union
 from importer.store.rows import Base
 from importer.tenant import items
-from importer.tenant.items import Item, TrackedItem
+from importer.tenant.items import Fields, Item, TrackedItem
 from importer.tenant.matching import IdMatcher
 from importer.tenant.remote.reader import TenantReader
 from importer.tenant.working_copy import WorkingCopy
@@ -123,18 +124,16 @@ class Fetch:
                 reader.find(kind, ids, ids if are_expected else ())
             self._unreachable.update(id for id in wanted if id not in reader.present)
 
-    def _bases_and_theirs(self) -> Iterator[tuple[Item, Item]]:
-        for chunk in self._copy.bases():
-            found = self._fetched.get([base.id for base in chunk])
-            yield from ((base, found[base.id]) for base in chunk)
+    def _bases_and_theirs(self) -> Iterator[tuple[Item, Fields | None]]:
+        return chain.from_iterable(map(self._fetched.beside, self._copy.bases()))
 
     def _confirm_lost_values(self) -> None:
         """A long list can skip values while people edit, so each resource that seems to have lost one is asked."""
         holders = defaultdict[str, set[str]](set)
         for base, theirs in self._bases_and_theirs():
-            if theirs.fields and base.kind < COMPLEX_RELATION and base.fields != theirs.fields:
+            if theirs and base.kind < COMPLEX_RELATION and base.fields != theirs:
                 for key, values in base.fields.items():
-                    if key[0] in items.ASPECTS and len(theirs.fields.get(key, ())) < len(values):
+                    if key[0] in items.ASPECTS and len(theirs.get(key, ())) < len(values):
                         holders[key[0]].add(base.id)
         self._reader.find_values(holders, one_by_one=True)
 
@@ -143,7 +142,7 @@ class Fetch:
         hidden = self._reader.hidden
         if not hidden:
             return
-        missing = (base for base, theirs in self._bases_and_theirs() if not theirs.fields)
+        missing = (base for base, theirs in self._bases_and_theirs() if not theirs)
         kept = [base for base in missing if hidden & {base.id, *items.references(base.fields)}]
         places = {id: items.place(kind, fields) for id, kind, fields in kept if kind < COMPLEX_RELATION}
         taken = self._fetched.at(places.values())

@@ -188,17 +188,14 @@ class Merge:
 def _differing(copy: WorkingCopy, fetched: FetchedItems) -> Iterator[TrackedItem]:
     """The items that may have changed here, and then those that have changed only on the tenant."""
     for changed in copy.changed():
-        ids = [item.id for item in changed]
-        found = fetched.get(ids)
-        fetched.mark_as_merged(ids)
-        for item in changed:
-            item.theirs = in_our_spelling(item, found[item.id].fields) if item.id in found else item.base
+        fetched.mark_as_merged([item.id for item in changed])
+        for item, theirs in fetched.beside(changed):
+            item.theirs = item.base if theirs is None else in_our_spelling(item, theirs)
             if item.theirs or not item.is_as_shipped:
                 yield replace(item, base=items.common_base(item, copy.default_status.id))
     for chunk in fetched.chunks():
-        unchanged = copy.unchanged([one.id for one in chunk])
-        for id, kind, theirs in chunk:
-            item = unchanged.get(id) or TrackedItem(id, kind, {}, {})
+        for (id, kind, theirs), unchanged in copy.beside(chunk):
+            item = unchanged or TrackedItem(id, kind, {}, {})
             item.theirs = theirs if theirs == item.base else in_our_spelling(item, theirs)
             if item.theirs != item.base:
                 yield item

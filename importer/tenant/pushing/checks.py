@@ -11,7 +11,6 @@ from importer.model.entry import NOUNS
 from importer.model.model import Model
 from importer.report.hint import Hint
 from importer.report.wording import quote
-from importer.spool import chunked
 from importer.tenant import items
 from importer.tenant.describing import Describer
 from importer.tenant.items import Item, TrackedItem
@@ -91,7 +90,7 @@ class PushChecks:
         deleted = self._plan.deleted
         for kind in CONTAINER_KIND:
             written = (step.item for step in self._plan.writes(kind))
-            for chunk in chunked(item for item in written if items.scalar(item.base, items.CONTAINER) in deleted):
+            for chunk in items.chunks(item for item in written if items.scalar(item.base, items.CONTAINER) in deleted):
                 ids = [item.id for item in chunk]
                 self._reader.find(kind, ids, expected=ids)
                 found = self._reader.fetched.get(ids)
@@ -115,10 +114,9 @@ class PushChecks:
 
     def _check_changed_fields(self) -> None:
         """A value that the tenant has dropped meanwhile does not count, since nothing is lost with it."""
-        for chunk in chunked(self._plan.removals(*RESOURCE_KINDS, MAPPING)):
-            found = self._reader.fetched.get([item.id for item in chunk])
-            for item in chunk:
-                theirs = in_our_spelling(item, found[item.id].fields)
+        for chunk in items.chunks(self._plan.removals(*RESOURCE_KINDS, MAPPING)):
+            for item, found in self._reader.fetched.beside(chunk):
+                theirs = in_our_spelling(item, found or {})
                 keys = theirs.keys() & items.changed(item.base, theirs)
                 if items.is_parked(item.id, theirs):
                     keys.discard(items.NAME)

@@ -173,9 +173,8 @@ class PushPlan:
     def _with_theirs(self, candidates: Spool[TrackedItem]) -> Spool[TrackedItem]:
         compared: Spool[TrackedItem] = items.spool(TrackedItem)
         for chunk in candidates.chunks():
-            found = self._reader.fetched.get([item.id for item in chunk])
-            for item in chunk:
-                item.theirs = in_our_spelling(item, found[item.id].fields) if item.id in found else item.base
+            for item, theirs in self._reader.fetched.beside(chunk):
+                item.theirs = item.base if theirs is None else in_our_spelling(item, theirs)
                 base = items.common_base(item, self._copy.default_status.id)
                 if item.sent is not None and items.changed(item.base, base):
                     self.resumed += 1

@@ -60,7 +60,7 @@ def changes_of(steps: Iterable[Step], describer: Describer) -> tuple[Spool[Chang
     """The steps as a report lists and counts them."""
     changes: Spool[Change] = Spool(Change)
     summary = empty_summary()
-    for chunk in chunked(steps):
+    for chunk in items.chunks(steps):
         describer.load(fields for step in chunk for fields in (step.item.base, step.goal))
         for step in chunk:
             changes.append(describer.change(step.item, step.goal))

@@ -44,9 +44,9 @@ class ReadBack:
             steps.append(self._under_their_ids(step))
         look_up(self._reader, self._lookups(steps))
         for chunk in steps.chunks():
-            found = self._reader.fetched.get([step.item.id for step in chunk])
-            for step in chunk:
-                step.item.theirs = in_our_spelling(step.item, found[step.item.id].fields, is_accepted=is_accepted)
+            found = self._reader.fetched.beside(step.item for step in chunk)
+            for step, (item, theirs) in zip(chunk, found, strict=True):
+                item.theirs = in_our_spelling(item, theirs or {}, is_accepted=is_accepted)
                 self._compare(step, is_accepted)
 
     def _under_their_ids(self, step: Step) -> Step:

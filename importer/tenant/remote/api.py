@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -17,7 +18,7 @@ import msgspec
 
 from importer.errors import UNREACHABLE, UsageError
 from importer.remote import auth
-from importer.remote.client import Client, Request, StatusError, web_url
+from importer.remote.client import AnswerTooLarge, Client, Request, StatusError, web_url
 from importer.remote.secrets import Secrets
 from importer.report.problem import Fault
 from importer.report.wording import printable
@@ -29,6 +30,8 @@ T = TypeVar("T")
 REJECTED = "rejected"
 """The code of a write that the tenant has refused, and that will therefore never arrive."""
 PAGE = 1000
+PAGE_BYTES = 8 * 2**20
+"""A larger page is asked for again, with fewer entries."""
 TIMEOUT_SECONDS = 120.0
 RETRIES = 4
 _AT_ONCE = 4
@@ -96,6 +99,8 @@ class Query(Generic[T]):
     """The error statuses that are an answer."""
     previous: list[T] = field(default_factory=list)
     """The page before this one."""
+    size: int | None = None
+    """How many entries to ask for, if not a whole `PAGE`."""
 
 
 class _Page(NamedTuple):
@@ -126,7 +131,10 @@ class Api:
         self._client.close()
 
     def get(self, path: str, shape: Any, parameters: dict[str, Any] | None = None) -> Any:
-        return self._send(Request(httpx.URL(self.url + _PREFIX + path, params=parameters or None)), shape)
+        return self._send(self._reading(path, parameters), shape)
+
+    def _reading(self, path: str, parameters: dict[str, Any] | None) -> Request:
+        return Request(httpx.URL(self.url + _PREFIX + path, params=parameters or None))
 
     def pages(self, path: str, **parameters: Any) -> int:
         """How many requests a whole list takes."""
@@ -162,15 +170,23 @@ class Api:
         if not query.is_paged:
             found = self.get(query.path, shape | list[shape])
             return _Page(found if isinstance(found, list) else [found])
-        parameters = {"limit": PAGE, **query.parameters}
+        asked = query.size or PAGE
+        parameters = {"limit": asked, **query.parameters}
         if query.path in _WITH_CURSORS and "offset" not in parameters:
             parameters.setdefault("cursor", "")
-        page = self.get(query.path, answers.Page[shape], parameters)
+        request = self._reading(query.path, parameters)
+        try:
+            content = self._content(replace(request, most_bytes=PAGE_BYTES) if asked > 1 else request)
+        except AnswerTooLarge:
+            if asked == 1:
+                raise
+            return self._page(replace(query, size=max(asked // 8, 1)))
+        page = self._decoded(request, content, answers.Page[shape])
         if page.results and page.results == query.previous:
             raise Fault(UNREACHABLE, f"GET {query.path}: the tenant gives the same page again")
         offset = parameters.get("offset", 0) + len(page.results)
         # A total may be missing or too small, so a full page is never taken for the last.
-        size = page.limit if page.limit and 0 < page.limit < PAGE else PAGE
+        size = page.limit if page.limit and 0 < page.limit < asked else asked
         has_more = offset < (page.total or 0) or len(page.results) >= size
         if "cursor" not in parameters and (page.total or 0) <= 0:  # uncounted, so only an empty page is the last
             has_more = True
@@ -182,9 +198,9 @@ class Api:
             step = {"offset": offset}
         else:
             return _Page(page.results)
-        return _Page(
-            page.results, replace(query, parameters=query.parameters | step, on_status={}, previous=page.results)
-        )
+        fitting = len(page.results) * PAGE_BYTES // (2 * len(content)) if query.size else PAGE
+        following = replace(query, parameters=query.parameters | step, on_status={}, previous=page.results)
+        return _Page(page.results, replace(following, size=max(fitting, 1) if fitting < PAGE else None))
 
     def write(self, method: str, path: str, body: Any = None) -> None:
         self._write(Request(httpx.URL(self.url + _PREFIX + path), method, json=body), Any)
@@ -208,8 +224,11 @@ class Api:
         name = "importer-push.json"
         form = {"fileName": name, "continueOnError": "false", "deleteFile": "true", **options}
         url = httpx.URL(f"{self.url}{_PREFIX}/import/json-job")
-        request = Request(url, "POST", form=form, files={"file": (name, commands, "application/json")})
-        self._await_success(self._write(request, answers.Job), is_import=True)
+        with BytesIO(commands) as file:  # httpx leaves its request to the garbage collector, which seldom runs
+            job = self._write(
+                Request(url, "POST", form=form, files={"file": (name, file, "application/json")}), answers.Job
+            )
+        self._await_success(job, is_import=True)
 
     def await_own_jobs(self) -> None:
         """A job of an unfinished push may still be running, and the answer that held its id may never have come."""
@@ -254,22 +273,29 @@ class Api:
         return self._send(replace(request, is_repeatable=request.method == "PATCH"), shape)
 
     def _send(self, request: Request, shape: Any) -> Any:
-        what = f"{request.method} {request.url.path.rpartition(_PREFIX)[2]}"
+        return self._decoded(request, self._content(request), shape)
+
+    def _content(self, request: Request) -> bytes:
         try:
-            content = self._authenticator.send(self._client, request).content or b"null"
-            if _MAY_BE_UNSTORABLE.search(content):
-                content = _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], content)
-            return msgspec.json.decode(content, type=shape)
+            return self._authenticator.send(self._client, request).content or b"null"
         except StatusError as error:
-            failure = StatusError(f"{what}: {error.message}{self._reason(error.content)}", error.status, b"")
+            failure = StatusError(f"{_what(request)}: {error.message}{self._reason(error.content)}", error.status, b"")
             if request.method != "GET" and error.status != 401:
                 failure.code = REJECTED
             raise failure from None
         except Fault as fault:
-            raise Fault(UNREACHABLE, f"{what}: {self._safe(fault.message)}") from None
+            kind = AnswerTooLarge if isinstance(fault, AnswerTooLarge) else Fault
+            raise kind(UNREACHABLE, f"{_what(request)}: {self._safe(fault.message)}") from None
+
+    def _decoded(self, request: Request, content: bytes, shape: Any) -> Any:
+        if _MAY_BE_UNSTORABLE.search(content):
+            content = _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], content)
+        try:
+            return msgspec.json.decode(content, type=shape)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             reason = "is it a login page?" if content.lstrip()[:1] == b"<" else self._safe(str(error))
-            raise Fault(UNREACHABLE, f"{what}: the answer is not that of Collibra's REST API; {reason}") from None
+            message = f"{_what(request)}: the answer is not that of Collibra's REST API; {reason}"
+            raise Fault(UNREACHABLE, message) from None
 
     def _reason(self, content: bytes) -> str:
         try:
@@ -282,6 +308,10 @@ class Api:
     def _safe(self, text: str) -> str:
         """The tenant's own text, fit for a message: it may repeat a secret that it was sent."""
         return printable(self._secrets.hide(text))[:2000]
+
+
+def _what(request: Request) -> str:
+    return f"{request.method} {request.url.path.rpartition(_PREFIX)[2]}"
 
 
 @contextmanager

@@ -2,23 +2,27 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from importer.kinds import COMPLEX_RELATION
+from importer.spool import CHUNK_ITEMS, chunked_by_size
+from importer.store.long_texts import SHORT
 from importer.tenant import items
-from importer.tenant.items import Fields, Item
+from importer.tenant.items import Fields, Item, TrackedItem
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
-PRAGMA cache_size = -16384;
+PRAGMA cache_size = -8192;
 CREATE TABLE item (id TEXT PRIMARY KEY, kind INT, fields TEXT, place TEXT, is_merged INT DEFAULT 0);
 CREATE TABLE value (id TEXT, key TEXT, value TEXT);
 CREATE INDEX value_by_id ON value (id);
 CREATE TABLE handle (id TEXT, key TEXT, handle TEXT);
 """
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_CHUNK = 2000
+
+Ours = TypeVar("Ours", Item, TrackedItem)
 
 
 class FetchedItems:
@@ -30,20 +34,27 @@ class FetchedItems:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
+        self._long = Counter[str]()
+        """By item, the size of its long texts."""
 
     def close(self) -> None:
         self._database.close()
 
     def put(self, found: Iterable[Item]) -> None:
-        rows = (
+        rows = [
             (id, kind, items.encode(fields), items.place(kind, fields) if fields and kind <= COMPLEX_RELATION else None)
             for id, kind, fields in found
-        )
+        ]
+        self._long.update({id: len(text) for id, _, text, _ in rows if len(text) > SHORT})
         self._database.executemany("REPLACE INTO item (id, kind, fields, place) VALUES (?, ?, ?, ?)", rows)
 
     def add_values(self, values: Iterable[tuple[str, str, str]]) -> None:
         """Each is a resource's id, a key and a value."""
-        self._database.executemany("INSERT INTO value VALUES (?, ?, ?)", values)
+        rows = list(values)
+        for id, _, value in rows:
+            if len(value) > SHORT:
+                self._long[id] += len(value)
+        self._database.executemany("INSERT INTO value VALUES (?, ?, ?)", rows)
 
     def drop_values(self, aspect: str, ids: Collection[str]) -> None:
         self._among(f"DELETE FROM value WHERE key GLOB '{aspect}*' AND id", ids)
@@ -59,7 +70,15 @@ class FetchedItems:
         return [handle for (handle,) in rows]
 
     def get(self, ids: Collection[str]) -> dict[str, Item]:
-        return self._with_values(self._among("SELECT id, kind, fields FROM item WHERE id", ids))
+        """Without their attributes, tags and owners."""
+        rows = self._among("SELECT id, kind, fields FROM item WHERE id", ids)
+        return {id: Item(id, kind, items.decode(fields)) for id, kind, fields in rows}
+
+    def beside(self, chunk: Iterable[Ours]) -> Iterator[tuple[Ours, Fields | None]]:
+        """Each with all that the tenant has of it; None if that has not been asked for."""
+        for part in chunked_by_size(chunk, lambda one: self._long[one.id]):
+            found = self._with_values([one.id for one in part])
+            yield from ((one, found[one.id].fields if one.id in found else None) for one in part)
 
     def unasked(self, ids: Collection[str]) -> set[str]:
         """Those that have neither been found nor been looked for."""
@@ -79,14 +98,15 @@ class FetchedItems:
 
     def chunks(self) -> Iterator[list[Item]]:
         """The items, in the order in which they were read."""
-        query = f"SELECT rowid, id, kind, fields FROM item WHERE rowid > ? AND NOT is_merged LIMIT {_CHUNK}"
+        query = f"SELECT rowid, id FROM item WHERE rowid > ? AND NOT is_merged LIMIT {CHUNK_ITEMS}"
         last = 0
         while rows := self._database.execute(query, [last]).fetchall():
             last = rows[-1][0]
-            yield list(self._with_values([row[1:] for row in rows]).values())
+            for ids in chunked_by_size((id for _, id in rows), self._long.__getitem__):
+                yield list(map(self._with_values(ids).__getitem__, ids))
 
-    def _with_values(self, rows: list[Any]) -> dict[str, Item]:
-        found = {id: Item(id, kind, items.decode(fields)) for id, kind, fields in rows}
+    def _with_values(self, ids: list[str]) -> dict[str, Item]:
+        found = self.get(ids)
         resources = [id for id, kind, fields in found.values() if fields and kind < COMPLEX_RELATION]
         listed: dict[str, Fields] = {}
         for id, key, value in sorted(set(self._among("SELECT id, key, value FROM value WHERE id", resources))):

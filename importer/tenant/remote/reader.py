@@ -119,7 +119,7 @@ class TenantReader:
         """Look for the resources that have these names in these containers, or these legs."""
         places = set[str]()
         names = defaultdict[str, list[str]](list)  # by container, or by one asset in the legs
-        for chunk in chunked(wanted):
+        for chunk in items.chunks(wanted):
             by_place = {items.place(kind, fields): fields for fields in chunk}
             for place in sorted(by_place.keys() - self.fetched.at(by_place).keys() - places):
                 needs = set() if kind == COMMUNITY else items.references(by_place[place])
