@@ -148,9 +148,9 @@ def test_a_dropped_table_goes_once_no_job_uses_it(lite, feed):
     feed(*run("make", 1, [], [dataset("t", "x"), "described"]), *run("read", 1, ["used"]))
     edit = {"resourceType": "Asset", "identifier": {"name": "s.described", "domain": {"name": "shop"}}}
     ok(lite.run([edit | {"attributes": {"Description": ["Ours"]}}]))
-    feed(*run("make", 2), *run("drop", 3, [], [dataset(name, **drop) for name in ("t", "used", "described")]))
+    feed(*run("make", 2, ["used"]), *run("drop", 3, [], [dataset(name, **drop) for name in ("t", "used", "described")]))
     assert (assets(lite, "Table"), assets(lite, "Column")) == (["s.described", "s.used"], [])
-    assert lineage(lite) == {"used > read", "make > described"}
+    assert lineage(lite) == {"used > read", "used > make", "make > described"}
     assert show(lite, "s.described")["status"] == {"name": "Obsolete"}
 
 
@@ -194,7 +194,10 @@ def test_events_withdraw_nothing_that_a_dbt_feed_states(lite, feed, tmp_path):
     assert (lineage(lite), assets(lite, "Column")) == (edges - of_the_job, columns)
 
 
-def test_a_database_does_not_take_over_the_feeds_own_domain(lite, feed):
-    feed(*run("s", 1, [], ["openlineage.s.t"]))  # the job is named like the schema
-    assert places(lite) == {(f"openlineage ({SHOP})", "s.t")}
-    assert lite.show(community="Data", domain="openlineage")["type"]["name"] == "Technology Asset Domain"
+@pytest.mark.parametrize("name", [None, "sales"])
+def test_a_database_does_not_take_over_the_feeds_own_domain(lite, feed, name):
+    feed.path.write_text(lite.feeds.init(str(feed.file), name=name))
+    name = name or "openlineage"
+    feed(*run("s", 1, [], [f"{name}.s.t"]))  # the job is named like the schema
+    assert places(lite) == {(f"{name} ({SHOP})", "s.t")}
+    assert lite.show(community="Data", domain=name)["type"]["name"] == "Technology Asset Domain"

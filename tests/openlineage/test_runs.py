@@ -90,8 +90,8 @@ def test_two_writers_keep_each_others_lineage(lite, feed):
     feed(*run("one", 1, ["a"], [dataset("out", "x y", {"x": "a.x", "y": "a.y"})]))
     feed(*run("two", 2, ["b"], [dataset("out", "x", {"x": "b.x a.x"})]))
     assert {edge for edge in lineage(lite) if "." in edge} == {"a.x > out.x", "a.y > out.y", "b.x > out.x"}
-    feed(*run("one", 3))
-    assert lineage(lite) == {"a > two", "b > two", "two > out", "a.x > out.x", "b.x > out.x"}
+    feed(*run("one", 3, ["a"]))
+    assert lineage(lite) == {"a > one", "a > two", "b > two", "two > out", "a.x > out.x", "b.x > out.x"}
 
 
 def test_a_column_goes_only_on_evidence(lite, feed):

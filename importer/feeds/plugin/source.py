@@ -65,6 +65,8 @@ class FeedSource(ABC):
         self.skip_risk = SkipRisk.NONE
         self.row_key: list[str] = []
         """The primary key of a change stream's rows, if it is known."""
+        self.own_domain = ""
+        """The name of the feed's `domain`. Without one, that of the feed, after which `feed init` calls it."""
         self.databases: dict[str, DatabaseName] = {}
         """For `match`, by the name of a domain that its records give: the database, if there is more to tell."""
 

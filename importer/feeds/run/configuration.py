@@ -175,6 +175,7 @@ class Configuration:
         columns = {*mapped, *assignments.defaults, *named}
         source.remembered = json.loads(self.state.cursor).get("remembered", {}) if self.state else {}
         source.reset_hint = self.reset_hint
+        source.own_domain = feed.document.data.get("domain", {}).get("name", feed.name)
         source.expect(self.model, columns, reads_all=any(one.auto or one.targets for one in feed.roots))
         return source
 

@@ -13,16 +13,13 @@ from importer.feeds.sources.long_names import shortened
 from importer.feeds.sources.openlineage.datasets import KnownDataset
 from importer.feeds.sources.openlineage.history import JobHistory, mentions_of, value_of
 
-DEFAULT_NAME = "openlineage"
-"""Of the feed, and of its domain of jobs. A database of that name must not take the domain over."""
-
 
 class Records:
     """A record refers only to others of the same read, so a run never depends on an asset that someone deleted."""
 
-    def __init__(self, memory: Memory, databases: dict[str, DatabaseName]) -> None:
-        """`databases` gets the database of each domain that the records name."""
-        self._databases = databases
+    def __init__(self, memory: Memory, databases: dict[str, DatabaseName], own_domain: str) -> None:
+        """`databases` gets the database of each domain that the records name. None may take `own_domain` over."""
+        self._databases, self._own_domain = databases, own_domain
         self._memory, self._rows = memory, count(1)
         self._mentioned: set[str] = set()
         self._rewritten: set[str] = set()
@@ -70,7 +67,7 @@ class Records:
         database, schema, name = table or (None, None, dataset.name.name)
         domain = None
         if database:
-            is_free = database != DEFAULT_NAME
+            is_free = database != self._own_domain
             unique = self._unique_name("database", database, namespace) if is_free else f"{database} ({namespace})"
             domain = shortened(unique, 255)
             self._databases[domain] = DatabaseName(database, dataset.name.host)

@@ -16,7 +16,7 @@ from importer.feeds.plugin import Address, Draft, FileSource, Record
 from importer.feeds.sources.long_names import shortened
 from importer.feeds.sources.openlineage.files import events_in, files_in, may_hold_events
 from importer.feeds.sources.openlineage.history import NO_JOB, JobHistory
-from importer.feeds.sources.openlineage.records import DEFAULT_NAME, Records
+from importer.feeds.sources.openlineage.records import Records
 from importer.feeds.sources.openlineage.runs import is_in_the_future
 from importer.readers.lineage_events import Event
 from importer.report.wording import listing, plural, quote
@@ -37,7 +37,7 @@ class OpenLineageSource(FileSource):
     def recognize(cls, address: Address) -> Draft | None:
         files = islice(filter(may_hold_events, files_in(address.path)), 5) if address.path.is_dir() else ()
         if not address.records and any(map(_looks_like_events, [address, *(Address(str(file)) for file in files)])):
-            return Draft({"path": str(address.path)}, DEFAULT_NAME, "upsert")
+            return Draft({"path": str(address.path)}, "openlineage", "upsert")
         return None
 
     @classmethod
@@ -51,7 +51,7 @@ class OpenLineageSource(FileSource):
         return list(document["targets"])
 
     def records(self) -> Iterator[Record]:
-        records = Records(self.memory, self.databases)
+        records = Records(self.memory, self.databases, self.own_domain)
         for key, rows in groupby(self._events_by_run(), itemgetter(0)):
             job = JobHistory(self.memory, key, self.settings.get("namespaces", {}))
             for run, of_run in groupby(rows, itemgetter(1)):
