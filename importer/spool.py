@@ -160,12 +160,18 @@ class Groups:
     def add(self, key: int, value: int) -> None:
         self._waiting.append((key, value))
 
-    def __getitem__(self, key: int) -> list[int]:
+    def of(self, key: int) -> list[int]:
         """In ascending order."""
+        return self._values("SELECT value FROM pair WHERE key = ? ORDER BY value", key)
+
+    def largest_of(self, key: int) -> int:
+        return self._values("SELECT max(value) FROM pair WHERE key = ?", key)[0] or 0
+
+    def _values(self, query: str, key: int) -> list[int]:
         if self._waiting:
             self._index.executemany("INSERT OR IGNORE INTO pair VALUES (?, ?)", self._waiting)
             self._waiting = Spool(tuple[int, int])
-        return [value for (value,) in self._index.execute("SELECT value FROM pair WHERE key = ? ORDER BY value", [key])]
+        return [value for (value,) in self._index.execute(query, [key])]
 
     @cached_property
     def _index(self) -> sqlite3.Connection:

@@ -1,6 +1,7 @@
 """Inputs that make a careless importer quadratic, each at two sizes."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from benchmarks.figures import Figures, at_most, megabytes, seconds, table
@@ -60,8 +61,18 @@ def chain_of_failures(size: int) -> Iterator[Command]:
         yield term | {"relations": {"BusinessTermSynonymBusinessTerm:TARGET": [reference(f"term {n + 1}")]}}
 
 
+def restated_out_of_order(size: int) -> Iterator[Command]:
+    """The first has to wait for its domain, so each must find out whether a later one has spoken."""
+    restated = (_TABLE | {"displayName": f"version {n % 2}"} for n in range(size))
+    yield from chain([next(restated)], CONTAINERS, restated)
+
+
 def _added(kind: str) -> Callable[[dict[str, Any]], int]:
     return lambda report: int(report["summary"][kind]["added"])
+
+
+def _about_assets(report: dict[str, Any]) -> int:
+    return int(report["commands"] - len(CONTAINERS))
 
 
 def _errors(report: dict[str, Any]) -> int:
@@ -74,7 +85,7 @@ def _blocked(report: dict[str, Any]) -> int:
 
 def _all_blocked(report: dict[str, Any]) -> int:
     """A command with a slip of its own also counts under a failed command that it relates to."""
-    return int(min(_blocked(report), report["commands"] - len(CONTAINERS)))
+    return min(_blocked(report), _about_assets(report))
 
 
 class Shape(NamedTuple):
@@ -92,6 +103,7 @@ SHAPES = [
     Shape("columns that name one table", columns_name_their_table, 12_500, _added("Relation")),
     Shape("one table that names its columns", table_names_its_columns, 12_500, _added("Relation")),
     Shape("nested communities, innermost first", communities_innermost_first, 5000, _added("Community")),
+    Shape("one table restated, before its domain", restated_out_of_order, 12_500, _about_assets),
     Shape("misspelt targets, in a catalog of as many", misspelt_targets, 25_000, _errors, needs_warehouse=True),
     Shape("misspelt fields", misspelt_fields, 25_000, _all_blocked),
     Shape("a chain of failures, `--continue-on-error`", chain_of_failures, 10_000, _blocked, ("--continue-on-error",)),

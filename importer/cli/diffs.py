@@ -1,10 +1,10 @@
 """A diff as lines of text: whole, or cut down to what a person can read on a terminal."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
+from msgspec import json
 from msgspec.structs import replace
 
 from importer.report import diff
@@ -60,7 +60,7 @@ def _shortened(change: Change) -> Iterator[Line]:
     sides = {"added": ["after"], "removed": ["before"]}.get(change.action, ["before", "after"])
     fields = [] if change.resource_type == diff.RELATION else list(change.fields.items())
     for field, values in fields[:_MOST_FIELDS]:
-        texts = [json.dumps(values[side], ensure_ascii=False) for side in sides]
+        texts = [json.format(json.encode(values[side]), indent=0).decode() for side in sides]
         yield f"    {field}: {' -> '.join(where_they_differ(texts, _LONGEST_VALUE))}", ""
     if len(fields) > _MOST_FIELDS:
         yield f"    ... and {plural(len(fields) - _MOST_FIELDS, 'more field')}", ""

@@ -67,9 +67,11 @@ def sent(store: Store, ids: Collection[str]) -> dict[str, str]:
     return dict(store.dialect.lookup(store.connection, tables.sent, "t.id, t.fields", ["id"], ids))
 
 
-def all_sent(store: Store) -> Iterator[tuple[str, int]]:
-    """Ids and kinds."""
-    return ((id, kind) for id, kind in store.stream(sa.select(tables.sent.c.id, tables.sent.c.kind)))
+def all_sent(store: Store) -> Iterator[tuple[str, int, int]]:
+    """Each item's id, its kind, and the size of its fields."""
+    columns = tables.sent.c
+    rows = store.stream(sa.select(columns.id, columns.kind, sa.func.length(columns.fields)))
+    return ((id, kind, size) for id, kind, size in rows)
 
 
 def add_sent(store: Store, items: Iterable[tuple[str, int, str]]) -> None:

@@ -1,6 +1,7 @@
 """The catalog's side: its rows as items, and the base that they are compared with."""
 
 from collections.abc import Collection, Iterable, Iterator
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from pyroaring import BitMap64
@@ -9,7 +10,7 @@ from importer.kinds import MAPPING, RELATION
 from importer.model import facts
 from importer.model.model import Model
 from importer.model.outlines import find_outlines
-from importer.spool import chunked, chunked_by_size
+from importer.spool import chunked_by_size
 from importer.store import tracking
 from importer.store.rows import Base, Mapping, Relation, Resource
 from importer.store.store import Store
@@ -40,9 +41,12 @@ class WorkingCopy:
             yield from self.store.fitting(chunk, lambda part: self._with_base_and_sent(part, seen))
         for bases in self.store.each(Base, tracking.bases_behind(self.store) - seen.bases):  # their rows are deleted
             yield self._with_base_and_sent([TrackedItem(base.id, base.kind, {}, {}) for base in bases], seen)
-        for sent in chunked((id, kind) for id, kind in tracking.all_sent(self.store) if id not in seen.sent):
-            found = self.unchanged([id for id, _ in sent])
-            yield self._with_base_and_sent([found.get(id) or TrackedItem(id, kind, {}, {}) for id, kind in sent], seen)
+        only_sent = (one for one in tracking.all_sent(self.store) if one[0] not in seen.sent)
+        for sent in chunked_by_size(only_sent, itemgetter(2)):
+            pairs = self.beside([Item(id, kind, {}) for id, kind, _ in sent])
+            yield self._with_base_and_sent(
+                [found or TrackedItem(id, kind, {}, {}) for (id, kind, _), found in pairs], seen
+            )
 
     def _rows_ahead(self) -> Iterator[list[TrackedItem]]:
         """The rows that have been written since they last equalled their base."""

@@ -76,7 +76,7 @@ class Namer:
         return self._container_labels[pk]
 
     def names_and_labels(self, assets: set[int]) -> dict[int, tuple[str, str]]:
-        """In a third of the time of `load`, since most need only their name and their domain's label."""
+        """Each asset's name and label. Faster than `load`, since most need only their domain's label besides."""
         rows = self.store.pluck(Resource, "pk", assets, "pk name scope job")
         last = math.inf if self._job is None else self._job
         plain = {pk: (name, scope) for pk, name, scope, job in rows if name and scope > 0 and job <= last}

@@ -55,7 +55,7 @@ class Repeats:
         if self.is_repeat(pk, number):
             message = f'another command in this file gives the same resource a different "{field}"; the last one wins'
             self._warn(Problem("repeat", message, "warning", command=number, path=f"/{field}", cause=f"repeat {field}"))
-        return not self.out_of_order or number > max(self._numbers[key][pk], default=0)
+        return not self.out_of_order or number > self._numbers[key].largest_of(pk)
 
 
 @lru_cache(maxsize=256)

@@ -34,11 +34,11 @@ class Dependencies:
         stack = list(failed)
         while stack:
             number = stack.pop()
-            for thing in self._gifts[number]:
-                if left := (givers_left.pop(thing, 0) or len(self._givers[thing])) - 1:
+            for thing in self._gifts.of(number):
+                if left := (givers_left.pop(thing, 0) or len(self._givers.of(thing))) - 1:
                     givers_left[thing] = left
                     continue
-                for dependent in self._needers[thing]:
+                for dependent in self._needers.of(thing):
                     if dependent not in known:
                         yield dependent, number
                         stack.append(dependent)

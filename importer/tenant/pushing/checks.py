@@ -116,7 +116,8 @@ class PushChecks:
         """A value that the tenant has dropped meanwhile does not count, since nothing is lost with it."""
         for chunk in items.chunks(self._plan.removals(*RESOURCE_KINDS, MAPPING)):
             for item, found in self._reader.fetched.beside(chunk):
-                theirs = in_our_spelling(item, found or {})
+                assert found is not None
+                theirs = in_our_spelling(item, found)
                 keys = theirs.keys() & items.changed(item.base, theirs)
                 if items.is_parked(item.id, theirs):
                     keys.discard(items.NAME)

@@ -46,7 +46,8 @@ class ReadBack:
         for chunk in steps.chunks():
             found = self._reader.fetched.beside(step.item for step in chunk)
             for step, (item, theirs) in zip(chunk, found, strict=True):
-                item.theirs = in_our_spelling(item, theirs or {}, is_accepted=is_accepted)
+                assert theirs is not None
+                item.theirs = in_our_spelling(item, theirs, is_accepted=is_accepted)
                 self._compare(step, is_accepted)
 
     def _under_their_ids(self, step: Step) -> Step:
