@@ -9,9 +9,9 @@ MOST_GROWTH, MOST_MEGABYTES = 12, 300
 
 def run(bench: Workbench) -> Figures:
     costs, small, large = Costs(), bench.scaled(1_000_000), bench.scaled(10_000_000)
-    for size in (small, large):
+    for size, rounds in ((small, bench.rounds), (large, 1)):
         file, next_night = bench.warehouse(size), bench.next_night(size)
-        for database in bench.databases:
+        for database in list(bench.databases) * rounds:
             with bench.empty(database) as url:
                 costs.add((database, FIRST, size), first_sync(url, file, size))
                 costs.add((database, UNCHANGED, size), unchanged_sync(url, file, size))
@@ -26,4 +26,4 @@ def run(bench: Workbench) -> Figures:
             verdicts = [at_most(more.seconds / less.seconds, MOST_GROWTH), within(more, MOST_MEGABYTES)]
             rows.append([database, case, f"{seconds(less)}, {megabytes(less)}", seconds(more), *verdicts])
     headers = ["Database", "Job", f"{small:,}", f"{large:,}", "Time grows (target)", "Memory (target)"]
-    return Figures(table(headers, rows))
+    return Figures(f"{table(headers, rows)}\n\nRounds: {bench.rounds} for the smaller size, and 1 for the larger.")

@@ -15,8 +15,8 @@ from importer.spool import Spool
 
 _DIGEST, _SALT = 16, 4  # bytes of a fingerprint
 _SIZE = _DIGEST + _SALT
-_PER_BUCKET = 32
-_BUCKETS_AT_A_TIME = 4096
+_PER_BUCKET = 8
+_BUCKETS_AT_A_TIME = 16384
 
 Sifted = int | bytes
 """For a known command, the `pk` of its asset. For another, its fingerprint; empty if it is to get no receipt."""

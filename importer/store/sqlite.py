@@ -68,7 +68,8 @@ class SQLite(Dialect):
 
     def prepare(self, connection: sa.Connection) -> None:
         self._refuse_foreign(connection)
-        driver(connection).execute("PRAGMA page_size=8192")
+        # The time to find a page in the log grows with the number of pages that a job has written.
+        driver(connection).execute("PRAGMA page_size=16384")
         # Changing the journal mode does not wait for other connections by itself.
         while not _unless_busy(driver(connection), "PRAGMA journal_mode=WAL"):
             time.sleep(0.01)

@@ -116,10 +116,10 @@ def test_a_read_beside_the_owners_jobs_is_whole_or_fails(file):
                 return [command["identifier"]["name"] for command in commands]
 
         assert read_around_job("b", 1) == ["D", "a"]
-        assert read_around_job("c", 10**7) == ["D", "a", "b"]  # through the log that the last job had to leave
+        assert read_around_job("c", 2 * 10**7) == ["D", "a", "b"]  # through the log that the last job had to leave
         assert names(Catalog(file)) == ["a", "b", "c"]  # which the owner now removes
         with pytest.raises(CatalogError, match="changed it during this read"):
-            read_around_job("d", 10**7)
+            read_around_job("d", 2 * 10**7)
 
 
 def test_a_read_only_mount(file):
