@@ -22,7 +22,7 @@ from importer.remote.client import AnswerTooLarge, Client, Request, StatusError,
 from importer.remote.secrets import Secrets
 from importer.report.problem import Fault
 from importer.report.wording import printable
-from importer.spool import chunked
+from importer.spool import CHUNK_BYTES, chunked
 from importer.tenant.remote import answers
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ T = TypeVar("T")
 REJECTED = "rejected"
 """The code of a write that the tenant has refused, and that will therefore never arrive."""
 PAGE = 1000
-PAGE_BYTES = 8 * 2**20
+PAGE_BYTES = CHUNK_BYTES
 """A larger page is asked for again, with fewer entries."""
 TIMEOUT_SECONDS = 120.0
 RETRIES = 4
