@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 PATIENCE = 120  # seconds, before a test takes a program to hang
+# A signal can fall between making a file and unlinking it. `tempfile` writes "blat" to try a folder.
+_NO_DATA = (b"", b"blat")
 
 
 def eventually(condition, what):
@@ -87,7 +89,7 @@ class Program:
         self.process.stdin.close()
         eventually(lambda: self.process.poll() is not None, "the program ends")
         eventually(lambda: not self.members(), "its children end")
-        assert list(self.temporary.iterdir()) == []
+        assert [file for file in self.temporary.iterdir() if file.read_bytes() not in _NO_DATA] == []
         return self.process.returncode
 
     def assert_succeeds(self):

@@ -36,6 +36,7 @@ def kill_repeatedly(scenario, launch, chance, times):
             assert code == -signal.SIGKILL or (code, outcome) == (0, "after")
             assert "Traceback" not in program.stderr
             outcomes[outcome if code else "not in time"] += 1
+            scenario.job_seconds *= 1.02 if code else 0.9  # it may have been measured under another load
     print(dict(outcomes))
 
 
