@@ -75,10 +75,6 @@ def _about_assets(report: dict[str, Any]) -> int:
     return int(report["commands"] - len(CONTAINERS))
 
 
-def _errors(report: dict[str, Any]) -> int:
-    return sum(problem["severity"] == "error" for problem in report["problems"])
-
-
 def _blocked(report: dict[str, Any]) -> int:
     return sum(problem["count"] for problem in report["problems"] if problem["severity"] == "error")
 
@@ -104,7 +100,7 @@ SHAPES = [
     Shape("one table that names its columns", table_names_its_columns, 12_500, _added("Relation")),
     Shape("nested communities, innermost first", communities_innermost_first, 5000, _added("Community")),
     Shape("one table restated, before its domain", restated_out_of_order, 12_500, _about_assets),
-    Shape("misspelt targets, in a catalog of as many", misspelt_targets, 25_000, _errors, needs_warehouse=True),
+    Shape("misspelt targets, in a catalog of as many", misspelt_targets, 25_000, _blocked, needs_warehouse=True),
     Shape("misspelt fields", misspelt_fields, 25_000, _all_blocked),
     Shape("a chain of failures, `--continue-on-error`", chain_of_failures, 10_000, _blocked, ("--continue-on-error",)),
 ]
@@ -142,7 +138,7 @@ def _measure(bench: Workbench, database: str, shape: Shape, size: int) -> Cost:
             "shape",
             file,
             *shape.options,
-            exit_code=int(shape.outcome in (_errors, _blocked, _all_blocked)),
+            exit_code=int(shape.outcome in (_blocked, _all_blocked)),
         )
     expect(shape.title, shape.outcome(report), size)
     return cost
