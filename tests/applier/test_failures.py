@@ -118,7 +118,8 @@ def test_queries_grow_with_chunks_and_not_with_commands(tmp_path, monkeypatch):
             ok(catalog.run(BASE, *([make(n) for n in range(count)] for make in files)))
         return len(seen)
 
-    assert queries(300) == queries(30)
+    # A key may seem written by the chance of its hash, which costs its chunk a look-up. One for each command is 270.
+    assert queries(300) < queries(30) + 10
 
 
 def test_one_slip_in_every_command_is_listed_and_then_counted(lite):
