@@ -98,6 +98,10 @@ def test_a_truncated_file_is_never_applied_in_part(catalog, tmp_path):
 def test_queries_grow_with_chunks_and_not_with_commands(tmp_path, monkeypatch):
     from importer.store.sqlite import SQLite
 
+    # Hashes that never collide, since a key that seems written by chance costs a look-up.
+    hashes = {}
+    monkeypatch.setattr("importer.store.written_keys.hash", lambda k: hashes.setdefault(k, len(hashes)), raising=False)
+
     def queries(count):
         catalog, seen = Catalog(tmp_path / f"{count}.db"), []
         legs = ["00000000-0000-0000-0000-000000007086", "00000000-0000-0000-0000-000000007087"]
@@ -118,8 +122,7 @@ def test_queries_grow_with_chunks_and_not_with_commands(tmp_path, monkeypatch):
             ok(catalog.run(BASE, *([make(n) for n in range(count)] for make in files)))
         return len(seen)
 
-    # A key may seem written by the chance of its hash, which costs its chunk a look-up. One for each command is 270.
-    assert queries(300) < queries(30) + 10
+    assert queries(300) == queries(30)
 
 
 def test_one_slip_in_every_command_is_listed_and_then_counted(lite):
