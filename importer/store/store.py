@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain, count, starmap
 from typing import Any, TypeVar
 
+import msgspec
 import sqlalchemy as sa
 from msgspec.structs import astuple
 from pyroaring import BitMap64
@@ -25,7 +26,7 @@ from importer.store.tables import VERSIONS
 from importer.store.written_keys import WrittenKeys
 
 K = TypeVar("K")
-_KEYS_AT_ONCE = 20_000
+_KEYS_AT_ONCE = 16_384
 
 T = TypeVar("T")
 
@@ -187,12 +188,14 @@ class Store:
                 yield from part
 
     def keys(self, queries: Iterable[sa.Select[int]]) -> BitMap64:
-        """The keys that some queries select, of which there may be millions."""
+        """The keys that some queries select. There may be millions, so neighbours come joined in one text."""
         found = BitMap64()
         for query in queries:
-            with self.connection.scalars(query, execution_options={"yield_per": _KEYS_AT_ONCE}) as result:
-                for part in result.partitions():
-                    found.update(part)
+            [key] = query.subquery().c
+            joined = sa.select(sa.func.aggregate_strings(sa.cast(key, sa.Text), ",")).group_by(key // _KEYS_AT_ONCE)
+            with self.connection.scalars(joined, execution_options={"yield_per": 8}) as texts:
+                for text in texts:
+                    found.update(msgspec.json.decode(f"[{text}]"))
         return found
 
     def page(
