@@ -49,14 +49,17 @@ def measure(command: Sequence[object], exit_code: int = 0) -> tuple[Cost, bytes]
     return Cost(seconds, peak / 1e6), printed
 
 
-def _high_water(pid: int | str) -> int:
+def _high_water(pid: int | str, parents_command: bytes | None = None) -> int:
     """The bytes that a process and its living descendants have each held at most. Shared pages count in each."""
     total = 0
     with suppress(FileNotFoundError, ProcessLookupError):
+        command = Path(f"/proc/{pid}/cmdline").read_bytes()
+        if command == parents_command:  # between vfork and exec, a child shows its parent's memory as its own
+            return 0
         if kilobytes := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
             total += int(kilobytes[1]) * 1024
         for thread in Path(f"/proc/{pid}/task").iterdir():
-            total += sum(map(_high_water, (thread / "children").read_text().split()))
+            total += sum(_high_water(child, command) for child in (thread / "children").read_text().split())
     return total
 
 
