@@ -107,6 +107,8 @@ class Database:
                 self._create(Store(connection, dialect))
             elif revision != FORMAT.revision:
                 self._upgrade(connection, revision)
+            elif commit:
+                dialect.make_savepoints_safe(connection)
             store = Store(connection, dialect)
             yield store
             if commit:

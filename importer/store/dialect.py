@@ -49,6 +49,9 @@ class Dialect(ABC):
     def begin_write_if_free(self, connection: sa.Connection) -> bool:
         """As `try_begin_write`, without waiting at all."""
 
+    def make_savepoints_safe(self, connection: sa.Connection) -> None:  # noqa: B027 - most databases need nothing
+        """Called before the first write of a transaction that may roll back to a savepoint, and then commit."""
+
     @abstractmethod
     def turn(self, on_wait: Callable[[], None]) -> AbstractContextManager[None]:
         """A second lock, which holds up no job and ends with its process."""

@@ -18,6 +18,7 @@ from importer.store.dialect import Dialect, driver
 
 _PATIENCE_MS = 60_000  # for the brief locks of recovery and checkpoints
 _MOMENT_MS = 250
+_CACHE_KB = 48 * 1024
 _WORTH_REWRITING = 0.05  # the share of the file that is free
 
 
@@ -39,7 +40,7 @@ class SQLite(Dialect):
 
     def _connect(self) -> sqlite3.Connection:
         connection = self._open()
-        connection.executescript("PRAGMA cache_size=-49152; PRAGMA synchronous=FULL")
+        connection.executescript(f"PRAGMA cache_size=-{_CACHE_KB}; PRAGMA synchronous=FULL")
         return connection
 
     def exists(self) -> bool:
@@ -88,6 +89,21 @@ class SQLite(Dialect):
 
     def begin_write_if_free(self, connection: sa.Connection) -> bool:
         return _begin_write(driver(connection), 0)
+
+    def make_savepoints_safe(self, connection: sa.Connection) -> None:
+        """Have the commit write the checksums of all this transaction's pages in the log.
+
+        Once SQLite has overwritten a page in the log, it leaves checksums out, and the commit fills them in from that
+        page on. Before 3.50.2, a rollback to a savepoint can cut the log short of that page. What is committed then has
+        no checksums, and after a crash it is lost, with every later job. So the first page is overwritten at once.
+        """
+        raw = driver(connection)
+        raw.execute("PRAGMA cache_size=0")
+        for step in (1, -1):
+            raw.execute(f"UPDATE {tables.counter.name} SET next_pk = next_pk + ?", [step])
+            raw.execute("PRAGMA shrink_memory")
+            raw.execute(f"SELECT * FROM {tables.FORMAT.version.name}").fetchall()  # pushes the counter out to the log
+        raw.execute(f"PRAGMA cache_size=-{_CACHE_KB}")
 
     @contextmanager
     def turn(self, on_wait: Callable[[], None]) -> Iterator[None]:

@@ -2,9 +2,11 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from collections import Counter
-from itertools import product
+from itertools import chain, product
 
 import pytest
 
@@ -13,7 +15,7 @@ from importer import Catalog
 from tests.stress.contents import assert_sound, contents, differing
 from tests.stress.scenarios import LARGE, USUAL, VERBS, assert_takes_a_job, two_nights
 from tests.stress.size import both_databases_in_full, full_only, sized
-from tests.support import ok
+from tests.support import BASE, asset, column, ok, write
 
 
 def pause(program, scenario, chance):
@@ -55,6 +57,30 @@ def test_a_killed_job_is_done_whole_or_not_at_all(scenarios, databases, verb, la
 @full_only
 def test_a_killed_job_that_outgrew_its_cache(scenarios, databases, launch, chance):
     kill_repeatedly(scenarios(databases, "sync", LARGE), launch, chance, 3)
+
+
+READER = """
+import sys, importer
+with importer.Catalog(sys.argv[1]).snapshot():
+    print(flush=True)
+    input()
+"""
+
+
+@full_only
+def test_the_jobs_after_a_large_failed_one_outlive_a_killed_reader(launch, tmp_path):
+    """While it reads, SQLite has them only in its log."""
+    url = str(tmp_path / "catalog.db")
+    ok(Catalog(url).run(BASE))
+    commands = chain(generate.commands(generate.assets(LARGE), external=True), [column("c", "missing")])
+    failing = generate.write_json(tmp_path / "failing.json", commands)
+    with subprocess.Popen([sys.executable, "-c", READER, url], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
+        reader.stdout.readline()
+        assert launch(url, "run", failing).finish() == 1
+        launch(url, "run", write(tmp_path / "later.json", [asset("later")])).assert_succeeds()
+        reader.kill()
+    assert [job["result"] for job in Catalog(url).jobs()] == ["success", "failed", "success"]
+    assert_sound(url)
 
 
 @pytest.mark.parametrize("verb", sized(["sync"], VERBS))
