@@ -1,11 +1,13 @@
 """What differs between the databases: connecting, locking, and moving many rows through the driver."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import sqlalchemy as sa
+
+KEYS_AT_ONCE = 16_384
 
 
 class Dialect(ABC):
@@ -73,6 +75,10 @@ class Dialect(ABC):
         keys: Collection[Any],
     ) -> list[tuple[Any, ...]]:
         """The `wanted` columns of each key's rows, at one index probe a key. Keys of one column are bare."""
+
+    @abstractmethod
+    def keys(self, connection: sa.Connection, query: sa.Select[int]) -> Iterator[list[int]]:
+        """What a query selects, in parts and in any order."""
 
     @abstractmethod
     def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from importer.sql.address import label_of
 from importer.sql.engines import postgres_engine
-from importer.store.dialect import Dialect, driver
+from importer.store.dialect import KEYS_AT_ONCE, Dialect, driver
 
 # One lock for each schema, since each schema can hold a catalog.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('importer'), hashtext(coalesce(current_schema(), '')))"
@@ -122,6 +122,13 @@ class PostgreSQL(Dialect):
             f" LATERAL (SELECT {wanted} FROM {table.name} t WHERE {match} OFFSET 0) t"
         )
         return _rows(connection, query, [msgspec.json.encode(column).decode() for column in columns])
+
+    def keys(self, connection: sa.Connection, query: sa.Select[int]) -> Iterator[list[int]]:
+        """Neighbours come joined in one text, which takes less than half the time of a row for each."""
+        [key] = query.subquery().c
+        joined = sa.select(sa.func.aggregate_strings(sa.cast(key, sa.Text), ",")).group_by(key // KEYS_AT_ONCE)
+        with connection.scalars(joined, execution_options={"yield_per": 8}) as texts:
+            yield from (msgspec.json.decode(f"[{text}]") for text in texts)
 
     def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:
         # Sent with no type, it becomes a constant. As text, a scan would parse it again for each row.

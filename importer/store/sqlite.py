@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from importer.errors import CatalogError
 from importer.store import read_only, tables
-from importer.store.dialect import Dialect, driver
+from importer.store.dialect import KEYS_AT_ONCE, Dialect, driver
 
 _PATIENCE_MS = 60_000  # for the brief locks of recovery and checkpoints
 _MOMENT_MS = 250
@@ -99,10 +99,11 @@ class SQLite(Dialect):
         """
         raw = driver(connection)
         raw.execute("PRAGMA cache_size=0")
-        for step in (1, -1):
+        for step in (1, -1):  # two writes of one page, which cancel out
             raw.execute(f"UPDATE {tables.counter.name} SET next_pk = next_pk + ?", [step])
+            # Reading a page that is not cached pushes the counter out to the log.
             raw.execute("PRAGMA shrink_memory")
-            raw.execute(f"SELECT * FROM {tables.FORMAT.version.name}").fetchall()  # pushes the counter out to the log
+            raw.execute(f"SELECT * FROM {tables.FORMAT.version.name}").fetchall()
         raw.execute(f"PRAGMA cache_size=-{_CACHE_KB}")
 
     @contextmanager
@@ -160,6 +161,11 @@ class SQLite(Dialect):
                 part if len(by) == 1 else [*chain.from_iterable(part)],
             )
         return found
+
+    def keys(self, connection: sa.Connection, query: sa.Select[int]) -> Iterator[list[int]]:
+        with connection.execute(query) as result:  # the driver's own rows take half the time
+            while rows := result.cursor.fetchmany(KEYS_AT_ONCE):
+                yield [*chain.from_iterable(rows)]
 
     def among(self, column: sa.ColumnElement[int], pks: Collection[int]) -> sa.ColumnElement[bool]:
         each = sa.func.json_each(msgspec.json.encode(list(pks)).decode()).table_valued("value")

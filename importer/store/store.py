@@ -10,7 +10,6 @@ from functools import partial
 from itertools import chain, count, starmap
 from typing import Any, TypeVar
 
-import msgspec
 import sqlalchemy as sa
 from msgspec.structs import astuple
 from pyroaring import BitMap64
@@ -26,8 +25,6 @@ from importer.store.tables import VERSIONS
 from importer.store.written_keys import WrittenKeys
 
 K = TypeVar("K")
-_KEYS_AT_ONCE = 16_384
-
 T = TypeVar("T")
 
 
@@ -188,14 +185,11 @@ class Store:
                 yield from part
 
     def keys(self, queries: Iterable[sa.Select[int]]) -> BitMap64:
-        """The keys that some queries select. There may be millions, so neighbours come joined in one text."""
+        """The keys that some queries select, of which there may be millions."""
         found = BitMap64()
         for query in queries:
-            [key] = query.subquery().c
-            joined = sa.select(sa.func.aggregate_strings(sa.cast(key, sa.Text), ",")).group_by(key // _KEYS_AT_ONCE)
-            with self.connection.scalars(joined, execution_options={"yield_per": 8}) as texts:
-                for text in texts:
-                    found.update(msgspec.json.decode(f"[{text}]"))
+            for part in self.dialect.keys(self.connection, query):
+                found.update(part)
         return found
 
     def page(
