@@ -107,7 +107,7 @@ class Database:
                 self._create(Store(connection, dialect))
             elif revision != FORMAT.revision:
                 self._upgrade(connection, revision)
-            elif commit:
+            elif commit:  # the two above are committed apart from any job
                 dialect.make_savepoints_safe(connection)
             store = Store(connection, dialect)
             yield store
