@@ -78,7 +78,10 @@ class Proxy:
             disable_nagle_algorithm = True
 
             def do_GET(self):
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+                if len(body) < length:  # the client was killed while sending, so there is no request
+                    self.close_connection = True
+                    return
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 answer = proxy._answer(Request(self.command, self.path, headers, body, proxy._upstream))
                 with suppress(OSError):  # the client may have been killed
